@@ -1,0 +1,1 @@
+"""The palm terminal: recognition, gallery, daemon and commands."""

@@ -1,0 +1,1 @@
+"""The palmgate command: options and printing only."""

@@ -1,0 +1,1 @@
+"""Config, limits, errors, and the types that every layer shares."""

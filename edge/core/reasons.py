@@ -1,0 +1,37 @@
+"""Why a palm was accepted, denied or refused. The values are public: they appear in events and output."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    explanation: str
+
+    def __new__(cls, value: str, explanation: str = "") -> "Reason":
+        reason = str.__new__(cls, value)
+        reason._value_ = value
+        reason.explanation = explanation
+        return reason
+
+    MATCH = "match", "the palm is enrolled"
+    UNKNOWN_PALM = "unknown_palm", "the palm is not enrolled"
+    AMBIGUOUS = "ambiguous", "the palm matches two people"
+    FIXED_PATTERN = "fixed_pattern", "the pictures share a pattern that is not skin: clean the camera's window"
+
+    NO_HAND = "no_hand", "no hand is in view"
+    NO_PALM = "no_palm", "show your whole palm to the camera"
+    SPREAD_FINGERS = "spread_fingers", "spread your fingers"
+    TOO_FAR = "too_far", "move your hand closer"
+    TOO_NEAR = "too_near", "move your hand back"
+    BLURRED = "blurred", "the picture is blurred: hold your hand still"
+    TOO_DARK = "too_dark", "the picture is too dark"
+    GLARE = "glare", "glare hides the palm: tilt your hand a little"
+    DEPTH_HOLES = "depth_holes", "too much of the palm has no depth reading: face it to the sensor"
+    TOO_COARSE = "too_coarse", "the depth sensor is too coarse to show creases"
+    TOO_NOISY = "too_noisy", "the sensor is too noisy to show creases"
+    NO_CREASES = "no_creases", "the surface has no creases"
+
+    SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
+    ALREADY_ENROLLED = "already_enrolled", "the palm belongs to someone else"
+
+    BAD_FILE = "bad_file", "the file cannot be read as a frame"
+    ERROR = "error", "something failed, so the door stays locked"

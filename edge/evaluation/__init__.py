@@ -1,0 +1,1 @@
+"""Accuracy measurements on labelled sets of palms."""

@@ -1,0 +1,1 @@
+"""The encrypted SQLite file of people, templates and events, and its scan index."""

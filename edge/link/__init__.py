@@ -1,0 +1,1 @@
+"""What the terminal says over MQTT, and the connection that carries it."""

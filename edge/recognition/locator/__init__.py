@@ -1,0 +1,1 @@
+"""Finds the hand in a whole frame, and where its RoI lies."""

@@ -1,0 +1,1 @@
+"""The daemon: its decision loop and the threads around it."""

@@ -1,0 +1,1 @@
+"""ONNX graphs, the code that builds them, and the one place that opens onnxruntime."""

@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.needs import missing
+
+
+@pytest.fixture(scope="session")
+def real_palms():
+    """The folder of real palm sets, each with a manifest.csv."""
+    folder = os.environ.get("PALMGATE_PALMS")
+    if not folder or not Path(folder).is_dir():
+        missing("real palms: set PALMGATE_PALMS to a folder of palm sets")
+    return Path(folder).resolve()

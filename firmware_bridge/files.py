@@ -1,0 +1,152 @@
+"""Frames from files: pictures, depth maps and PolyU 3D RoIs."""
+
+import ctypes
+import logging
+import os
+import re
+import stat
+import warnings
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from firmware_bridge.frame import BadFrame, Frame, Geometry, check_size, full_scale, readings, too_large
+from firmware_bridge.limits import MAX_DAT_RELIEF_MM, MAX_FILE_BYTES, MAX_PIXELS
+
+FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat"})
+PILLOW_FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF")
+DEPTH_FORMATS = ("PNG", "TIFF")  # Pillow rescales a PGM's values, which would change the distances
+SENSOR_BITS = (8, 10, 12, 14, 16)
+
+DAT_SIDE = 128
+DAT_GEOMETRY = Geometry(depth_unit=1.0, pixel_pitch=0.339)
+DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
+
+# A damaged file is reported once, as a BadFrame. Pillow and its libtiff would also write to stderr.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+logging.getLogger("PIL").setLevel(logging.CRITICAL)
+ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+
+
+def read_frame(path: str | os.PathLike[str], *, is_roi: bool = False, geometry: Geometry | None = None) -> Frame:
+    """Read an image or, given a geometry, a depth map. A `.dat` file is always a PolyU 3D RoI.
+
+    Raises BadFrame, whose message gives the cause and leaves naming the file to the caller.
+    """
+    path = Path(path)
+    with _open(path) as file:
+        try:
+            if path.suffix.lower() == ".dat":
+                return Frame(_polyu_roi(file), DAT_GEOMETRY, is_roi=True)
+            return Frame(_image(file) if geometry is None else _depth(file), geometry, is_roi)
+        except BadFrame:
+            raise
+        except Image.DecompressionBombError:
+            raise too_large(f"far over {MAX_PIXELS} pixels") from None
+        except UnidentifiedImageError:
+            raise BadFrame("the file is not a PNG, BMP, TIFF, JPEG or PGM image, or its header is damaged") from None
+        except Exception as error:  # decoders raise many kinds
+            raise BadFrame(f"the file is truncated or damaged: {error}") from error
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise BadFrame("this is a folder, not a file")
+        if not stat.S_ISREG(status.st_mode):
+            raise BadFrame("this is a pipe, socket or device, not a regular file")
+        if status.st_size == 0:
+            raise BadFrame("the file is empty")
+        if status.st_size > MAX_FILE_BYTES:
+            raise BadFrame(f"the file is too large: the limit is {MAX_FILE_BYTES // 2**20} MiB")
+        return path.open("rb")
+    except FileNotFoundError:
+        raise BadFrame("the file does not exist") from None
+    except OSError as error:
+        raise BadFrame(f"the file cannot be read: {error.strerror}") from error
+    except BadFrame:
+        raise
+    except ValueError as error:
+        raise BadFrame(f"this is not a file name: {error}") from error
+
+
+def _header(file: BinaryIO) -> ImageFile.ImageFile:
+    picture = Image.open(file, formats=PILLOW_FORMATS)
+    check_size(*picture.size)
+    return picture
+
+
+def _upright(picture: Image.Image, mode: str | None = None) -> NDArray[Any]:
+    ImageOps.exif_transpose(picture, in_place=True)
+    return np.array(picture if mode in (None, picture.mode) else picture.convert(mode))
+
+
+def _image(file: BinaryIO) -> NDArray[Any]:
+    picture = _header(file)
+    if picture.mode == "F":
+        raise BadFrame("the file holds floating-point values: to read it as depth, give its unit and geometry")
+    if picture.mode.startswith("I"):
+        return _stretched(_uint16(_upright(picture)))
+    if picture.mode in ("RGB", "RGBA") and re.search(r";16[BLN]", str(picture.tile[0].args)):
+        return _deep_colour(picture, file)
+    return _upright(picture, "L" if picture.mode in ("1", "L", "LA") else "RGB")
+
+
+def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uint8]:
+    """Pillow keeps only the high byte of 16-bit colour, which is nearly black if a sensor filled 8 to 12 bits.
+
+    A second decoding in the opposite byte order gives the low byte.
+    """
+    grey_alpha = picture.tile[0].args == "LA;16B"
+    high = _upright(picture, "RGB")
+    again = _header(file)
+    again.tile = [tile._replace(args="ARGB" if grey_alpha else _opposite_order(tile.args)) for tile in again.tile]
+    low = _upright(again, "RGB")[..., : 1 if grey_alpha else 3]
+    return (_stretched(high.astype(np.uint16) << 8 | low) >> 8).astype(np.uint8)
+
+
+def _opposite_order(decoder_args: Any) -> Any:
+    if isinstance(decoder_args, tuple):
+        return (_opposite_order(decoder_args[0]), *decoder_args[1:])
+    return decoder_args[:-1] + ("L" if decoder_args.endswith("B") else "B")
+
+
+def _stretched(values: NDArray[Any]) -> NDArray[np.uint16]:
+    """Take the fewest sensor bits that hold the brightest value as full scale."""
+    used = int(values.max()).bit_length()
+    return full_scale(values, next(bits for bits in SENSOR_BITS if bits >= used))
+
+
+def _uint16(values: NDArray[Any]) -> NDArray[np.uint16]:
+    if values.min() < 0 or values.max() > np.iinfo(np.uint16).max:
+        raise BadFrame("the file holds values outside 0 to 65535")
+    return values.astype(np.uint16, copy=False)
+
+
+def _depth(file: BinaryIO) -> NDArray[Any]:
+    picture = _header(file)
+    if picture.format not in DEPTH_FORMATS or not picture.mode.startswith(("I", "F")):
+        kind = {"1": "1-bit", "L": "8-bit", "LA": "8-bit", "I": "grey", "F": "float"}.get(picture.mode, "colour")
+        raise BadFrame(f"depth must be a 16-bit grey PNG or TIFF, or a float TIFF, and this is {kind} {picture.format}")
+    values = _upright(picture)
+    return readings(values) if picture.mode == "F" else _uint16(values)
+
+
+def _polyu_roi(file: BinaryIO) -> NDArray[np.float32]:
+    """128×128 little-endian float32 millimetres, column-major, about an arbitrary zero: shifted to be positive."""
+    size, expected = os.fstat(file.fileno()).st_size, DAT_SIDE * DAT_SIDE * 4
+    if size != expected:
+        raise BadFrame(f"a PolyU 3D RoI has {expected} bytes, and this file has {size}")
+    stored = np.frombuffer(file.read(expected), "<f4").reshape(DAT_SIDE, DAT_SIDE).T
+    known = np.isfinite(stored)
+    depth = np.full(stored.shape, np.nan, np.float32)
+    if known.any():
+        values = stored[known].astype(np.float64)
+        if np.ptp(values) > MAX_DAT_RELIEF_MM:
+            raise BadFrame(f"the file is not a PolyU 3D RoI: its values span more than {MAX_DAT_RELIEF_MM:.0f} mm")
+        depth[known] = values - values.min() + DAT_NEAREST_MM
+    return depth

@@ -1,0 +1,14 @@
+"""Every size and time limit of frames, frame files and the bridge's socket."""
+
+MIN_SIDE = 16  # pixels
+MAX_SIDE = 16_384
+MAX_PIXELS = 64_000_000
+MAX_FILE_BYTES = 512 * 2**20
+MAX_DAT_RELIEF_MM = 1000.0  # between the nearest and farthest point of a PolyU 3D RoI
+
+MAX_TEXT_BYTES = 1024  # a fault, or a file's name and what is wrong with it
+MAX_CLIENTS = 8
+CAMERA_TIMEOUT_S = 2.0  # a live source that is silent for this long has a fault
+FAULT_RETRY_S = 0.5  # a source rests for this long after a fault
+REQUEST_TIMEOUT_S = 1.0  # from a request's first byte to its last
+REPLY_TIMEOUT_S = 10.0  # from a request to its reply's last byte

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.mosquitto import Mosquitto
 from tests.needs import missing
 
 
@@ -13,3 +14,11 @@ def real_palms():
     if not folder or not Path(folder).is_dir():
         missing("real palms: set PALMGATE_PALMS to a folder of palm sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def mosquitto(tmp_path_factory):
+    """A Mosquitto on a free loopback port, stopped after the test. Call `start()` on it."""
+    broker = Mosquitto(tmp_path_factory.mktemp("mosquitto"))
+    yield broker
+    broker.stop()

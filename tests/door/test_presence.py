@@ -1,0 +1,40 @@
+from edge.core.reasons import Reason
+from edge.door.presence import Change, Presence
+
+SIGHTS = {".": Reason.NO_HAND, "P": None, "b": Reason.BLURRED, "x": Reason.NO_PALM}
+MARKS = {None: "", Change.ARRIVED: "(", Change.LEFT: ")"}
+
+
+def watch(film, **options):
+    """The film at 15 frames a second, with a bracket before each frame at which a hand arrives or leaves."""
+    presence = Presence(**options)
+    return "".join(MARKS[presence.see(n / 15, SIGHTS[frame])] + frame for n, frame in enumerate(film))
+
+
+def test_usable_palm_arrives_at_once_and_leaves_after_a_pause():
+    assert watch("..PP......P") == "..(PP....)..(P"
+
+
+def test_missed_frames_do_not_split_a_visit():
+    assert watch("P..P...Pb.P") == "(P..P...Pb.P"
+
+
+def test_passing_shadow_is_no_visitor():
+    assert watch(".xx...b..") == ".xx...b.."
+
+
+def test_badly_held_hand_arrives_once_it_stays():
+    assert watch("bbbbbb") == "bbb(bbb"
+
+
+def test_hand_in_view_from_the_start_must_leave_first():
+    assert watch("PPP..P.....P", occupied=True) == "PPP..P....).(P"
+
+
+def test_scenery_arrives_once_and_does_not_block_the_next_palm():
+    seen = watch("x" * 300 + "P")
+    assert seen.replace("x", "") == "()(P"
+
+
+def test_hand_that_stays_never_leaves():
+    assert ")" not in watch("Pbx" * 100 + "b" * 300)

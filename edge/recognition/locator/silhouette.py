@@ -1,0 +1,78 @@
+"""One guess at which pixels are the hand, and the round places in it that could be a palm."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import Array
+
+SKETCH_SIDE = 160  # pixels: the most that the search for a palm looks at
+MIN_RADIUS = 4.0  # sketch pixels
+MAX_DISCS = 3
+LESSER_DISC = 0.4  # of the largest disc's radius: a sleeve can be that much wider than the palm
+PINHOLE = 0.15  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Disc:
+    """A circle inscribed in the silhouette, in surface pixels."""
+
+    centre: Array  # x, y
+    radius: float
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Silhouette:
+    """The pixels of `picture` from `low` to `high` are taken for skin."""
+
+    picture: Array  # uint8, the size of the surface; where two fingers touch there is a dark line
+    sketch: Array  # uint8: `picture` at every `sketch_step` pixels
+    low: float
+    high: float
+
+    def cut(self, picture: Array) -> Array:
+        """255 on skin and 0 elsewhere, for any resampling of `picture`."""
+        return cv2.LUT(
+            picture, np.where((np.arange(256) >= self.low) & (np.arange(256) <= self.high), 255, 0).astype(np.uint8)
+        )
+
+    def discs(self) -> Iterator[Disc]:
+        """The largest inscribed circles that lie apart from each other, largest first."""
+        step = sketch_step(self.picture.shape)
+        mask = self.cut(self.sketch)
+        mask = fill_holes(mask, PINHOLE * np.sqrt(cv2.countNonZero(mask) / 8))
+        room = cv2.distanceTransform(framed(mask), cv2.DIST_L2, 5)[1:-1, 1:-1]
+        least = max(MIN_RADIUS, LESSER_DISC * float(room.max()))
+        peaks = np.where(room >= cv2.dilate(room, np.ones((5, 5), np.uint8)), room, 0)
+        for _ in range(MAX_DISCS):
+            _, radius, _, centre = cv2.minMaxLoc(peaks)
+            if radius < least:
+                return
+            yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step)
+            cv2.circle(peaks, centre, round(radius), 0, cv2.FILLED)
+
+
+def sketch_step(shape: tuple[int, ...]) -> int:
+    return -(-max(shape) // SKETCH_SIDE)
+
+
+def shrink(pixels: Array, step: int) -> Array:
+    """The mean of each `step`×`step` block. Rows and columns that fill no block are dropped."""
+    if step == 1:
+        return pixels
+    height, width = pixels.shape[0] // step, pixels.shape[1] // step
+    return cv2.resize(pixels[: height * step, : width * step], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def framed(mask: Array) -> Array:
+    """The mask inside one pixel of backdrop."""
+    return cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+
+
+def fill_holes(mask: Array, radius: float) -> Array:
+    """The mask without the holes and specks whose outline is shorter than a circle of that radius."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    small = [contour for contour in contours if len(contour) < 2 * np.pi * radius]
+    return cv2.drawContours(mask.copy(), small, -1, 255, cv2.FILLED)

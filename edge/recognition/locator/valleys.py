@@ -1,0 +1,45 @@
+"""Notches in a mask that point at the palm: the valleys between fingers, among others."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import Array
+from edge.recognition.locator.closeup import RADIUS
+
+ARM = round(0.45 * RADIUS)  # pixels of outline on each side that give a valley its direction and depth
+NEIGHBOURS = round(0.2 * RADIUS)
+MIN_DEPTH = 0.25
+FARTHEST = 2.3  # radii
+BOTTOM = 1.0  # pixels: outline this close to the deepest point is averaged into it
+
+
+@dataclass(frozen=True, slots=True)
+class Valley:
+    """Points are complex, x + iy, in radii from the disc's centre."""
+
+    point: complex
+    direction: complex  # unit length, out along the gap
+    depth: float  # 0 on a straight edge, 1 in a slit
+
+
+def find_valleys(mask: Array, centre: Array) -> list[Valley]:
+    """Where an outline, or the rim of a hole, comes nearest to the centre and turns back."""
+    valleys = []
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(contour) < 1.5 * ARM:
+            continue
+        points = (contour[:, 0] - centre) @ np.array([1, 1j])
+        distance = np.abs(points)
+        wrapped = np.concatenate([distance[-NEIGHBOURS:], distance, distance[:NEIGHBOURS]])
+        least = cv2.erode(wrapped[None], np.ones((1, 2 * NEIGHBOURS + 1), np.uint8))[0, NEIGHBOURS:-NEIGHBOURS]
+        for index in np.flatnonzero((distance == least) & (distance < FARTHEST * RADIUS)):
+            around = points.take(np.arange(index - ARM, index + ARM + 1), mode="wrap")
+            tip, first, last = complex(around[ARM]), complex(around[0]), complex(around[-1])
+            opening = (first + last) / 2 - tip
+            depth = 2 * abs(opening) / (abs(first - tip) + abs(last - tip) + 1e-9)
+            if depth > MIN_DEPTH and (opening * tip.conjugate()).real > 0:
+                bottom = complex(around[np.abs(around) < abs(tip) + BOTTOM].mean())
+                valleys.append(Valley(bottom / RADIUS, opening / abs(opening), depth))
+    return valleys

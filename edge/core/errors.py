@@ -13,3 +13,11 @@ class Refusal(Exception):
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(f"{reason.explanation} ({detail})" if detail else reason.explanation)
         self.reason = reason
+
+
+class StoreFault(PalmgateError):
+    """The gallery cannot be used. Nothing was changed, and nobody may be let in."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(f"{reason.explanation}: {detail}")
+        self.reason = reason

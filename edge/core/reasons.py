@@ -33,5 +33,10 @@ class Reason(StrEnum):
     SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
     ALREADY_ENROLLED = "already_enrolled", "the palm belongs to someone else"
 
+    STORE_DAMAGED = "store_damaged", "the gallery is damaged"
+    STORE_TOO_NEW = "store_too_new", "the gallery was written by a newer release"
+    STORE_UNUSABLE = "store_unusable", "the gallery cannot be read or written"
+    KEY_LOST = "key_lost", "the gallery's key is missing or wrong"
+
     BAD_FILE = "bad_file", "the file cannot be read as a frame"
     ERROR = "error", "something failed, so the door stays locked"

@@ -1,0 +1,47 @@
+"""The entry point. Commands import numpy, OpenCV and onnxruntime only when they run, so help stays quick."""
+
+import io
+import logging
+import os
+import sys
+
+import typer
+
+from edge.cli import people
+from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
+from edge.cli.printing import note
+from edge.core.errors import PalmgateError
+
+# The arrays are small, and the camera needs the other cores. Each library reads its variable as it loads.
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+app = typer.Typer(
+    help="A palmprint door terminal for CCD images and depth frames.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(people.list_people)
+app.command("remove")(people.remove)
+
+
+def main() -> None:
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="palmgate")
+        finally:
+            sys.stdout.flush()
+    except PalmgateError as error:
+        note(f"palmgate: {error}")
+        sys.exit(EXIT_BAD_INPUT)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try to flush it again
+        if isinstance(error, BrokenPipeError):
+            sys.exit(EXIT_REFUSED)
+        note(f"palmgate: {error}")
+        sys.exit(EXIT_BAD_INPUT)

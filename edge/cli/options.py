@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.core.errors import PalmgateError, Refusal
+from edge.core.reasons import Reason
+
+if TYPE_CHECKING:
+    from firmware_bridge.frame import Frame, Geometry
+
+EXIT_REFUSED = 1  # a denial, or some item refused
+EXIT_BAD_INPUT = 2
+
+StateOption = Annotated[
+    Path | None, typer.Option("--state", metavar="DIR", help="The state folder; ~/.local/state/palmgate by default.")
+]
+ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML config file.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+RoiOption = Annotated[bool, typer.Option("--roi", help="The files are already cut to the palm.")]
+DepthOption = Annotated[bool, typer.Option("--depth", help="The files hold distance from the camera.")]
+DepthUnitOption = Annotated[
+    float | None, typer.Option("--depth-unit", metavar="MM", help="Millimetres for one step of a depth value.")
+]
+PixelPitchOption = Annotated[
+    float | None, typer.Option("--pixel-pitch", metavar="MM", help="Millimetres between the pixels of a depth grid.")
+]
+FocalLengthOption = Annotated[
+    float | None, typer.Option("--focal-length", metavar="PX", help="A depth camera's focal length, in pixels.")
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """How to read frame files, as the input options say."""
+
+    is_roi: bool = False
+    geometry: "Geometry | None" = None
+
+    @classmethod
+    def from_options(
+        cls, roi: bool, depth: bool, depth_unit: float | None, pixel_pitch: float | None, focal_length: float | None
+    ) -> "Inputs":
+        from firmware_bridge.frame import Geometry
+
+        lengths = {"--depth-unit": depth_unit, "--pixel-pitch": pixel_pitch, "--focal-length": focal_length}
+        for option, length in lengths.items():
+            if length is not None and not depth:
+                raise PalmgateError(f"{option} needs --depth")
+            if length is not None and not 0 < length < math.inf:
+                raise PalmgateError(f"{option} must be a number above 0, not {length:g}")
+        if not depth:
+            return cls(roi)
+        if depth_unit is None:
+            raise PalmgateError("--depth needs --depth-unit: the millimetres for one step of a pixel's value")
+        if (pixel_pitch is None) == (focal_length is None):
+            raise PalmgateError("--depth needs one of --pixel-pitch and --focal-length")
+        return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length))
+
+    def read(self, path: Path) -> "Frame":
+        """Raises Refusal if the file is not a frame."""
+        from firmware_bridge.files import BadFrame, read_frame
+
+        try:
+            return read_frame(path, is_roi=self.is_roi, geometry=self.geometry)
+        except BadFrame as error:
+            raise Refusal(Reason.BAD_FILE, str(error)) from error

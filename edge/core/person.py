@@ -1,0 +1,41 @@
+"""A person, and what may stand in an id or a name."""
+
+import unicodedata
+
+import msgspec
+
+from edge.core import limits
+from edge.core.errors import PalmgateError
+
+_NOT_TEXT = {"Cc", "Cs", "Zl", "Zp"}  # control characters, bytes that were not UTF-8, and line breaks
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}  # they rearrange the rest of a line
+
+
+class Person(msgspec.Struct, frozen=True):
+    id: str  # public: events carry it
+    name: str = ""  # private: encrypted, and never published
+
+
+def person_id(text: str) -> str:
+    """The one spelling of an id: NFC, with no padding. Letter case and leading zeros count."""
+    tidy = _tidy(text, "id", limits.PERSON_ID_CHARACTERS)
+    if not tidy:
+        raise PalmgateError("a person's id cannot be empty")
+    return tidy
+
+
+def person_name(text: str) -> str:
+    return _tidy(text, "name", limits.PERSON_NAME_CHARACTERS)
+
+
+def is_control(character: str) -> bool:
+    return unicodedata.category(character) in _NOT_TEXT or unicodedata.bidirectional(character) in _REORDERING
+
+
+def _tidy(text: str, what: str, most_characters: int) -> str:
+    text = unicodedata.normalize("NFC", text).strip()
+    if len(text) > most_characters:
+        raise PalmgateError(f"a person's {what} has at most {most_characters} characters, not {len(text):,}")
+    if any(map(is_control, text)):
+        raise PalmgateError(f"a person's {what} cannot hold control characters: {text!r}")
+    return text

@@ -1,0 +1,75 @@
+"""The one CSV reader: tables as spreadsheets and people save them. Every cell stays text."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from edge.core import limits
+from edge.core.errors import PalmgateError
+from edge.core.text import read_text
+
+_SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    table: Path
+    line: int
+    cells: dict[str, str]  # every column asked for, without padding; "" where it is blank or absent
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells[column]
+
+    @property
+    def place(self) -> str:
+        return f"{self.table}, line {self.line}"
+
+    def path(self, column: str) -> Path:
+        """The file that a cell names, relative to the table, with either kind of slash."""
+        return self.table.parent / self[column].replace("\\", "/")
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows under the first line that names every `required` column (given in lower case).
+
+    Title lines, blank rows, repeated headers and other columns are passed over.
+    """
+    lines = io.StringIO(read_text(path, limits.TABLE_BYTES), newline="")
+    header_line, separator, header = _find_header(path, lines, required)
+    wanted = [*required, *optional]
+    for column in wanted:
+        if header.count(column) > 1:
+            raise PalmgateError(f"{path}, line {header_line}: two columns are named `{column}`")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for padded in reader:
+            cells = [cell.strip() for cell in padded]
+            if any(cells[len(header) :]):
+                raise PalmgateError(
+                    f"{path}, line {line}: more cells than the header has; quote any cell that holds {separator!r}"
+                )
+            if any(cells) and _column_names(cells) != header:
+                named = dict(zip(header, cells, strict=False))
+                yield Row(path, line, {column: named.get(column, "") for column in wanted})
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise PalmgateError(f"{path}, line {line}: {error}; check the row's quotes") from error
+
+
+def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, separator and column names. It leaves `lines` just below the header."""
+    for number, line in enumerate(islice(lines, limits.TABLE_TITLE_LINES + 1), start=1):
+        for separator in _SEPARATORS:
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+            header = _column_names(cells)
+            if set(required) <= set(header):
+                return number, separator, header
+    raise PalmgateError(f"{path}: no header row with the columns {', '.join(required)}")
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    return [cell.strip().casefold() for cell in cells]

@@ -1,0 +1,99 @@
+"""One connection to the SQLite file. Every failure leaves here as a StoreFault."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from edge.core import limits
+from edge.core.errors import StoreFault
+from edge.core.reasons import Reason
+
+PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
+
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+
+log = logging.getLogger(__name__)
+
+
+class Database:
+    """For one thread at a time. It never creates its file."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self.rollbacks = 0  # whatever was read before the latest one may never have been committed
+        self._erased = False
+        try:
+            # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
+            self._connection = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode=rw",
+                uri=True,
+                timeout=limits.STORE_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+        try:
+            for setting in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY"):
+                self.run(f"PRAGMA {setting}")
+            self.run(f"PRAGMA query_only={int(read_only)}")
+        except StoreFault:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, statement: str, *values: object) -> Sequence[Any]:
+        """Run one statement to its end, and return its rows."""
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with other writers shut out from the start. An inner one is part of the outer."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        self._erased = False
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self.rollbacks += 1
+            self._connection.rollback()
+            raise
+        if self._erased:
+            self._empty_write_ahead_log()
+
+    def erase(self, statement: str, *values: object) -> int:
+        """Run a DELETE ... RETURNING whose bytes must leave the card, and count its rows."""
+        with self.transaction():
+            count = len(self.run(statement, *values))
+            self._erased |= count > 0
+        return count
+
+    def _empty_write_ahead_log(self) -> None:
+        """The change is committed by now, so a failure here is no reason to report that it was not."""
+        try:
+            emptied = not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        except StoreFault:
+            emptied = False
+        if not emptied:
+            log.warning("erased data stays, encrypted, in %s-wal until the gallery is next closed", self.path)
+
+    def _fault(self, error: sqlite3.Error) -> StoreFault:
+        primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        reason = Reason.STORE_DAMAGED if primary_code in _DAMAGE else Reason.STORE_UNUSABLE
+        return StoreFault(reason, f"{self.path}: {error}")

@@ -1,0 +1,70 @@
+"""Who is enrolled. Each person's record is encrypted whole, so a new field needs no new column."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from edge.core.errors import StoreFault
+from edge.core.person import Person
+from edge.gallery.cipher import Cipher
+from edge.gallery.database import PAGE_ROWS, Database
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    person: Person
+    palms: int
+    samples: int
+    modalities: list[str]
+
+
+class People:
+    def __init__(self, database: Database, cipher: Cipher) -> None:
+        self._database = database
+        self._cipher = cipher
+
+    def count(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM people"))
+
+    def get(self, person: str) -> Person | None:
+        record = self._database.value("SELECT record FROM people WHERE id = ?", person)
+        return None if record is None else self._read(person, record)
+
+    def put(self, person: Person) -> None:
+        """Add the person or change their record. Their palms stay."""
+        record = self._cipher.seal(msgspec.msgpack.encode(person), ("person", person.id))
+        self._database.run(
+            "INSERT INTO people VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record",
+            person.id,
+            record,
+        )
+
+    def remove(self, person: str) -> bool:
+        """Erase the person and their palms. False if there is no such person."""
+        return self._database.erase("DELETE FROM people WHERE id = ? RETURNING id", person) > 0
+
+    def members(self) -> Iterator[Member]:
+        """Everyone, in order of id. A damaged record is reported and listed without its name."""
+        after = ""
+        while rows := self._database.run(
+            """SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
+               FROM people LEFT JOIN palms ON palms.person = people.id
+               WHERE people.id > ? GROUP BY people.id ORDER BY people.id LIMIT ?""",
+            after,
+            PAGE_ROWS,
+        ):
+            for person_id, record, palms, samples, modalities in rows:
+                try:
+                    person = self._read(person_id, record)
+                except StoreFault as fault:
+                    log.warning("%s; remove this person and enrol them again", fault)
+                    person = Person(person_id)
+                yield Member(person, palms, int(samples), sorted(modalities.split(",")) if modalities else [])
+            after = rows[-1][0]
+
+    def _read(self, person: str, record: bytes) -> Person:
+        return msgspec.msgpack.decode(self._cipher.unseal(record, ("person", person)), type=Person)

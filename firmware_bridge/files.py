@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError, _imaging
 
 from firmware_bridge.frame import BadFrame, Frame, Geometry, check_size, full_scale, readings, too_large
 from firmware_bridge.limits import MAX_DAT_RELIEF_MM, MAX_FILE_BYTES, MAX_PIXELS
@@ -28,7 +28,7 @@ DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
 # A damaged file is reported once, as a BadFrame. Pillow and its libtiff would also write to stderr.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 logging.getLogger("PIL").setLevel(logging.CRITICAL)
-ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
 def read_frame(path: str | os.PathLike[str], *, is_roi: bool = False, geometry: Geometry | None = None) -> Frame:

@@ -42,7 +42,7 @@ class Geometry:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
-    """An image is (h, w) uint8 or uint16 grey, or (h, w, 3) uint8 RGB, and has no geometry. White is the type's maximum.
+    """An image is (h, w) uint8 or uint16 grey, or (h, w, 3) uint8 RGB, at full scale, and has no geometry.
 
     Depth is (h, w) uint16 or float32 distance from the camera, where 0 or NaN is no reading.
     """

@@ -1,0 +1,5 @@
+"""Seeded hands in front of a simulated camera. They prove the plumbing, never the accuracy."""
+
+from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
+
+__all__ = ["SimulatedHand", "empty_scene"]

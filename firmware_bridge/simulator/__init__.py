@@ -1,5 +1,6 @@
 """Seeded hands in front of a simulated camera. They prove the plumbing, never the accuracy."""
 
+from firmware_bridge.simulator.camera import SimulatedCamera, Visit
 from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
 
-__all__ = ["SimulatedHand", "empty_scene"]
+__all__ = ["SimulatedCamera", "SimulatedHand", "Visit", "empty_scene"]

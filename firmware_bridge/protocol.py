@@ -1,0 +1,185 @@
+"""The bytes on the bridge's socket. docs/bridge.md is the specification.
+
+Decoders pull bytes through a `Receive`, and check each size before they ask for that many.
+"""
+
+import struct
+from collections.abc import Callable
+from enum import IntEnum, IntFlag
+from typing import NamedTuple
+
+import numpy as np
+
+from firmware_bridge.frame import BadFrame, Frame, Geometry, Modality, check_size, full_scale, readings
+from firmware_bridge.limits import MAX_TEXT_BYTES
+from firmware_bridge.source import BadFile, BridgeError, CameraFault, EndOfReplay, Reply
+
+MAGIC = b"PALM"
+VERSION = 1
+
+PREFIX = struct.Struct("<4sHH")  # magic, version, kind: the same in every version
+COUNTS = struct.Struct("<QQ")  # sequence, bytes that follow
+FRAME_INFO = struct.Struct("<QIIBBBB4x5d")
+
+Receive = Callable[[int], bytearray]  # exactly that many bytes, or BridgeError
+
+
+class Kind(IntEnum):
+    NEXT = 1
+    FRAME = 2
+    FAULT = 3
+    BAD_FILE = 4
+    END = 5
+
+
+class Flag(IntFlag):
+    ROI = 1
+    CENTRE = 2
+
+
+class PixelFormat(NamedTuple):
+    modality: Modality
+    dtype: np.dtype[np.generic]
+    channels: tuple[int, ...] = ()
+
+
+MODALITIES = {Modality.IMAGE: 1, Modality.DEPTH: 2}
+GREY16 = PixelFormat(Modality.IMAGE, np.dtype("<u2"))
+PIXEL_FORMATS = {
+    1: PixelFormat(Modality.IMAGE, np.dtype("u1")),
+    2: GREY16,
+    3: PixelFormat(Modality.IMAGE, np.dtype("u1"), (3,)),
+    4: PixelFormat(Modality.DEPTH, np.dtype("<u2")),
+    5: PixelFormat(Modality.DEPTH, np.dtype("<f4")),
+}
+FORMAT_CODES = {pixel_format: code for code, pixel_format in PIXEL_FORMATS.items()}
+
+
+class FrameInfo(NamedTuple):
+    captured_ns: int
+    width: int
+    height: int
+    modality: int
+    pixel_format: int
+    bits: int
+    flags: int
+    depth_unit: float = 0.0
+    pixel_pitch: float = 0.0
+    focal_length: float = 0.0
+    centre_x: float = 0.0
+    centre_y: float = 0.0
+
+
+def encode_request(last_sequence: int) -> bytes:
+    return _message(Kind.NEXT, last_sequence)
+
+
+def decode_request(receive: Receive) -> int:
+    """The sequence of the last frame or bad file that the asker received, or 0."""
+    kind, sequence, length = _header(receive)
+    if kind != Kind.NEXT or length:
+        raise BridgeError(f"expected a request for a frame, and got kind {kind} with {length} bytes")
+    return sequence
+
+
+def encode_reply(reply: Reply) -> bytes:
+    match reply:
+        case Frame():
+            return _message(Kind.FRAME, reply.sequence, FRAME_INFO.pack(*_describe(reply)), reply.pixels.tobytes())
+        case CameraFault():
+            return _message(Kind.FAULT, 0, _text(reply.text))
+        case BadFile():
+            return _message(Kind.BAD_FILE, reply.sequence, _text(f"{reply.name}\0{reply.cause}"))
+        case EndOfReplay():
+            return _message(Kind.END, 0)
+
+
+def decode_reply(receive: Receive) -> Reply:
+    kind, sequence, length = _header(receive)
+    if kind == Kind.FRAME and length >= FRAME_INFO.size:
+        try:
+            return _frame(receive, sequence, length - FRAME_INFO.size)
+        except BadFrame as error:
+            raise BridgeError(f"the bridge sent a bad frame: {error}") from error
+    if kind in (Kind.FAULT, Kind.BAD_FILE) and length <= MAX_TEXT_BYTES:
+        text, _, cause = receive(length).decode(errors="replace").partition("\0")
+        return CameraFault(text) if kind == Kind.FAULT else BadFile(text, cause, sequence)
+    if kind == Kind.END and length == 0:
+        return EndOfReplay()
+    raise BridgeError(f"the bridge sent an impossible reply: kind {kind} with {length} bytes")
+
+
+def _message(kind: Kind, sequence: int, *body: bytes) -> bytes:
+    return b"".join([PREFIX.pack(MAGIC, VERSION, kind), COUNTS.pack(sequence, sum(map(len, body))), *body])
+
+
+def _header(receive: Receive) -> tuple[int, int, int]:
+    magic, version, kind = PREFIX.unpack(receive(PREFIX.size))
+    if magic != MAGIC:
+        raise BridgeError(f"the other side does not speak the bridge protocol: it began with {magic.hex(' ')}")
+    if version != VERSION:
+        raise BridgeError(f"the other side speaks version {version} of the bridge protocol, and this is {VERSION}")
+    sequence, length = COUNTS.unpack(receive(COUNTS.size))
+    return kind, sequence, length
+
+
+def _text(text: str) -> bytes:
+    return text.encode(errors="replace")[:MAX_TEXT_BYTES]
+
+
+def _describe(frame: Frame) -> FrameInfo:
+    height, width, *channels = frame.pixels.shape
+    pixel_format = PixelFormat(frame.modality, frame.pixels.dtype, tuple(channels))
+    info = FrameInfo(
+        frame.captured_ns,
+        width,
+        height,
+        MODALITIES[frame.modality],
+        FORMAT_CODES[pixel_format],
+        bits=16 if pixel_format == GREY16 else 0,
+        flags=Flag.ROI if frame.is_roi else 0,
+    )
+    if (geometry := frame.geometry) is None:
+        return info
+    centre_x, centre_y = geometry.centre or (0.0, 0.0)
+    return info._replace(
+        flags=info.flags | (Flag.CENTRE if geometry.centre else 0),
+        depth_unit=geometry.depth_unit,
+        pixel_pitch=geometry.pixel_pitch or 0.0,
+        focal_length=geometry.focal_length or 0.0,
+        centre_x=centre_x,
+        centre_y=centre_y,
+    )
+
+
+def _frame(receive: Receive, sequence: int, pixel_bytes: int) -> Frame:
+    info = FrameInfo(*FRAME_INFO.unpack(receive(FRAME_INFO.size)))
+    pixel_format = _pixel_format(info)
+    geometry = _geometry(info) if pixel_format.modality is Modality.DEPTH else None
+    check_size(info.width, info.height)
+    shape = (info.height, info.width, *pixel_format.channels)
+    expected = int(np.prod(shape)) * pixel_format.dtype.itemsize
+    if pixel_bytes != expected:
+        raise BadFrame(f"{info.width}×{info.height} pixels take {expected} bytes, not {pixel_bytes}")
+    pixels = np.frombuffer(receive(expected), pixel_format.dtype).reshape(shape)
+    if pixel_format == GREY16:
+        pixels = full_scale(pixels, info.bits)
+    elif pixels.dtype == np.float32:
+        pixels = readings(pixels)
+    return Frame(pixels, geometry, bool(info.flags & Flag.ROI), sequence, info.captured_ns)
+
+
+def _pixel_format(info: FrameInfo) -> PixelFormat:
+    pixel_format = PIXEL_FORMATS.get(info.pixel_format)
+    if pixel_format is None or MODALITIES[pixel_format.modality] != info.modality:
+        raise BadFrame(f"modality {info.modality} has no pixel format {info.pixel_format}")
+    if pixel_format == GREY16 and not 8 <= info.bits <= 16:
+        raise BadFrame(f"16-bit grey must use 8 to 16 bits, not {info.bits}")
+    if info.flags & ~int(Flag.ROI | Flag.CENTRE):
+        raise BadFrame(f"unknown flags {info.flags:#x}")
+    return pixel_format
+
+
+def _geometry(info: FrameInfo) -> Geometry:
+    centre = (info.centre_x, info.centre_y) if info.flags & Flag.CENTRE else None
+    return Geometry(info.depth_unit, info.pixel_pitch or None, info.focal_length or None, centre)

@@ -1,0 +1,39 @@
+"""A folder of frame files as a frame source."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from firmware_bridge.files import FRAME_SUFFIXES, read_frame
+from firmware_bridge.frame import BadFrame, Geometry
+from firmware_bridge.source import BadFile, BridgeError, EndOfReplay, Reading
+
+
+class Replay:
+    """The folder's frame files in name order. `paths[sequence - 1]` is the file behind a frame."""
+
+    live = False
+
+    def __init__(self, folder: Path, *, is_roi: bool = False, geometry: Geometry | None = None) -> None:
+        try:
+            self.paths = sorted(filter(_is_frame_file, folder.iterdir()))
+        except OSError as error:
+            raise BridgeError(f"cannot replay {folder}: {error.strerror}") from error
+        self._is_roi = is_roi
+        self._geometry = geometry
+        self._served = 0
+
+    def read(self) -> Reading:
+        if self._served == len(self.paths):
+            return EndOfReplay()
+        path = self.paths[self._served]
+        self._served += 1
+        try:
+            frame = read_frame(path, is_roi=self._is_roi, geometry=self._geometry)
+        except BadFrame as error:
+            return BadFile(path.name, str(error), self._served)
+        return replace(frame, sequence=self._served, captured_ns=time.monotonic_ns())
+
+
+def _is_frame_file(path: Path) -> bool:
+    return path.suffix.lower() in FRAME_SUFFIXES and not path.name.startswith(".") and not path.is_dir()

@@ -1,0 +1,93 @@
+"""The camera's end of the bridge's socket."""
+
+import selectors
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from firmware_bridge.feed import STOP_CHECK_S, Feed
+from firmware_bridge.limits import MAX_CLIENTS, REPLY_TIMEOUT_S, REQUEST_TIMEOUT_S
+from firmware_bridge.protocol import decode_request, encode_reply
+from firmware_bridge.source import BridgeError, CameraFault, FrameSource
+from firmware_bridge.transport import Exchange, listen
+
+
+class BridgeServer:
+    """Listens from the moment it is made, or raises BridgeError. Closing it removes the socket file."""
+
+    def __init__(self, path: Path, source: FrameSource) -> None:
+        try:
+            self._listener = listen(path)
+        except OSError as error:
+            raise BridgeError(f"cannot make the bridge's socket {path}: {error.strerror or error}") from error
+        self._path = path
+        self._feed = Feed(source)
+        self._clients: list[socket.socket] = []
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._listener, selectors.EVENT_READ)
+
+    def serve(self, stop: threading.Event) -> None:
+        """Answer requests, one at a time, until `stop` is set."""
+        while not stop.is_set():
+            ready = [key.fileobj for key, _ in self._selector.select(STOP_CHECK_S)]
+            for client in [client for client in self._clients if client in ready]:
+                try:
+                    self._answer(client, stop)
+                except BridgeError:
+                    self._drop(client)
+            if self._listener in ready:
+                self._accept()
+
+    def close(self) -> None:
+        self._path.unlink(missing_ok=True)
+        for client in self._clients.copy():
+            self._drop(client)
+        self._selector.close()
+        self._listener.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _accept(self) -> None:
+        client, _ = self._listener.accept()
+        if len(self._clients) == MAX_CLIENTS:
+            self._drop(self._clients[0])  # silent for the longest
+        self._clients.append(client)
+        self._selector.register(client, selectors.EVENT_READ)
+
+    def _drop(self, client: socket.socket) -> None:
+        self._clients.remove(client)
+        self._selector.unregister(client)
+        client.close()
+
+    def _answer(self, client: socket.socket, stop: threading.Event) -> None:
+        try:
+            last_sequence = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
+        except BridgeError as error:
+            with suppress(BridgeError):
+                Exchange(client, REQUEST_TIMEOUT_S).send(encode_reply(CameraFault(f"bad request: {error}")))
+            raise
+        self._clients.remove(client)
+        self._clients.append(client)
+        if reply := self._feed.answer(last_sequence, stop):
+            Exchange(client, REPLY_TIMEOUT_S).send(encode_reply(reply))
+
+
+@contextmanager
+def serving(path: Path, source: FrameSource) -> Iterator[None]:
+    """Serve from a thread of this process while the block runs."""
+    stop = threading.Event()
+    with BridgeServer(path, source) as server:
+        thread = threading.Thread(target=server.serve, args=(stop,), name="bridge", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()

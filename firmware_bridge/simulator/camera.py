@@ -1,0 +1,78 @@
+"""A live frame source in front of which simulated hands come and go."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from firmware_bridge.frame import Frame, Modality
+from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
+
+FRAME_RATE = 15.0
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """An empty scene, a hand that trembles in one pose, and an empty scene again.
+
+    Lengths count the frames that are read, so a slow reader misses no visit.
+    """
+
+    hand: SimulatedHand
+    modality: Modality
+    pose_seed: int
+    hand_frames: int = 10
+    empty_frames: int = 6  # before, and again after
+
+
+class SimulatedCamera:
+    """Plays the visits given to `present`, and those of `script` (which may be endless) when none is waiting.
+
+    Otherwise it shows an empty scene in the last modality. Frames that nobody reads are skipped in the sequence.
+    """
+
+    live = True
+
+    def __init__(
+        self, modality: Modality = Modality.IMAGE, script: Iterable[Visit] = (), frame_rate: float = FRAME_RATE
+    ) -> None:
+        self._modality = modality
+        self._script = iter(script)
+        self._period_ns = round(1e9 / frame_rate)
+        self._started_ns = time.monotonic_ns()
+        self._sequence = 0
+        self._waiting: deque[tuple[Visit, threading.Event]] = deque()
+        self._scenes = self._play()
+
+    def present(self, visit: Visit) -> threading.Event:
+        """Queue a visit, from any thread. The event is set when a frame is asked for after the visit's last."""
+        over = threading.Event()
+        self._waiting.append((visit, over))
+        return over
+
+    def read(self) -> Frame:
+        elapsed_ns = time.monotonic_ns() - self._started_ns
+        self._sequence = max(self._sequence + 1, elapsed_ns // self._period_ns)
+        due_ns = self._sequence * self._period_ns
+        time.sleep(max(due_ns - elapsed_ns, 0) / 1e9)
+        captured_ns = time.monotonic_ns()
+        return replace(next(self._scenes)(), sequence=self._sequence, captured_ns=captured_ns)
+
+    def _play(self) -> Iterator[Callable[[], Frame]]:
+        """Scenes are drawn outside this generator, which an exception would end."""
+        while True:
+            visit, over = self._waiting.popleft() if self._waiting else (next(self._script, None), threading.Event())
+            if visit is None:
+                yield self._empty
+                continue
+            self._modality = visit.modality
+            yield from [self._empty] * visit.empty_frames
+            for moment in range(visit.hand_frames):
+                yield partial(visit.hand.frame, visit.modality, visit.pose_seed, moment)
+            yield from [self._empty] * visit.empty_frames
+            over.set()
+
+    def _empty(self) -> Frame:
+        return empty_scene(self._modality, self._sequence)

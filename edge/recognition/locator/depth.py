@@ -10,6 +10,7 @@ from edge.core.reasons import Reason
 from edge.recognition.arrays import DEPTH_PITCH, Array
 from edge.recognition.hand import Hand
 from edge.recognition.locator.camera import Camera
+from edge.recognition.locator.closeup import REACH
 from edge.recognition.locator.holes import fill_readings, readings
 from edge.recognition.locator.placement import square
 from edge.recognition.locator.search import Sighting, search
@@ -24,6 +25,7 @@ SLAB = 150.0  # behind an object's nearest part: room for a tilted hand, but not
 THICKNESS = 35.0  # of a hand, on either side of the palm's plane
 GROOVE = 10.0  # a groove this deep is drawn black
 
+BEHIND = 6.0  # misfit for anything but the nearest object
 MAX_SLOPE = 2.0
 MAX_OBJECTS = 4
 MIN_AREA = 100  # sketch pixels
@@ -44,20 +46,32 @@ def find_in_depth(pixels: Array, geometry: Geometry, step: int) -> Hand:
 
 def _candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]]:
     step = sketch_step(depth.shape)
-    height, width = depth.shape
     sketch = np.ascontiguousarray(depth[step // 2 :: step, step // 2 :: step])
-    for mask, near in _objects(cv2.medianBlur(sketch, 3), camera, step):
-        region = cv2.resize(
-            cv2.dilate(mask, np.ones((3, 3), np.uint8)), None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST
-        )
-        for disc in Silhouette(depth, mask, 1, 255).discs():
-            x, y = disc.centre.astype(int) // step
-            if PALM_RADIUS[0] < disc.radius * camera.pitch(near) < PALM_RADIUS[1]:
-                picture = cv2.inRange(depth, np.array(max(near - THICKNESS, 1e-3)), np.array(near + SLAB))
-                yield Silhouette(picture, mask, 128, 255), disc
+    for rank, (mask, near, far) in enumerate(_objects(cv2.medianBlur(sketch, 3), camera, step)):
+        for disc in Silhouette(depth, mask, 1, 255, BEHIND * min(rank, 1)).discs():
+            pitch = camera.pitch(near)
+            if PALM_RADIUS[0] < disc.radius * pitch < PALM_RADIUS[1]:
+                picture = _draw(depth, mask, disc, far, pitch)
+                yield Silhouette(picture, mask, 64, 255), disc
 
 
-def _objects(sketch: Array, camera: Camera, step: int) -> list[tuple[Array, float]]:
+def _draw(depth: Array, mask: Array, disc: Disc, far: float, pitch: float) -> Array:
+    """A picture of what lies near the palm's plane: white, with grooves dark as they are in a photograph."""
+    step = sketch_step(depth.shape)
+    left, top = np.maximum(disc.centre - REACH * disc.radius, 0).astype(int)
+    right, bottom = (disc.centre + REACH * disc.radius).astype(int)
+    crop = cv2.medianBlur(depth[top:bottom, left:right], 3)
+    hand = (crop > 0) & (crop < far)
+    width = 2 * round(GROOVE / pitch / 2) + 1
+    groove = cv2.morphologyEx(
+        np.where(hand, crop, np.float32(far)), cv2.MORPH_TOPHAT, np.ones((width, width), np.uint8)
+    )
+    picture = np.zeros(depth.shape, np.uint8)
+    picture[top:bottom, left:right] = (255 - cv2.convertScaleAbs(groove, alpha=255 / GROOVE)) * hand
+    return picture
+
+
+def _objects(sketch: Array, camera: Camera, step: int) -> list[tuple[Array, float, float]]:
     """The front part of each connected surface and its distance, nearest first."""
     front = cv2.erode(np.where(sketch > 0, sketch, np.float32(np.inf)), np.ones((3, 3), np.uint8))
     cliff = CLIFF + MAX_SLOPE * step * camera.pitch(float(front.min()))
@@ -67,7 +81,8 @@ def _objects(sketch: Array, camera: Camera, step: int) -> list[tuple[Array, floa
     for label in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= MIN_AREA) + 1:
         inside = labels == label
         near = float(np.partition(sketch[inside], MIN_AREA // 5)[MIN_AREA // 5])
-        objects.append(((inside & (sketch < near + SLAB)).view(np.uint8) * np.uint8(255), near))
+        inside &= sketch < near + SLAB
+        objects.append((inside.view(np.uint8) * np.uint8(255), near, float(sketch[inside].max()) + CLIFF / 2))
     return sorted(objects, key=lambda found: found[1])[:MAX_OBJECTS]
 
 

@@ -12,10 +12,10 @@ from edge.recognition.locator.search import search
 from edge.recognition.locator.silhouette import Disc, Silhouette, shrink, sketch_step
 from edge.recognition.locator.skin import skin_of
 
-MIN_CONTRAST = 6  # grey levels between the backdrop and the split
-# Cuts to try, from the backdrop's level (0) to Otsu's split (1).
-ON_DARK = (0.75, 1.1, 0.4)
-ON_BRIGHT = (0.6, 1.0, 0.25)
+MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
+PLAIN = 0.1  # the share of the frame that is surely backdrop
+CUT = 0.7  # of the way from the backdrop's level to Otsu's split: the rim of a finger is dim
+OTHER_POLARITY = 6.0  # misfit
 
 
 def find_in_image(pixels: Array, step: int) -> Hand:
@@ -35,15 +35,30 @@ def find_in_image(pixels: Array, step: int) -> Hand:
 
 def _candidates(picture: Array) -> Iterator[tuple[Silhouette, Disc]]:
     sketch = shrink(picture, sketch_step(picture.shape))
-    split, bright = cv2.threshold(sketch, 0, 1, cv2.THRESH_OTSU)
-    below = np.cumsum(np.bincount(sketch.ravel(), minlength=256)) / sketch.size
-    share = below[int(split)]
-    dark_level, bright_level = np.searchsorted(below, [0.25 * share, 1 - 0.25 * (1 - share)])
-    if bright_level - dark_level < 2 * MIN_CONTRAST:
-        return
-    on_dark = [Silhouette(picture, sketch, dark_level + cut * (split - dark_level), 255) for cut in ON_DARK]
-    on_bright = [Silhouette(picture, sketch, 0, bright_level + cut * (split - bright_level)) for cut in ON_BRIGHT]
-    rim = np.concatenate([bright[0], bright[-1], bright[:, 0], bright[:, -1]])
-    for silhouette in on_bright + on_dark if rim.mean() > 1 - share else on_dark + on_bright:
-        for disc in silhouette.discs():
-            yield silhouette, disc
+    rim = np.concatenate([sketch[0], sketch[-1], sketch[:, 0], sketch[:, -1]])
+    likely = bool(np.median(rim) > sketch.mean())
+    for bright, doubt in ((likely, 0.0), (not likely, OTHER_POLARITY)):
+        for cut in _cuts(255 - sketch if bright else sketch):
+            low, high = (0, 255 - cut) if bright else (cut, 255)
+            silhouette = Silhouette(picture, sketch, low, high, doubt)
+            for disc in silhouette.discs():
+                yield silhouette, disc
+
+
+def _cuts(sketch: Array) -> list[float]:
+    """Levels that may part a hand from a darker backdrop.
+
+    Otsu's split suits a scene of two tones. A sleeve can pull it above the skin, and a shadow or a guide below
+    those, so each side is split again.
+    """
+    split = _otsu(sketch)
+    lower, upper = sketch[sketch <= split], sketch[sketch > split]
+    if not lower.size or not upper.size:
+        return []
+    backdrop = float(np.quantile(lower, PLAIN))
+    cuts = [backdrop + CUT * (level - backdrop) for level in (split, _otsu(lower))] + [1.1 * split]
+    return [cut for cut in cuts if cut - backdrop > MIN_CONTRAST]
+
+
+def _otsu(levels: Array) -> float:
+    return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0]

@@ -7,10 +7,11 @@ from edge.recognition.arrays import Array
 from edge.recognition.locator.closeup import RADIUS, Closeup
 
 SIGMA = 1.0  # close-up pixels
-FAINT, CLEAR = 0.035, 0.07  # curvature of log brightness across a line: to follow it, and to believe it
+FAINT, CLEAR = 0.025, 0.06  # curvature of log brightness across a line: to follow it, and to believe it
 MAX_SLANT = np.radians(45)  # from the direction away from the palm's centre; the creases of fingers run across it
-NEAREST = 0.8 * RADIUS
+NEAREST = 0.6 * RADIUS
 MIN_LENGTH = 0.3 * RADIUS
+SLIVER = np.ones((3, 3), np.uint8)
 LOG = np.log(np.arange(256, dtype=np.float32) + 8)
 
 
@@ -41,4 +42,4 @@ def part_fingers(closeup: Closeup) -> Array:
     seam = ((far - near > MIN_LENGTH) & (peak > CLEAR))[line]
     parted = closeup.mask.copy()
     parted[rows[seam], columns[seam]] = 0
-    return parted
+    return cv2.morphologyEx(parted, cv2.MORPH_OPEN, SLIVER)

@@ -12,9 +12,9 @@ from edge.recognition.locator.closeup import RADIUS, Closeup
 from edge.recognition.locator.knuckles import rank_knuckles
 from edge.recognition.locator.seams import part_fingers
 from edge.recognition.locator.silhouette import Disc, Silhouette
-from edge.recognition.locator.valleys import find_valleys
 
-SURE, WORST = 7.0, 22.0  # misfits: stop looking, and no hand
+UNPARTED = 2.0  # misfit added when seams are ignored: a gap that closes early ends short of its valley
+SURE, WORST = 9.0, 22.0  # misfits: stop looking, and no hand
 RIVAL = 6.0  # a pair this much worse than the best is still worth a try
 SAME = 0.1  # spans: pairs whose valleys are closer give the same RoI
 MAX_PLACEMENTS = 3
@@ -38,11 +38,11 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
     sightings: list[Sighting] = []
     for silhouette, disc in candidates:
         closeup = Closeup.of(silhouette, disc)
-        for mask in (part_fingers(closeup), closeup.mask):
-            for knuckles in rank_knuckles(find_valleys(mask, closeup.centre), WORST):
+        for mask, doubt in ((part_fingers(closeup), 0.0), (closeup.mask, UNPARTED)):
+            for knuckles in rank_knuckles(mask, closeup.centre, WORST):
                 points = np.array([[point.real, point.imag] for point in (knuckles.left, knuckles.right)])
                 valleys = closeup.to_surface(closeup.centre + RADIUS * points)
-                sightings.append(Sighting(silhouette, disc, closeup, valleys, knuckles.misfit))
+                sightings.append(Sighting(silhouette, disc, closeup, valleys, knuckles.misfit + doubt + disc.doubt))
         if any(sighting.misfit < SURE for sighting in sightings):
             break
     if not sightings:

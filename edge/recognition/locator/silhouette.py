@@ -12,6 +12,7 @@ SKETCH_SIDE = 160  # pixels: the most that the search for a palm looks at
 MIN_RADIUS = 4.0  # sketch pixels
 MAX_DISCS = 3
 LESSER_DISC = 0.4  # of the largest disc's radius: a sleeve can be that much wider than the palm
+SMALLER = 5.0  # misfit for any disc but the largest
 PINHOLE = 0.15  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
 
 
@@ -21,6 +22,7 @@ class Disc:
 
     centre: Array  # x, y
     radius: float
+    doubt: float  # misfit added to a hand found around it
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,6 +33,7 @@ class Silhouette:
     sketch: Array  # uint8: `picture` at every `sketch_step` pixels
     low: float
     high: float
+    doubt: float = 0.0  # misfit added to every hand found here
 
     def cut(self, picture: Array) -> Array:
         """255 on skin and 0 elsewhere, for any resampling of `picture`."""
@@ -46,11 +49,11 @@ class Silhouette:
         room = cv2.distanceTransform(framed(mask), cv2.DIST_L2, 5)[1:-1, 1:-1]
         least = max(MIN_RADIUS, LESSER_DISC * float(room.max()))
         peaks = np.where(room >= cv2.dilate(room, np.ones((5, 5), np.uint8)), room, 0)
-        for _ in range(MAX_DISCS):
+        for rank in range(MAX_DISCS):
             _, radius, _, centre = cv2.minMaxLoc(peaks)
             if radius < least:
                 return
-            yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step)
+            yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step, self.doubt + SMALLER * min(rank, 1))
             cv2.circle(peaks, centre, round(radius), 0, cv2.FILLED)
 
 

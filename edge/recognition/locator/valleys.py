@@ -1,5 +1,6 @@
 """Notches in a mask that point at the palm: the valleys between fingers, among others."""
 
+import cmath
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +12,8 @@ from edge.recognition.locator.closeup import RADIUS
 ARM = round(0.45 * RADIUS)  # pixels of outline on each side that give a valley its direction and depth
 NEIGHBOURS = round(0.2 * RADIUS)
 MIN_DEPTH = 0.25
+SLIT = 0.6
+TWIN = 0.24  # radii: under half a finger's width
 FARTHEST = 2.3  # radii
 BOTTOM = 1.0  # pixels: outline this close to the deepest point is averaged into it
 
@@ -42,4 +45,20 @@ def find_valleys(mask: Array, centre: Array) -> list[Valley]:
             if depth > MIN_DEPTH and (opening * tip.conjugate()).real > 0:
                 bottom = complex(around[np.abs(around) < abs(tip) + BOTTOM].mean())
                 valleys.append(Valley(bottom / RADIUS, opening / abs(opening), depth))
-    return valleys
+    return _merged(valleys)
+
+
+def _merged(valleys: list[Valley]) -> list[Valley]:
+    """Nearest first. A shadow in a gap leaves a notch along each finger: the two are one valley."""
+    kept: list[Valley] = []
+    for valley in sorted(valleys, key=lambda valley: abs(valley.point)):
+        for index, other in enumerate(kept):
+            offset = (valley.point - other.point) / other.direction
+            if abs(offset) < TWIN and min(valley.depth, other.depth) > SLIT:
+                direction = valley.direction + other.direction
+                point = other.point + 0.5j * offset.imag * other.direction
+                kept[index] = Valley(point, cmath.rect(1, cmath.phase(direction)), max(valley.depth, other.depth))
+                break
+        else:
+            kept.append(valley)
+    return kept

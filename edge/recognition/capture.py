@@ -1,0 +1,60 @@
+"""From a frame to a palm that is worth matching."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.core.errors import Refusal
+from edge.core.reasons import Reason
+from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE
+from edge.recognition.hand import Hand
+from edge.recognition.locator.find import find_hand
+from edge.recognition.quality import assess
+from edge.recognition.roi import cut, scaling
+from firmware_bridge.frame import Frame, Modality
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Capture:
+    modality: Modality
+    hand: Hand
+    quality: float  # higher is better, among frames of one camera
+    advice: Reason | None  # why it is too poor to enrol. It may still match, and if it does not this is the reason
+
+    @property
+    def camera(self) -> str:
+        """Tells apart the sensor formats of one terminal."""
+        height, width = self.hand.surface.shape
+        return f"{self.modality} {width}x{height}"
+
+
+def acquire(frame: Frame) -> Capture:
+    """Raises `Refusal`, with advice, if the frame has no palm that could be matched."""
+    hand = hand_in(frame)
+    quality = assess(cut(hand, frame.modality, hand.placements[0]))
+    if quality.advice and not quality.is_matchable:
+        raise Refusal(quality.advice)
+    return Capture(frame.modality, hand, quality.score, quality.advice)
+
+
+def hand_in(frame: Frame) -> Hand:
+    """The hand of a whole frame, or an RoI taken as a hand that is all palm."""
+    if not frame.is_roi:
+        return find_hand(frame)
+    pixels = frame.pixels
+    height, width = pixels.shape[:2]
+    if frame.geometry is None:
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+        surface = grey.astype(np.float32) * np.float32(255 / np.iinfo(grey.dtype).max)
+        return Hand(surface, np.ones(surface.shape, bool), (scaling(width / ROI_SIZE, height / ROI_SIZE),))
+    surface = np.nan_to_num(pixels.astype(np.float32) * np.float32(frame.geometry.depth_unit), posinf=0, neginf=0)
+    skin = surface > 0
+    if not skin.any():
+        raise Refusal(Reason.NO_HAND, "the frame has no depth reading")
+    scale = DEPTH_PITCH / (
+        frame.geometry.pixel_pitch or float(np.median(surface[skin])) / (frame.geometry.focal_length or 1)
+    )
+    placement = scaling(scale, scale)
+    placement[:2, 2] += (np.array([width, height]) - scale * ROI_SIZE) / 2
+    return Hand(surface, skin, (placement,))

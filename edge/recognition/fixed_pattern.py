@@ -1,0 +1,137 @@
+"""Fixed patterns: dirt on the window, sensor noise, projector ripple. Whatever stays put on the sensor is not skin.
+
+There are two defences. Where many palms are enrolled at once, their mean is the pattern, and it is subtracted from
+every later frame. And no match counts the agreement that it finds at exactly the same place on the sensor.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import Array, Floats
+from edge.recognition.capture import Capture
+from edge.recognition.hand import Hand
+from edge.recognition.line_field import DARK_FLOOR, LineField, local_mean
+from edge.recognition.roi import scaling
+from edge.recognition.verifier import CODE_CELLS, CODE_SHAPE, PATCH, PATCHES
+from firmware_bridge.frame import Modality
+
+FEWEST_PALMS = 20  # a mean of fewer is still a picture of somebody's palm
+MOST_PALMS = 200
+SHADE_SHAPE = (4, 4)
+
+_DETAIL_SIGMA = 8.0  # pixels of the surface: the line field sees nothing broader
+_TEST_SIGMA = 2.0  # the mean palm has broad lines of its own, so only finer detail is evidence of a pattern
+_LEAST_AGREEMENT = 0.3  # correlation between the means of two halves of the palms
+_GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
+_RIM = np.ones((5, 5), np.uint8)
+_SAME_SHADE = 0.002  # RMS difference, in log grey or millimetres
+_SIZE = struct.Struct("<HH")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FixedPattern:
+    detail: Floats  # in log grey or millimetres, at each pixel of the surface
+
+    def to_bytes(self) -> bytes:
+        return _SIZE.pack(*self.detail.shape) + self.detail.astype("<f2").tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "FixedPattern":
+        return cls(np.frombuffer(data, "<f2", offset=_SIZE.size).reshape(_SIZE.unpack_from(data)).astype(np.float32))
+
+    def removed_from(self, capture: Capture) -> Hand:
+        """Subtracts as much of the pattern as each part of the frame shows, so that a cleaned window adds none."""
+        detail, known = _detail(capture)
+        pattern = self.detail * known
+        power = cv2.blur(pattern * pattern, _GAIN_WINDOW)
+        present = self.detail * cv2.blur(detail * pattern, _GAIN_WINDOW) / (power + 0.01 * power.mean() + 1e-12)
+        surface = capture.hand.surface
+        if capture.modality is Modality.DEPTH:
+            return replace(capture.hand, surface=surface - present)
+        return replace(capture.hand, surface=np.maximum((surface + DARK_FLOOR) * np.exp(-present) - DARK_FLOOR, 0))
+
+
+def estimate_patterns(palms: Iterable[Sequence[Capture]]) -> dict[str, FixedPattern]:
+    """The pattern of each camera that saw enough of these palms and has one."""
+    means: defaultdict[str, _Mean] = defaultdict(_Mean)
+    for captures in palms:
+        for camera in {capture.camera for capture in captures}:
+            means[camera].add([capture for capture in captures if capture.camera == camera])
+    return {camera: pattern for camera, mean in means.items() if (pattern := mean.pattern())}
+
+
+class _Mean:
+    """The mean detail of one camera's palms, kept in two halves that can be checked against each other."""
+
+    def __init__(self) -> None:
+        self._halves: list[Array] = []  # each (2, h, w): the sum of detail, and the number of palms
+        self._palms = 0
+
+    def add(self, captures: Sequence[Capture]) -> None:
+        palm = np.mean([_detail(capture) for capture in captures], axis=0)
+        if self._palms < 2:
+            self._halves.append(palm)
+        else:
+            self._halves[self._palms % 2] += palm
+        self._palms += 1
+
+    def pattern(self) -> FixedPattern | None:
+        total, palms = np.sum(self._halves, axis=0)
+        covered = palms >= FEWEST_PALMS
+        if not covered.any():
+            return None
+        means = (detail / np.maximum(count, 1) for detail, count in self._halves)
+        one, other = ((mean - cv2.GaussianBlur(mean, (0, 0), _TEST_SIGMA))[covered] for mean in means)
+        if one @ other <= _LEAST_AGREEMENT * np.linalg.norm(one) * np.linalg.norm(other):
+            return None
+        return FixedPattern(total * covered / np.maximum(palms, 1))
+
+
+def _detail(capture: Capture) -> tuple[Floats, Floats]:
+    """The surface less its local mean, and 1 where that is known. Both are zero off the skin."""
+    hand = capture.hand
+    known = cv2.erode(hand.skin.view(np.uint8), _RIM).astype(np.float32)
+    height = hand.surface if capture.modality is Modality.DEPTH else np.log(hand.surface + np.float32(DARK_FLOOR))
+    for _ in range(2):  # the second pass takes out what curvature and the skin's edge left
+        height = (height - local_mean(height * known, known, _DETAIL_SIGMA)) * known
+    return height, known
+
+
+def to_sensor(hand: Hand, placement: Array) -> Array:
+    """A placement in sensor coordinates, which span one unit whatever the frame's resolution."""
+    height, width = hand.surface.shape
+    return np.asarray(scaling(1 / width, 1 / height) @ placement)
+
+
+def from_sensor(hand: Hand, placement: Array) -> Array:
+    height, width = hand.surface.shape
+    return np.asarray(scaling(width, height) @ placement)
+
+
+def shade(field: LineField) -> Floats:
+    """(4, 4) mean relief. A fixed pattern cancels in the difference of two of these, and two hands never do."""
+    return np.asarray(cv2.resize(field.relief, SHADE_SHAPE, interpolation=cv2.INTER_AREA))
+
+
+def is_same_picture(stored_shade: Floats, in_place: LineField) -> bool:
+    return bool(np.std(stored_shade - shade(in_place)) < _SAME_SHADE)
+
+
+def discounted(code: Array, in_place: LineField) -> Floats:
+    """A code less all that it shares with the probe at the same place on the sensor, patch by patch.
+
+    `in_place` is the probe cut where the code was. Each patch keeps its length, so strangers score as ever.
+    """
+    shape = (CODE_SHAPE[0], PATCHES, PATCH, PATCHES, PATCH)
+    own, shared = code.reshape(shape).astype(np.float32), (in_place.fine[CODE_CELLS] * (code != 0)).reshape(shape)
+
+    def dot(one: Array, other: Array) -> Array:
+        return np.asarray(np.einsum("dyixj,dyixj->yx", one, other)[:, None, :, None])
+
+    rest = own - shared * np.maximum(dot(own, shared), 0) / (dot(shared, shared) + 1e-6)
+    return np.asarray(rest * np.sqrt(dot(own, own) / (dot(rest, rest) + 1e-6))).reshape(CODE_SHAPE)

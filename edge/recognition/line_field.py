@@ -1,0 +1,101 @@
+"""The line field: how strongly a dark line runs through each cell of the RoI, in each of six directions."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from edge.recognition.arrays import ROI_SIZE, Array, Floats
+from edge.recognition.roi import Roi, smooth_shape
+from firmware_bridge.frame import Modality
+
+DIRECTIONS = 6
+CELL = 2  # pixels
+CELLS = ROI_SIZE // CELL
+DARK_FLOOR = 8  # grey added before the logarithm, so that noise in black is not contrast
+
+_PADDED = 144  # the FFT's side: room for the filters' reach, so that opposite edges do not meet
+_BAND = _PADDED // (2 * CELL)  # frequencies that a grid of cells can hold
+_SHADING_SIGMA = 4.0  # pixels
+_CONTRAST_FLOOR = 0.3  # of the mean, so that smooth skin is not raised to the level of creases
+_SPECTRUM_SIGMA = 2.5  # frequency steps
+_SPECTRUM_FLOOR = 0.02
+_ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
+
+
+def _low_band(spectrum: Array) -> Array:
+    """Keeping only the low frequencies is keeping every second pixel, without aliasing."""
+    return np.concatenate([spectrum[..., :_BAND, : _BAND + 1], spectrum[..., -_BAND:, : _BAND + 1]], axis=-2)
+
+
+def _gabors(across: float, along: float, wavelength: float) -> Floats:
+    """Spectra of even Gabor kernels with zero mean, positive on dark lines. All three sizes are in pixels."""
+    x = fft.fftfreq(_PADDED, 1 / _PADDED)
+    turned = (x + 1j * x[:, None]) * np.exp(-1j * _ANGLES)[:, None, None]
+    envelope = np.exp(-((turned.real / across) ** 2 + (turned.imag / along) ** 2) / 2)
+    kernels = envelope * np.cos(2 * np.pi * turned.real / wavelength)
+    kernels -= envelope * kernels.sum((1, 2), keepdims=True) / envelope.sum((1, 2), keepdims=True)
+    return _low_band(-fft.rfft2(kernels).real).astype(np.float32)
+
+
+_FINE = _gabors(across=2.6, along=5.5, wavelength=12)
+_FINE -= _FINE.mean(axis=0) / 2  # a dot answers in every direction, and is half as telling as a line
+_COARSE = np.tensordot(
+    np.array([np.cos(2 * _ANGLES), np.sin(2 * _ANGLES), np.full(DIRECTIONS, 0.35)], np.float32),
+    _gabors(across=2.1, along=4, wavelength=9.5),
+    axes=1,
+)
+
+
+def relief(roi: Roi) -> Floats:
+    """(128, 128) log grey or height in mm, less its smooth shape, and zero off usable skin. Creases are negative."""
+    height = -roi.values if roi.modality is Modality.DEPTH else np.log(roi.values + np.float32(DARK_FLOOR))
+    return np.asarray((height - smooth_shape(height, roi.usable)) * roi.usable)
+
+
+def local_mean(values: Floats, known: Array, sigma: float) -> Floats:
+    """A Gaussian mean over the known pixels alone. `values` must be zero elsewhere."""
+    size = (2 * round(2.5 * sigma) + 1,) * 2
+    mean = cv2.GaussianBlur(values, size, sigma)
+    if not known.all():
+        mean /= cv2.GaussianBlur(known.astype(np.float32), size, sigma) + np.float32(1e-4)
+    return np.asarray(mean)
+
+
+class LineField:
+    """Both fields have unit RMS on usable skin, and are zero elsewhere."""
+
+    def __init__(self, roi: Roi) -> None:
+        self.roi = roi
+        self.usable = roi.usable[::CELL, ::CELL]
+        self.relief = relief(roi)
+        detail = (self.relief - local_mean(self.relief, roi.usable, _SHADING_SIGMA)) * roi.usable
+        detail = _levelled(detail, np.sqrt(local_mean(detail * detail, roi.usable, _SHADING_SIGMA)))
+        self._spectrum = _low_band(fft.rfft2(detail, (_PADDED, _PADDED)))
+
+    @cached_property
+    def fine(self) -> Floats:
+        """(6, 64, 64), for the verifier.
+
+        The spectrum is whitened first. Deep principal lines, stripes and a device's own sharpness then weigh no
+        more than faint texture, so strangers score alike on every device.
+        """
+        power = fft.fftshift(np.abs(self._spectrum) ** 2, axes=0)
+        power = fft.ifftshift(cv2.GaussianBlur(power, (0, 0), _SPECTRUM_SIGMA), axes=0)
+        return self._filtered(self._spectrum / np.sqrt(power + _SPECTRUM_FLOOR * power.mean() + 1e-12) * _FINE)
+
+    @cached_property
+    def coarse(self) -> Floats:
+        """(3, 64, 64), for the scan: the directions projected on cos 2θ, sin 2θ and their sum."""
+        return self._filtered(self._spectrum * _COARSE)
+
+    def _filtered(self, spectra: Array) -> Floats:
+        field = fft.irfft2(spectra)[:, :CELLS, :CELLS] * self.usable
+        field = _levelled(field, np.sqrt(np.einsum("dyx,dyx->yx", field, field)))
+        energy = float(np.vdot(field, field))
+        return field * np.float32(np.sqrt(len(field) * np.count_nonzero(self.usable) / (energy + 1e-12)))
+
+
+def _levelled(values: Array, strength: Array) -> Floats:
+    return np.asarray(values / (strength + _CONTRAST_FLOOR * strength.mean() + 1e-12), np.float32)

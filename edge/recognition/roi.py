@@ -1,0 +1,72 @@
+"""The region of interest (RoI): an upright square of palm, cut from a hand."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import ROI_SIZE, Array, Floats, Mask
+from edge.recognition.hand import Hand
+from firmware_bridge.frame import Modality
+
+SATURATED = 250  # grey
+_GLARE_CORE = np.ones((5, 5), np.uint8)  # smaller highlights are the tops of ridges
+_GLARE_HALO = np.ones((9, 9), np.uint8)
+_MOST_SUPERSAMPLING = 4
+_FIT_STEP = 4
+
+_Y, _X = np.mgrid[-1 : 1 : ROI_SIZE * 1j, -1 : 1 : ROI_SIZE * 1j]  # type: ignore[misc]
+_QUADRICS = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y], axis=-1).astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Roi:
+    modality: Modality
+    values: Floats  # (128, 128) grey from 0 to 255, or depth in millimetres
+    skin: Mask
+    usable: Mask  # skin that is free of glare
+    placement: Array  # 3×3, from RoI (x, y) to the hand's surface
+
+
+def cut(hand: Hand, modality: Modality, placement: Array) -> Roi:
+    """Where a depth RoI has no skin it continues the palm's smooth shape, so that no cliff swamps its curvature."""
+    factor = min(max(round(magnification(placement)), 1), _MOST_SUPERSAMPLING)
+    values = _warp(hand.surface, placement @ scaling(1 / factor, 1 / factor), ROI_SIZE * factor, cv2.BORDER_REPLICATE)
+    if factor > 1:
+        values = cv2.resize(values, (ROI_SIZE, ROI_SIZE), interpolation=cv2.INTER_AREA)
+    skin = _warp(hand.skin.view(np.uint8) * np.uint8(255), placement, ROI_SIZE, cv2.BORDER_CONSTANT) == 255
+    if modality is Modality.DEPTH:
+        return Roi(
+            modality,
+            values if skin.all() else np.where(skin, values, smooth_shape(values, skin)),
+            skin,
+            skin,
+            placement,
+        )
+    glare = cv2.dilate(cv2.erode((values >= SATURATED).view(np.uint8), _GLARE_CORE), _GLARE_HALO)
+    return Roi(modality, values, skin, skin & (glare == 0), placement)
+
+
+def smooth_shape(values: Floats, known: Mask) -> Floats:
+    """The quadric surface nearest to a (128, 128) map's known pixels."""
+    sparse = np.s_[::_FIT_STEP, ::_FIT_STEP]
+    basis = _QUADRICS[sparse][known[sparse]].astype(np.float64)
+    weights = np.linalg.solve(basis.T @ basis + 1e-9 * np.eye(6), basis.T @ values[sparse][known[sparse]])
+    return np.asarray(_QUADRICS.reshape(-1, 6) @ weights.astype(np.float32)).reshape(values.shape)
+
+
+def magnification(placement: Array) -> float:
+    """Surface pixels to one RoI pixel, at the RoI's centre."""
+    depth = placement[2] @ (ROI_SIZE / 2, ROI_SIZE / 2, 1)
+    return math.sqrt(abs(np.linalg.det(placement) / depth**3))
+
+
+def scaling(x: float, y: float) -> Array:
+    """The 3×3 map from a picture's pixels to those of a copy `x` times as wide and `y` times as high."""
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def _warp(picture: Array, placement: Array, size: int, border: int) -> Array:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpPerspective(picture, placement, (size, size), flags=flags, borderMode=border)

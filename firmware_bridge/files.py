@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,7 +29,8 @@ DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
 # A damaged file is reported once, as a BadFrame. Pillow and its libtiff would also write to stderr.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 logging.getLogger("PIL").setLevel(logging.CRITICAL)
-ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
+with suppress(AttributeError):  # a Pillow built without a shared libtiff
+    ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
 def read_frame(path: str | os.PathLike[str], *, is_roi: bool = False, geometry: Geometry | None = None) -> Frame:

@@ -137,6 +137,7 @@ def test_a_polyu_roi_with_no_reading_is_still_a_frame(tmp_path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")  # pytest drops the module's own filter
 def test_bad_content_names_its_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(BadFrame, match=cause):

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from edge.cli import people
+from edge.cli import enroll, events, identify, inspect, people
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -22,8 +22,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("enroll")(enroll.enroll)
+app.command("identify")(identify.identify)
 app.command("list")(people.list_people)
 app.command("remove")(people.remove)
+app.command("events")(events.events)
+app.command("inspect")(inspect.inspect)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
+from edge.core.errors import Refusal
 from edge.core.person import is_control
 
 T = TypeVar("T")
@@ -25,6 +26,10 @@ def say_json(fields: Mapping[str, object]) -> None:
 def note(message: str) -> None:
     sys.stdout.flush()
     print(_one_line(message), file=sys.stderr)
+
+
+def explained(refusal: Refusal) -> str:
+    return f"{refusal.reason}: {refusal}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -16,9 +16,30 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of the config. A misspelt key must not fall back on its default unnoticed."""
 
 
+class MqttSettings(Section, frozen=True):
+    broker: str | None = None
+    prefix: Annotated[str, msgspec.Meta(max_length=limits.TOPIC_PREFIX_CHARACTERS)] = "palmgate"
+    protocol: Literal["5", "3.1.1"] = "5"
+    insecure_no_tls: bool = False
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    username: str | None = None
+    password_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", self.prefix):
+            raise ValueError("`prefix` takes letters, digits, dots, dashes or underscores, with `/` between levels")
+        if self.key_file and not self.cert_file:
+            raise ValueError("`key_file` needs `cert_file`")
+        if self.password_file and self.username is None:
+            raise ValueError("`password_file` needs `username`")
+
+
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
+    mqtt: MqttSettings = MqttSettings()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}", self.terminal):
@@ -32,10 +53,17 @@ def load_config(path: Path | None) -> Config:
         return Config()
     text = read_text(path, limits.CONFIG_BYTES)
     try:
-        return msgspec.convert(tomllib.loads(text), Config)
+        return msgspec.convert(tomllib.loads(text), Config, dec_hook=lambda _, name: _beside(path, name))
     except msgspec.ValidationError as error:
         raise PalmgateError(f"{path}: {str(error).replace('`$.', '`')}") from error
     except ValueError as error:
         raise PalmgateError(f"{path}: not valid TOML: {error}") from error
     except RecursionError as error:
         raise PalmgateError(f"{path}: nested too deeply") from error
+
+
+def _beside(config: Path, name: object) -> Path:
+    """A path in the config is relative to the config."""
+    if not isinstance(name, str) or "\0" in name:
+        raise ValueError("Expected a path")
+    return config.parent / name

@@ -1,0 +1,122 @@
+"""`palmgate enroll`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.printing import counted, explained, note, progress, say
+from edge.cli.roster import PalmFiles, read_roster
+from edge.core import limits
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError, Refusal
+from edge.core.person import Person, person_id, person_name
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+
+if TYPE_CHECKING:
+    from edge.gallery.enrolment import Candidate, Outcome
+    from edge.recognition.capture import Capture
+
+
+def enroll(
+    person: Annotated[str | None, typer.Argument(metavar="[PERSON]", help="The person's id. Events show it.")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Samples of one palm.")] = None,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")] = "",
+    table: Annotated[
+        Path | None, typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name and palm.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Erase the person's earlier palms once the new one has passed.")
+    ] = False,
+    roi: options.RoiOption = False,
+    depth: options.DepthOption = False,
+    depth_unit: options.DepthUnitOption = None,
+    pixel_pitch: options.PixelPitchOption = None,
+    focal_length: options.FocalLengthOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Enrol a palm from files, or many from a table."""
+    settings = load_config(config)
+    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    folder = StateFolder.at(state)
+    report = Report()
+    if table is not None:
+        if person is not None or name:
+            raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
+        roster = read_roster(table, report.refuse)
+    elif person is None or not files:
+        raise PalmgateError("give PERSON and their FILEs, or --csv FILE")
+    else:
+        roster = [PalmFiles(Person(person_id(person), person_name(name)), files)]
+
+    from edge.gallery.enrolment import Enrolment
+    from edge.gallery.gallery import Gallery
+
+    with Store.open(folder) as store, progress(roster, len(roster), "Enrolling") as palms:
+        enrolment = Enrolment(Gallery(store), settings.false_accept_rate, replace=replace)
+        for outcome in enrolment.enrol_all(_candidates(palms, inputs, report)):
+            report.outcome(outcome)
+    if table is not None:
+        note(f"Enrolled {counted(report.enrolled, 'palm')}, with {counted(report.refusals, 'refusal')}.")
+    if report.refusals:
+        raise typer.Exit(EXIT_REFUSED)
+
+
+class Report:
+    """What went in goes to stdout, and what did not to stderr."""
+
+    def __init__(self) -> None:
+        self.enrolled = 0
+        self.refusals = 0
+
+    def refuse(self, message: str) -> None:
+        self.refusals += 1
+        note(message)
+
+    def refuse_sample(self, person: str, label: str, refusal: Refusal) -> None:
+        self.refuse(f"Refused {label} for {person}: {explained(refusal)}")
+
+    def outcome(self, outcome: "Outcome") -> None:
+        for label, refusal in outcome.refused.items():
+            self.refuse_sample(outcome.person, label, refusal)
+        if outcome.refusal is not None:
+            self.refuse(f"Did not enrol {outcome.person}: {explained(outcome.refusal)}")
+        else:
+            self.enrolled += 1
+            say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
+
+
+def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> Iterator["Candidate"]:
+    """Images and depth are compared only with their own kind, so a mixture of files makes two palms."""
+    from edge.gallery.enrolment import Candidate, best_captures
+
+    for palm in palms:
+        by_modality: dict[str, dict[str, Capture]] = {}
+        usable = 0
+        for label, capture in _captures(palm, inputs, report):
+            kept = by_modality.get(capture.modality, {})
+            by_modality[capture.modality] = best_captures(kept | {label: capture})
+            usable += 1
+        if not usable:
+            note(f"Did not enrol {palm.person.id}: no sample is usable.")
+        elif usable > sum(map(len, by_modality.values())):
+            note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person.id}.")
+        for captures in by_modality.values():
+            yield Candidate(palm.person, captures)
+
+
+def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:
+    from edge.recognition.capture import acquire
+
+    for path in dict.fromkeys(palm.files):
+        try:
+            capture = acquire(inputs.read(path))
+        except Refusal as refusal:
+            report.refuse_sample(palm.person.id, str(path), refusal)
+        else:
+            yield str(path), capture

@@ -1,0 +1,88 @@
+"""`palmgate identify`."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.people import find_store
+from edge.cli.printing import explained, note, progress, say, say_json
+from edge.core.config import load_config
+from edge.core.errors import Refusal, StoreFault
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+
+if TYPE_CHECKING:
+    from edge.gallery.gallery import Gallery
+
+SCORE_DIGITS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    reason: Reason
+    person: str | None = None  # only on an accept
+    score: float | None = None
+
+
+def identify(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Frames of the palms to identify.")],
+    as_json: options.JsonOption = False,
+    roi: options.RoiOption = False,
+    depth: options.DepthOption = False,
+    depth_unit: options.DepthUnitOption = None,
+    pixel_pitch: options.PixelPitchOption = None,
+    focal_length: options.FocalLengthOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Say whose palm each file shows, without opening the door."""
+    settings = load_config(config)
+    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    from edge.gallery.gallery import Gallery
+
+    store = find_store(StateFolder.at(state))
+    denied = False
+    with store or nullcontext(), progress(files, len(files), "Identifying") as each_file:
+        gallery = Gallery(store) if store else None
+        for file in each_file:
+            answer = _answer(file, inputs, gallery, settings.false_accept_rate)
+            denied |= answer.person is None
+            line = {
+                "file": file,
+                "decision": "deny" if answer.person is None else "accept",
+                "reason": answer.reason,
+                "person": answer.person,
+                "score": answer.score,
+            }
+            if as_json:
+                say_json(line)
+            else:
+                say(*line.values())
+    if denied:
+        raise typer.Exit(EXIT_REFUSED)
+
+
+def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", false_accept_rate: float) -> Answer:
+    from edge.recognition import cascade
+    from edge.recognition.capture import acquire
+
+    try:
+        capture = acquire(inputs.read(Path(file)))
+        if gallery is None:
+            return Answer(Reason.UNKNOWN_PALM)
+        verdict = cascade.identify(capture, gallery, false_accept_rate)
+    except Refusal as refusal:
+        note(f"{file}: {explained(refusal)}")
+        return Answer(refusal.reason)
+    except StoreFault:
+        raise
+    except Exception as error:  # as at the door, any failure is a denial, and the next file is still answered
+        note(f"{file}: {explained(Refusal(Reason.ERROR, repr(error)))}")
+        return Answer(Reason.ERROR)
+    score = None if verdict.score is None else round(float(verdict.score), SCORE_DIGITS)
+    return Answer(verdict.reason, verdict.person if verdict.reason is Reason.MATCH else None, score)

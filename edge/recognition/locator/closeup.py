@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
-from edge.recognition.locator.silhouette import Disc, Silhouette, fill_holes, shrink
+from edge.recognition.locator.silhouette import Disc, Silhouette, binary, fill_holes, shrink
 
 RADIUS = 36  # pixels that the disc's radius becomes: about one for each millimetre
 REACH = 2.9  # radii from the centre that are kept
@@ -27,11 +27,13 @@ class Closeup:
         step = max(1, round(scale))
         left, top = np.maximum(disc.centre - REACH * disc.radius, 0).astype(int)
         right, bottom = (disc.centre + REACH * disc.radius).astype(int)
-        crop = shrink(silhouette.picture[top:bottom, left:right], step)
-        picture = cv2.resize(crop, None, fx=step / scale, fy=step / scale, interpolation=cv2.INTER_LINEAR)
+        picture, mask = (
+            cv2.resize(shrink(pixels[top:bottom, left:right], step), None, fx=step / scale, fy=step / scale)
+            for pixels in (silhouette.picture, silhouette.mask)
+        )
         origin = np.array([left, top]) + (scale - 1) / 2
         centre = (disc.centre - origin) / scale
-        mask = fill_holes(silhouette.cut(picture), SPECK)
+        mask = fill_holes(binary(mask), SPECK)
         seed = (round(centre[0]), round(centre[1]))
         cv2.circle(mask, seed, round(0.8 * RADIUS), 255, cv2.FILLED)
         cv2.floodFill(mask, None, seed, 1)

@@ -14,7 +14,7 @@ from edge.recognition.locator.closeup import REACH
 from edge.recognition.locator.holes import fill_readings, readings
 from edge.recognition.locator.placement import square
 from edge.recognition.locator.search import Sighting, search
-from edge.recognition.locator.silhouette import Disc, Silhouette, sketch_step
+from edge.recognition.locator.silhouette import Disc, Silhouette, find_discs, sketch_step
 from edge.recognition.locator.skin import skin_of
 from firmware_bridge.frame import Geometry
 
@@ -48,11 +48,11 @@ def _candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc
     step = sketch_step(depth.shape)
     sketch = np.ascontiguousarray(depth[step // 2 :: step, step // 2 :: step])
     for rank, (mask, near, far) in enumerate(_objects(cv2.medianBlur(sketch, 3), camera, step)):
-        for disc in Silhouette(depth, mask, 1, 255, BEHIND * min(rank, 1)).discs():
+        for disc in find_discs(mask, step):
             pitch = camera.pitch(near)
             if PALM_RADIUS[0] < disc.radius * pitch < PALM_RADIUS[1]:
                 picture = _draw(depth, mask, disc, far, pitch)
-                yield Silhouette(picture, mask, 64, 255), disc
+                yield Silhouette(picture, cv2.compare(picture, 64, cv2.CMP_GT), BEHIND * min(rank, 1)), disc
 
 
 def _draw(depth: Array, mask: Array, disc: Disc, far: float, pitch: float) -> Array:

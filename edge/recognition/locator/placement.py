@@ -5,8 +5,8 @@ import numpy as np
 from edge.recognition.arrays import ROI_SIZE, Array
 
 # In spans, the distance between the valleys.
-SIDE = 1.1
-DROP = 0.8  # from the line of the valleys to the RoI's centre
+SIDE = 1.25
+DROP = 0.88  # from the line of the valleys to the RoI's centre
 
 
 def square(valleys: Array, down: Array, pitch: float) -> Array:

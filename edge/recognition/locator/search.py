@@ -10,6 +10,7 @@ from edge.core.reasons import Reason
 from edge.recognition.arrays import Array
 from edge.recognition.locator.closeup import RADIUS, Closeup
 from edge.recognition.locator.knuckles import rank_knuckles
+from edge.recognition.locator.pose import steady
 from edge.recognition.locator.seams import part_fingers
 from edge.recognition.locator.silhouette import Disc, Silhouette
 
@@ -40,9 +41,14 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
         closeup = Closeup.of(silhouette, disc)
         for mask, doubt in ((part_fingers(closeup), 0.0), (closeup.mask, UNPARTED)):
             for knuckles in rank_knuckles(mask, closeup.centre, WORST):
-                points = np.array([[point.real, point.imag] for point in (knuckles.left, knuckles.right)])
-                valleys = closeup.to_surface(closeup.centre + RADIUS * points)
-                sightings.append(Sighting(silhouette, disc, closeup, valleys, knuckles.misfit + doubt + disc.doubt))
+                centre = complex(*closeup.centre)
+                points = steady(mask, centre + RADIUS * knuckles.left, centre + RADIUS * knuckles.right)
+                valleys = closeup.to_surface(np.array([[point.real, point.imag] for point in points]))
+                sightings.append(
+                    Sighting(
+                        silhouette, disc, closeup, valleys, knuckles.misfit + doubt + disc.doubt + silhouette.doubt
+                    )
+                )
         if any(sighting.misfit < SURE for sighting in sightings):
             break
     if not sightings:

@@ -13,7 +13,7 @@ MIN_RADIUS = 4.0  # sketch pixels
 MAX_DISCS = 3
 LESSER_DISC = 0.4  # of the largest disc's radius: a sleeve can be that much wider than the palm
 SMALLER = 5.0  # misfit for any disc but the largest
-PINHOLE = 0.15  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
+PINHOLE = 0.3  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,34 +27,30 @@ class Disc:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Silhouette:
-    """The pixels of `picture` from `low` to `high` are taken for skin."""
+    """Both arrays are uint8 and the size of the surface."""
 
-    picture: Array  # uint8, the size of the surface; where two fingers touch there is a dark line
-    sketch: Array  # uint8: `picture` at every `sketch_step` pixels
-    low: float
-    high: float
-    doubt: float = 0.0  # misfit added to every hand found here
+    picture: Array  # where two fingers touch there is a dark line
+    mask: Array  # 255 on what is taken for skin
+    doubt: float  # misfit added to a hand found here
 
-    def cut(self, picture: Array) -> Array:
-        """255 on skin and 0 elsewhere, for any resampling of `picture`."""
-        return cv2.LUT(
-            picture, np.where((np.arange(256) >= self.low) & (np.arange(256) <= self.high), 255, 0).astype(np.uint8)
-        )
 
-    def discs(self) -> Iterator[Disc]:
-        """The largest inscribed circles that lie apart from each other, largest first."""
-        step = sketch_step(self.picture.shape)
-        mask = self.cut(self.sketch)
-        mask = fill_holes(mask, PINHOLE * np.sqrt(cv2.countNonZero(mask) / 8))
-        room = cv2.distanceTransform(framed(mask), cv2.DIST_L2, 5)[1:-1, 1:-1]
-        least = max(MIN_RADIUS, LESSER_DISC * float(room.max()))
-        peaks = np.where(room >= cv2.dilate(room, np.ones((5, 5), np.uint8)), room, 0)
-        for rank in range(MAX_DISCS):
-            _, radius, _, centre = cv2.minMaxLoc(peaks)
-            if radius < least:
-                return
-            yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step, self.doubt + SMALLER * min(rank, 1))
-            cv2.circle(peaks, centre, round(radius), 0, cv2.FILLED)
+def find_discs(sketch: Array, step: int) -> Iterator[Disc]:
+    """The largest inscribed circles that lie apart, largest first, in a mask shrunk by `step`."""
+    sketch = fill_holes(sketch, PINHOLE * np.sqrt(cv2.countNonZero(sketch) / 8))
+    room = cv2.distanceTransform(framed(sketch), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    least = max(MIN_RADIUS, LESSER_DISC * float(room.max()))
+    peaks = np.where(room >= cv2.dilate(room, np.ones((5, 5), np.uint8)), room, 0)
+    for rank in range(MAX_DISCS):
+        _, radius, _, centre = cv2.minMaxLoc(peaks)
+        if radius < least:
+            return
+        yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step, SMALLER * min(rank, 1))
+        cv2.circle(peaks, centre, round(radius), 0, cv2.FILLED)
+
+
+def binary(mask: Array) -> Array:
+    """A resampled mask as 0 and 255 again."""
+    return cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def sketch_step(shape: tuple[int, ...]) -> int:

@@ -14,6 +14,7 @@ NEIGHBOURS = round(0.2 * RADIUS)
 MIN_DEPTH = 0.25
 SLIT = 0.6
 TWIN = 0.24  # radii: under half a finger's width
+BEYOND = 0.5
 FARTHEST = 2.3  # radii
 BOTTOM = 1.0  # pixels: outline this close to the deepest point is averaged into it
 
@@ -54,7 +55,7 @@ def _merged(valleys: list[Valley]) -> list[Valley]:
     for valley in sorted(valleys, key=lambda valley: abs(valley.point)):
         for index, other in enumerate(kept):
             offset = (valley.point - other.point) / other.direction
-            if abs(offset) < TWIN and min(valley.depth, other.depth) > SLIT:
+            if abs(offset.imag) < TWIN and abs(offset.real) < BEYOND and min(valley.depth, other.depth) > SLIT:
                 direction = valley.direction + other.direction
                 point = other.point + 0.5j * offset.imag * other.direction
                 kept[index] = Valley(point, cmath.rect(1, cmath.phase(direction)), max(valley.depth, other.depth))

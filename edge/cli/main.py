@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from edge.cli import enroll, events, identify, inspect, people
+from edge.cli import enroll, evaluate, events, identify, inspect, people
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -28,6 +28,7 @@ app.command("list")(people.list_people)
 app.command("remove")(people.remove)
 app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
+app.command("evaluate")(evaluate.evaluate)
 
 
 def main() -> None:

@@ -11,3 +11,10 @@ PERSON_NAME_CHARACTERS = 200
 SAMPLES_A_PALM = 10
 
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
+
+DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public database
+
+TOPIC_PREFIX_CHARACTERS = 128
+PASSWORD_BYTES = 4096
+CONTROL_MESSAGE_BYTES = 8192
+CONTROL_REQUEST_SECONDS = 2.0  # from connecting to the control socket to the end of the request

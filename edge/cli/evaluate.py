@@ -1,0 +1,104 @@
+"""`palmgate evaluate`."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from edge.cli import options
+from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.printing import explained, note, progress, say, say_json
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+from edge.evaluation.choices import DEFAULT_FPIRS, Method, Protocol
+
+if TYPE_CHECKING:
+    from edge.evaluation.evaluation import Results
+
+
+def evaluate(
+    path: Annotated[
+        Path, typer.Argument(metavar="SET", help="A manifest.csv or its folder, or PolyU II, PolyU 3D or Tongji.")
+    ],
+    method: Annotated[Method, typer.Option(help="The door's cascade, or a published method alone.")] = Method.CASCADE,
+    protocol: Annotated[
+        Protocol | None, typer.Option(help="By default the paper's, for its own method and database; otherwise visits.")
+    ] = None,
+    fpir: Annotated[
+        list[float] | None,
+        typer.Option(metavar="RATE", help="Give FNIR at this FPIR; may be repeated. By default 0.01 and 0.001."),
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report. It holds pictures of palms.")
+    ] = None,
+    as_json: options.JsonOption = False,
+    roi: options.RoiOption = False,
+    depth: options.DepthOption = False,
+    depth_unit: options.DepthUnitOption = None,
+    pixel_pitch: options.PixelPitchOption = None,
+    focal_length: options.FocalLengthOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Measure accuracy on a set of labelled palms. The terminal's own gallery is not touched."""
+    settings = load_config(config)
+    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    for rate in fpir or ():
+        if not 0 <= rate < 1:
+            raise PalmgateError(f"--fpir is a share from 0 to below 1, such as 0.001 for 0.1%, not {rate:g}")
+    if report:
+        _check_report(report)
+
+    from edge.evaluation import evaluation
+    from edge.evaluation.door_method import DoorMethod
+    from edge.evaluation.frames import Frames
+    from edge.evaluation.protocols import default_protocol
+    from edge.evaluation.published_method import PublishedMethod
+    from edge.evaluation.sets import read_set
+
+    palm_set = read_set(path)
+    frames = Frames(inputs.read, method, lambda file, refusal: note(f"{file}: {explained(refusal)}"))
+    matcher = (
+        DoorMethod(settings.false_accept_rate, frames, progress)
+        if method is Method.CASCADE
+        else PublishedMethod(method, frames, progress)
+    )
+    protocol = protocol or default_protocol(palm_set, method)
+    done = evaluation.evaluate(palm_set, matcher, method, protocol, fpir or DEFAULT_FPIRS)
+    if as_json:
+        say_json(msgspec.to_builtins(done.results))
+    else:
+        _say_tables(done.results)
+    if report:
+        from edge.evaluation.report import render
+
+        report.write_text(render(done, frames), encoding="utf-8", errors="backslashreplace")
+        note(f"Wrote {report}.")
+    if frames.unreadable:
+        raise typer.Exit(EXIT_REFUSED)
+
+
+def _check_report(report: Path) -> None:
+    """Before the long run, not after it."""
+    if find_spec("matplotlib") is None:
+        raise PalmgateError("--report needs matplotlib: install it with `pip install 'palmgate[report]'`")
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise PalmgateError(f"--report {report}: the name must end in .html, so that no other file is overwritten")
+    if report.is_dir() or not report.parent.is_dir() or not os.access(report.parent, os.W_OK):
+        raise PalmgateError(f"--report {report}: a file cannot be written there")
+
+
+def _say_tables(results: "Results") -> None:
+    from edge.evaluation.tables import LEGEND, heading, tables
+
+    say(heading(results))
+    say(LEGEND)
+    for table in tables(results):
+        widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
+        say()
+        say(table.title)
+        for row in table.rows:
+            say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())

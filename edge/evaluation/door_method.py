@@ -1,0 +1,81 @@
+"""The cascade as the door runs it, with a real gallery that lasts for one trial."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edge.core.errors import Refusal
+from edge.core.person import Person
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.evaluation.frames import Frames
+from edge.evaluation.protocols import Split, by_palm
+from edge.evaluation.sets import Sample
+from edge.evaluation.trial import UNSCORED, Progress, Trial
+from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.gallery import Gallery
+from edge.gallery.store import Store
+from edge.recognition.capture import Capture, acquire
+from edge.recognition.cascade import compare, decide
+from edge.recognition.probe import Probe
+from edge.recognition.threshold import threshold
+
+
+class DoorMethod:
+    """Each palm is a person, and each probe a presentation of one frame. Only the finalists get a score."""
+
+    def __init__(self, false_accept_rate: float, frames: Frames, progress: Progress) -> None:
+        self._false_accept_rate = false_accept_rate
+        self._frames = frames
+        self._progress = progress
+
+    def run(self, split: Split, description: str) -> Trial:
+        with tempfile.TemporaryDirectory(prefix="palmgate-") as folder, Store.open(StateFolder(Path(folder))) as store:
+            gallery = Gallery(store)
+            trial = self._enrol(gallery, split, description)
+            with self._progress(split.probes, len(split.probes), f"Searching: {description}") as probes:
+                for probe in probes:
+                    self._present(gallery, trial, probe)
+        return trial
+
+    def _enrol(self, gallery: Gallery, split: Split, description: str) -> Trial:
+        palms = by_palm(split.enrolled)
+        enrolled: list[str] = []
+        refusals: dict[str, Reason] = {}
+        with self._progress(palms.items(), len(palms), f"Enrolling: {description}") as each_palm:
+            for outcome in Enrolment(gallery, self._false_accept_rate).enrol_all(self._candidates(each_palm, refusals)):
+                if outcome.refusal:
+                    refusals[outcome.person] = outcome.refusal.reason
+                else:
+                    enrolled.append(outcome.person)
+        return Trial(split, enrolled, refusals)
+
+    def _candidates(
+        self, palms: Iterable[tuple[str, list[Sample]]], refusals: dict[str, Reason]
+    ) -> Iterator[Candidate]:
+        for palm, samples in palms:
+            if captures := dict(self._captures(samples, refusals)):
+                yield Candidate(Person(palm), captures)
+
+    def _captures(self, samples: list[Sample], refusals: dict[str, Reason]) -> Iterator[tuple[str, Capture]]:
+        for sample in samples:
+            try:
+                yield str(sample.path), acquire(self._frames.frame(sample.path))
+            except Refusal as refusal:
+                refusals[sample.palm] = refusal.reason
+
+    def _present(self, gallery: Gallery, trial: Trial, probe: Sample) -> None:
+        trial.threshold = needed = threshold(self._false_accept_rate, len(trial.gallery))
+        try:
+            capture = acquire(self._frames.frame(probe.path))
+            compared = compare(Probe(capture, gallery.pattern(capture.camera)), gallery, needed)
+        except Refusal as refusal:
+            trial.add_failure(probe, refusal.reason)
+            return
+        scores = np.full(len(trial.gallery), UNSCORED)
+        for palm, comparison in reversed(compared):  # a palm can appear once for each placement: its best stays
+            scores[trial.columns[palm.person]] = comparison.score
+        search, verdict = trial.add(probe, scores), decide(capture, compared, needed)
+        search.reason, search.admitted_as = verdict.reason, verdict.person

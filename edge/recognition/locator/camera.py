@@ -37,7 +37,17 @@ class Camera:
 
     def on_plane(self, pixels: Array, plane: Array) -> Array:
         """(n, 3) points where the pixels' rays meet the plane Z = plane · (X, Y, 1)."""
-        start = self.points(pixels, np.zeros(len(pixels)))
-        ray = self.points(pixels, np.ones(len(pixels))) - start
+        start, ray = self._rays(pixels)
         depth = (start[:, :2] @ plane[:2] + plane[2]) / (1 - ray[:, :2] @ plane[:2])
         return np.asarray(start + depth[:, None] * ray)
+
+    def tilt(self, pixels: Array, plane: Array) -> float:
+        """The widest angle, in radians, between the plane's normal and the pixels' rays."""
+        normal, ray = np.array([-plane[0], -plane[1], 1]), self._rays(pixels)[1]
+        cosine = ray @ normal / np.linalg.norm(ray, axis=1) / np.linalg.norm(normal)
+        return float(np.arccos(cosine.min().clip(-1, 1)))
+
+    def _rays(self, pixels: Array) -> tuple[Array, Array]:
+        """Each pixel's point at depth 0, and its step for one millimetre of depth."""
+        start = self.points(pixels, np.zeros(len(pixels)))
+        return start, self.points(pixels, np.ones(len(pixels))) - start

@@ -11,7 +11,6 @@ from edge.recognition.locator.backdrop import silhouettes
 from edge.recognition.locator.placement import place_on_image
 from edge.recognition.locator.search import search
 from edge.recognition.locator.silhouette import Disc, Silhouette, binary, find_discs, shrink, sketch_step
-from edge.recognition.locator.skin import skin_of
 
 
 def find_in_image(pixels: Array, step: int) -> Hand:
@@ -22,7 +21,7 @@ def find_in_image(pixels: Array, step: int) -> Hand:
     best = sightings[0]
     return Hand(
         surface=np.multiply(grey, gain, dtype=np.float32),
-        skin=skin_of(best),
+        skin=best.closeup.skin(),
         placements=tuple(place_on_image(sighting.valleys) for sighting in sightings),
         outline=best.closeup.outline(),
         key_points=best.valleys,

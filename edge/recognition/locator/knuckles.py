@@ -1,17 +1,17 @@
-"""Picks, among a silhouette's valleys, the two that anchor the RoI: index–middle and ring–little."""
+"""Picks, among a mask's valleys, the two that anchor the RoI: index–middle and ring–little."""
 
+import cmath
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from edge.recognition.arrays import Array
 from edge.recognition.locator.closeup import RADIUS
-from edge.recognition.locator.valleys import find_valleys
+from edge.recognition.locator.valleys import SLIT, Valley, find_valleys
 
-MAX_VALLEYS = 20
-NO_MIDDLE = 10.0  # the misfit of a pair with no valley between
-STRAY = 4.0  # for a valley where the middle or the ring finger should be
-NO_FINGER = 6.0  # for nothing beside an outer valley, where the index or the little finger should be
+MAX_VALLEYS = 14
+MAX_PAIRS = 4
 
 # What hands look like, as (usual value, spread). Lengths are in spans, the distance between the two valleys.
 LOG_SPAN = (np.log(1.05), 0.2)  # the span in radii of the palm's disc
@@ -24,67 +24,95 @@ MIDDLE_ASIDE = (0.0, 0.08)
 MIDDLE_ABOVE = (0.09, 0.1)
 MIDDLE_LEAN = (0.0, 0.35)
 MIDDLE_DEPTH = (1.0, 0.55)
-# Points on an outer finger, from its valley: along the gap + i·away from the hand's middle.
-OUTER_FINGER = np.linspace(0.15, 0.9, 6)[:, None] + 1j * np.array([0.17, 0.25, 0.33])
+GUIDE_ASIDE = (0.0, 0.2)  # a guide between the middle fingers makes a wide, flat valley lower down
+GUIDE_ABOVE = (-0.08, 0.1)
+GUIDE_DEPTH = (0.55, 0.2)
+
+# Misfits.
+NO_MIDDLE = 10.0  # no valley between the two
+GUIDED = 1.0
+STRAY = 4.0  # a valley where the middle or the ring finger should be
+NO_FINGER = 6.0  # an outer finger that is missing, or as short as a thumb
+GUESSED = 7.0  # an outer valley that was not seen
+
+# Points on the finger to the right of a gap, from its valley: along the gap + i·across it.
+FINGER = np.linspace(0.15, 0.9, 6)[:, None] + 1j * np.array([0.17, 0.25, 0.33])
+NEIGHBOUR = (0.35, 0.8)  # radii between two valleys in a row
+ARCH = 0.35  # radians by which the row turns at its middle valley
 
 
 @dataclass(frozen=True, slots=True)
 class Knuckles:
-    """Two valleys as complex x + iy. With the fingers up, `left` is on the left."""
+    """Two valleys as x + iy in the mask's pixels. With the fingers up, `left` is on the left."""
 
     left: complex
     right: complex
     misfit: float  # the sum of squared standard scores against the usual hand
 
 
-def rank_knuckles(mask: Array, centre: Array, worst: float) -> list[Knuckles]:
-    """Every pair of the mask's valleys whose misfit is under `worst`, best first."""
-    valleys = find_valleys(mask, centre)[:MAX_VALLEYS]
+def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
+    """The best few pairs of the mask's valleys, best first."""
+    seen = find_valleys(mask, centre)[:MAX_VALLEYS]
+    valleys = seen + _hidden(seen)
     point = np.array([valley.point for valley in valleys], complex)
     direction = np.array([valley.direction for valley in valleys], complex)
     depth = np.array([valley.depth for valley in valleys])
-    left, right = np.nonzero((point.conj()[:, None] * point).imag > 0.1)  # clockwise about the centre
+    guessed = np.arange(len(valleys)) >= len(seen)
+    clockwise = (point.conj()[:, None] * point).imag > 0.3
+    left, right = np.nonzero(clockwise & ~(guessed[:, None] & guessed))
+
     span, middle = point[right] - point[left], (point[right] + point[left]) / 2
     disc = -middle * np.abs(span) / span
-    between = (point - middle[:, None]) / span[:, None]  # (pairs, valleys)
-    aside, above = between.real, -between.imag
-    lean = np.angle(1j * direction / span[:, None])
+    lean = np.angle(1j * direction / span[:, None])  # (pairs, valleys)
     left_lean, right_lean = lean[np.arange(len(span)), [left, right]]
     both = (left_lean + right_lean) / 2
-    third = (
-        _odd(aside, MIDDLE_ASIDE)
-        + _odd(above, MIDDLE_ABOVE)
-        + _odd(lean - both[:, None], MIDDLE_LEAN)
-        + _odd(depth, MIDDLE_DEPTH)
-    )
-    strays = (np.abs(np.abs(aside) - 0.25) < 0.11) & (np.abs(above - 0.1) < 0.25) & (depth > 0.8)
-
-    def length(side: Array, finger: Array) -> Array:
-        spots = RADIUS * (point[side, None, None] + (direction[side] * np.abs(span))[:, None, None] * finger)
-        rows = np.rint(spots.imag + centre[1]).astype(int).clip(0, mask.shape[0] - 1)
-        columns = np.rint(spots.real + centre[0]).astype(int).clip(0, mask.shape[1] - 1)
-        return np.asarray(mask[rows, columns].any(axis=2).mean(axis=1))
-
-    inner = np.maximum(length(left, OUTER_FINGER), length(right, OUTER_FINGER.conj()))
-    outer = np.minimum(length(left, OUTER_FINGER.conj()), length(right, OUTER_FINGER))
+    between = (point[~guessed] - middle[:, None]) / span[:, None]
+    pixel, gap = complex(*centre) + RADIUS * point, RADIUS * np.abs(span) * direction[[left, right]]
     misfit = (
-        _odd(np.log(np.abs(span)), LOG_SPAN)
-        + _odd(disc.imag, CENTRE_BELOW)
-        + _odd(disc.real, CENTRE_ASIDE)
-        + _odd(both, LEAN)
-        + _odd((right_lean - left_lean) / 2, SPLAY)
-        + _odd(depth[left], DEPTH)
-        + _odd(depth[right], DEPTH)
-        + third.min(axis=1, initial=NO_MIDDLE)
-        + STRAY * strays.any(axis=1)
-        + NO_FINGER * np.maximum(inner - outer, 0)
+        odd(np.log(np.abs(span)), LOG_SPAN)
+        + odd(disc.imag, CENTRE_BELOW)
+        + odd(disc.real, CENTRE_ASIDE)
+        + odd(both, LEAN)
+        + odd((right_lean - left_lean) / 2, SPLAY)
+        + (odd(depth, DEPTH) + GUESSED * guessed)[[left, right]].sum(axis=0)
+        + _middle_misfit(between, lean[:, ~guessed] - both[:, None], depth[~guessed])
+        + NO_FINGER * _shortfall(mask, pixel[[left, right]], gap)
     )
-    return [
-        Knuckles(complex(point[left[pair]]), complex(point[right[pair]]), float(misfit[pair]))
-        for pair in np.argsort(misfit)
-        if misfit[pair] < worst
-    ]
+    return [Knuckles(pixel[left[pair]], pixel[right[pair]], misfit[pair]) for pair in np.argsort(misfit)[:MAX_PAIRS]]
 
 
-def _odd(value: Array, usual: tuple[float, float]) -> Array:
+def odd(value: Array, usual: tuple[float, float]) -> Array:
+    """The squared standard score."""
     return ((value - usual[0]) / usual[1]) ** 2
+
+
+def _hidden(seen: list[Valley]) -> list[Valley]:
+    """Where two valleys in a row put a third, which a ring or a shadow may hide."""
+    hidden = []
+    for first, second in permutations(seen, 2):
+        step = second.point - first.point
+        if NEIGHBOUR[0] < abs(step) < NEIGHBOUR[1] and first.depth > SLIT:
+            turn = cmath.rect(1, ARCH if (first.point.conjugate() * second.point).imag > 0 else -ARCH)
+            point = second.point + step * turn
+            if all(abs(point - valley.point) > NEIGHBOUR[0] / 2 for valley in seen):
+                hidden.append(Valley(point, second.direction * turn, first.depth))
+    return hidden[:MAX_VALLEYS]
+
+
+def _middle_misfit(between: Array, lean: Array, depth: Array) -> Array:
+    """For each pair, how unlike one valley halfway along are the (pairs, valleys) positions `between` them."""
+    aside, above = between.real, -between.imag
+    free = odd(aside, MIDDLE_ASIDE) + odd(above, MIDDLE_ABOVE) + odd(depth, MIDDLE_DEPTH)
+    guided = odd(aside, GUIDE_ASIDE) + odd(above, GUIDE_ABOVE) + odd(depth, GUIDE_DEPTH) + GUIDED
+    stray = (np.abs(np.abs(aside) - 0.25) < 0.11) & (np.abs(above - 0.1) < 0.25) & (depth > 0.8)
+    best = (np.minimum(free, guided) + odd(lean, MIDDLE_LEAN)).min(axis=1, initial=NO_MIDDLE)
+    return np.asarray(best + STRAY * stray.any(axis=1))
+
+
+def _shortfall(mask: Array, valleys: Array, gaps: Array) -> Array:
+    """By what share an outer finger is shorter than an inner one, for (2, pairs) valleys and gaps a span long."""
+    spots = valleys[..., None, None] + gaps[..., None, None] * np.array([FINGER.conj(), FINGER])[:, None, None]
+    rows = np.rint(spots.imag).astype(int).clip(0, mask.shape[0] - 1)
+    columns = np.rint(spots.real).astype(int).clip(0, mask.shape[1] - 1)
+    (first, third), (second, fourth) = mask[rows, columns].any(axis=-1).mean(axis=-1)
+    return np.asarray(np.maximum(np.maximum(second, third) - np.minimum(first, fourth), 0))

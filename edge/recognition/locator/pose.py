@@ -10,23 +10,25 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
+from edge.recognition.locator.knuckles import Knuckles, odd
 
 CELLS = 32  # to a span
 FINGERS = (-0.6, 0.6, -1.0, -0.15)  # left, right, top, bottom, in spans from between the valleys
 KNUCKLES = (-1.3, 1.3, 0.15, 0.5)
 MAX_LEAN = np.radians(50)
 WIDTH = 1.8  # of the usual palm at the knuckles, in spans
-NARROWEST = 1.4
+LOG_WIDTH = (0.0, 0.17)  # (usual value, spread), as a share of WIDTH
+NARROWEST = 0.8  # of WIDTH: anything less is a palm cut off by the frame
 FINGER_WEIGHT, WIDTH_WEIGHT = 0.75, 0.9
 
 
-def steady(mask: Array, left: complex, right: complex) -> tuple[complex, complex]:
-    """Where a usual hand of this direction and width has its valleys. Points are x + iy in the mask."""
-    middle, span = (left + right) / 2, right - left
+def steady(mask: Array, knuckles: Knuckles) -> Knuckles:
+    """Where a usual hand of this direction and width has its valleys. An unusual width adds to the misfit."""
+    middle, span = (knuckles.left + knuckles.right) / 2, knuckles.right - knuckles.left
     lean = _finger_lean(_view(mask, middle, span, FINGERS))
-    width = _palm_width(_view(mask, middle, span * cmath.rect(1, lean), KNUCKLES))
-    span *= cmath.rect((width / WIDTH) ** WIDTH_WEIGHT, FINGER_WEIGHT * lean)
-    return middle - span / 2, middle + span / 2
+    width = _palm_width(_view(mask, middle, span * cmath.rect(1, lean), KNUCKLES)) / WIDTH
+    span *= cmath.rect(max(width, NARROWEST) ** WIDTH_WEIGHT, FINGER_WEIGHT * lean)
+    return Knuckles(middle - span / 2, middle + span / 2, knuckles.misfit + float(odd(np.log(width), LOG_WIDTH)))
 
 
 def _view(mask: Array, middle: complex, span: complex, box: tuple[float, float, float, float]) -> Array:
@@ -50,4 +52,4 @@ def _palm_width(view: Array) -> float:
     middle = view.shape[1] // 2
     view[:, middle - CELLS * 5 // 8 : middle + CELLS * 5 // 8] = 255  # a deep valley or glare is not the palm's side
     sides = (np.minimum.accumulate(half, axis=1).sum(axis=1) for half in (view[:, middle:], view[:, middle - 1 :: -1]))
-    return max(NARROWEST, sum(float(np.median(side)) for side in sides) / 255 / CELLS)
+    return sum(float(np.sort(side)[len(side) // 2]) for side in sides) / 255 / CELLS

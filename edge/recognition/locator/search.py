@@ -1,6 +1,6 @@
 """Goes through silhouettes and their discs until one has the valleys of a hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,23 +8,27 @@ import numpy as np
 from edge.core.errors import Refusal
 from edge.core.reasons import Reason
 from edge.recognition.arrays import Array
-from edge.recognition.locator.closeup import RADIUS, Closeup
+from edge.recognition.locator.advice import advise
+from edge.recognition.locator.closeup import Closeup
 from edge.recognition.locator.knuckles import rank_knuckles
 from edge.recognition.locator.pose import steady
 from edge.recognition.locator.seams import part_fingers
 from edge.recognition.locator.silhouette import Disc, Silhouette
 
-UNPARTED = 2.0  # misfit added when seams are ignored: a gap that closes early ends short of its valley
-SURE, WORST = 9.0, 22.0  # misfits: stop looking, and no hand
-RIVAL = 6.0  # a pair this much worse than the best is still worth a try
-SAME = 0.1  # spans: pairs whose valleys are closer give the same RoI
+# Misfits.
+SURE = 9.0  # look no further
+WORST = 24.0  # not a hand
+RIVAL = 8.0  # a reading this much worse than the best is still worth a try
+UNPARTED = 2.0  # for ignoring the seams: a gap that closes early ends short of its valley
+
+SAME = 0.12  # spans: readings whose valleys are closer give the same RoI
 MAX_PLACEMENTS = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Sighting:
-    silhouette: Silhouette
-    disc: Disc
+    """One reading of the hand."""
+
     closeup: Closeup
     valleys: Array  # (2, 2) surface x, y: left then right, with the fingers up
     misfit: float
@@ -35,25 +39,38 @@ class Sighting:
 
 
 def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
-    """The distinct readings of the hand, best first. Raises `Refusal` if there is none."""
+    """The distinct readings of the hand, best first. Raises `Refusal`, with advice, if there is none.
+
+    Silhouettes come in order of doubt. One is skipped when even a sure hand in it would not be the best.
+    """
     sightings: list[Sighting] = []
+    likeliest, best = None, WORST
     for silhouette, disc in candidates:
+        doubt = silhouette.doubt + disc.doubt
+        if best < SURE + silhouette.doubt:
+            break
+        if best < SURE + doubt:
+            continue
         closeup = Closeup.of(silhouette, disc)
-        for mask, doubt in ((part_fingers(closeup), 0.0), (closeup.mask, UNPARTED)):
-            for knuckles in rank_knuckles(mask, closeup.centre, WORST):
-                centre = complex(*closeup.centre)
-                points = steady(mask, centre + RADIUS * knuckles.left, centre + RADIUS * knuckles.right)
-                valleys = closeup.to_surface(np.array([[point.real, point.imag] for point in points]))
-                sightings.append(
-                    Sighting(
-                        silhouette, disc, closeup, valleys, knuckles.misfit + doubt + disc.doubt + silhouette.doubt
-                    )
-                )
-        if any(sighting.misfit < SURE for sighting in sightings):
+        likeliest = likeliest or closeup
+        sightings += [sighting for sighting in _sightings(closeup, doubt) if sighting.misfit < WORST]
+        best = min((sighting.misfit for sighting in sightings), default=WORST)
+        if best < SURE:
             break
     if not sightings:
-        raise Refusal(Reason.NO_HAND)
+        raise Refusal(advise(likeliest) if likeliest else Reason.NO_HAND)
     return _distinct(sightings)
+
+
+def _sightings(closeup: Closeup, doubt: float) -> Iterator[Sighting]:
+    worst = WORST
+    for mask, extra in ((part_fingers(closeup), doubt), (closeup.mask, doubt + UNPARTED)):
+        for knuckles in rank_knuckles(mask, closeup.centre):
+            if knuckles.misfit + extra < worst:
+                pose = steady(mask, knuckles)
+                worst = min(worst, pose.misfit + extra + RIVAL)
+                points = np.array([[point.real, point.imag] for point in (pose.left, pose.right)])
+                yield Sighting(closeup, closeup.to_surface(points), pose.misfit + extra)
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:

@@ -13,6 +13,7 @@ MIN_RADIUS = 4.0  # sketch pixels
 MAX_DISCS = 3
 LESSER_DISC = 0.4  # of the largest disc's radius: a sleeve can be that much wider than the palm
 SMALLER = 5.0  # misfit for any disc but the largest
+SOLID = 0.8  # the share of a disc that must be skin, which noise is not
 PINHOLE = 0.3  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
 
 
@@ -36,15 +37,16 @@ class Silhouette:
 
 def find_discs(sketch: Array, step: int) -> Iterator[Disc]:
     """The largest inscribed circles that lie apart, largest first, in a mask shrunk by `step`."""
-    sketch = fill_holes(sketch, PINHOLE * np.sqrt(cv2.countNonZero(sketch) / 8))
-    room = cv2.distanceTransform(framed(sketch), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    filled = fill_holes(sketch, PINHOLE * np.sqrt(cv2.countNonZero(sketch) / 8))
+    room = cv2.distanceTransform(framed(filled), cv2.DIST_L2, 5)[1:-1, 1:-1]
     least = max(MIN_RADIUS, LESSER_DISC * float(room.max()))
     peaks = np.where(room >= cv2.dilate(room, np.ones((5, 5), np.uint8)), room, 0)
     for rank in range(MAX_DISCS):
         _, radius, _, centre = cv2.minMaxLoc(peaks)
         if radius < least:
             return
-        yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step, SMALLER * min(rank, 1))
+        if cv2.mean(sketch, cv2.circle(np.zeros_like(sketch), centre, round(radius), 1, cv2.FILLED))[0] > SOLID * 255:
+            yield Disc((np.array(centre) + 0.5) * step - 0.5, radius * step, SMALLER * min(rank, 1))
         cv2.circle(peaks, centre, round(radius), 0, cv2.FILLED)
 
 

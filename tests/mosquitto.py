@@ -74,7 +74,7 @@ class Mosquitto:
         self._open_port = next(port for port in iter(free_port, None) if port != self.port)
         config = self.folder / "mosquitto.conf"
         config.write_text(
-            f"user {getpass.getuser()}\nper_listener_settings true\nmax_queued_messages 0\nset_tcp_nodelay true\n"
+            f"user {getpass.getuser()}\nper_listener_settings true\nmax_queued_messages 200000\nset_tcp_nodelay true\n"
             f"listener {self.port} 127.0.0.1\n{settings}\n"
             f"listener {self._open_port} 127.0.0.1\nallow_anonymous true\n"
         )

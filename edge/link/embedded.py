@@ -1,0 +1,39 @@
+"""A broker inside this process, for the demo. It needs the `demo` extra, and speaks MQTT 3.1.1 only."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from amqtt.broker import Broker
+
+HOST = "127.0.0.1"
+
+
+@contextmanager
+def embedded_broker() -> Iterator[int]:
+    """Serve on a free loopback port, which is yielded, while the block runs."""
+    for chatty in ("amqtt", "transitions"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
+    with socket.create_server((HOST, 0)) as probe:
+        port = probe.getsockname()[1]
+
+    async def start() -> Broker:
+        listeners = {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}}
+        plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+        broker = Broker({"listeners": listeners, "plugins": plugins})
+        await broker.start()
+        return broker
+
+    with asyncio.Runner() as runner:
+        broker, loop = runner.run(start()), runner.get_loop()
+        thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
+        thread.start()
+        try:
+            yield port
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            runner.run(broker.shutdown())

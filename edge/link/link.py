@@ -1,0 +1,163 @@
+"""The terminal's MQTT link: a thread of its own, so that no broker can hold up a decision."""
+
+import logging
+import math
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from edge.core.event import Event
+from edge.gallery.event_log import EventLog
+from edge.link.broker import Broker
+from edge.link.connection import Connection
+from edge.link.messages import Health
+from edge.link.outbox import Outbox
+
+LIVE_SECONDS = 2.0  # an event this old is not live, and neither is a broker silent for this long
+HEALTH_SECONDS = 10.0
+POLL_SECONDS = 0.25  # also finds events that other processes have logged
+RETRY_SECONDS = (0.25, 5.0)  # between attempts to connect: the first wait, doubling up to the second
+FAREWELL_SECONDS = 1.0  # at a stop: for the outbox, then as long again for `offline`
+
+log = logging.getLogger(__name__)
+
+
+class Link:
+    """`events` and `health` are used on the link's thread, and on no other until `stop` has returned."""
+
+    def __init__(self, broker: Broker, root: str, events: EventLog, health: Callable[[], Health]) -> None:
+        self.tried = threading.Event()  # the first attempt to connect has ended, either way
+        self.connected = False
+        self._turned_away: str | None = None
+        self._broker = broker
+        self._root = root
+        self._health = health
+        self._outbox = Outbox(events, f"{root}/log")
+        self._live: deque[tuple[float, Event]] = deque()
+        self._last_seq = 0
+        self._next_health = -math.inf
+        self._stopping = threading.Event()
+        self._using_store = threading.Lock()
+        self._bell, self._ringer = socket.socketpair()
+        self._bell.setblocking(False)
+        self._ringer.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why a broker that answers is not getting the log."""
+        return self._turned_away or self._outbox.trouble
+
+    @property
+    def delivering(self) -> bool:
+        """Whether waiting would get more of the announced events acknowledged."""
+        return self.connected and self.refusal is None and self._outbox.acknowledged < self._last_seq
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def announce(self, event: Event) -> None:
+        """Publish a committed event on `event` if the broker is there now. It reaches `log` either way."""
+        self._last_seq = event.seq
+        if self.connected:
+            self._live.append((time.monotonic(), event))
+            self._ring()
+
+    def report_health(self) -> None:
+        self._next_health = -math.inf
+        self._ring()
+
+    def stop(self) -> None:
+        """It does not wait for a connection still being made: a name look-up cannot be interrupted."""
+        self._stopping.set()
+        self._ring()
+        with self._using_store:
+            self._bell.close()
+            self._ringer.close()
+
+    def _ring(self) -> None:
+        with suppress(BlockingIOError):
+            self._ringer.send(b"!")
+
+    def _run(self) -> None:
+        wait, last_complaint = RETRY_SECONDS[0], None
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            try:
+                self._session()
+            except Exception as error:  # whatever it was, the link must outlive it
+                if time.monotonic() - began > RETRY_SECONDS[1]:
+                    wait = RETRY_SECONDS[0]
+                if self.connected or str(error) != last_complaint:
+                    log.warning("No link to the broker at %s: %s. Events wait in the outbox.", self._broker, error)
+                last_complaint = str(error)
+            self.connected = False
+            self.tried.set()
+            self._stopping.wait(wait)
+            wait = min(2 * wait, RETRY_SECONDS[1])
+
+    def _session(self) -> None:
+        self._turned_away = None
+        connection = Connection(self._broker, self._root, will=(f"{self._root}/status", b"offline"))
+        with self._using_store:
+            try:
+                while not (connection.accepted or self._stopping.is_set()):
+                    connection.exchange(POLL_SECONDS)
+                if connection.accepted:
+                    self._serve(connection)
+            finally:
+                self._turned_away = connection.refusal
+                connection.abort()
+                self._outbox.mark()
+
+    def _serve(self, connection: Connection) -> None:
+        self._live.clear()
+        self._outbox.rewind()
+        self._next_health = -math.inf
+        connection.publish(f"{self._root}/status", b"online", retain=True)
+        self.connected = True
+        self.tried.set()
+        log.info("Connected to the broker at %s.", self._broker)
+        while not self._stopping.is_set():
+            self._turn(connection)
+        deadline = time.monotonic() + FAREWELL_SECONDS
+        while (self._live or self.delivering) and time.monotonic() < deadline:
+            self._turn(connection)
+        self._say_offline(connection)
+
+    def _turn(self, connection: Connection) -> None:
+        answers = connection.exchange(POLL_SECONDS, self._bell)
+        with suppress(BlockingIOError):
+            self._bell.recv(4096)
+        sent_live = self._send_live(connection)
+        self._outbox.hear(answers)
+        self._outbox.send(connection)
+        unwatched = sent_live and not connection.owed  # only a publish that is owed an answer can show silence
+        if connection.room > 0 and (unwatched or time.monotonic() >= self._next_health):
+            self._next_health = time.monotonic() + HEALTH_SECONDS
+            connection.publish(f"{self._root}/health", msgspec.json.encode(self._health()), retain=True)
+
+    def _send_live(self, connection: Connection) -> bool:
+        sent = False
+        while self._live:
+            announced, event = self._live.popleft()
+            if max(connection.silence, time.monotonic() - announced) < LIVE_SECONDS:
+                connection.send_now_or_never(f"{self._root}/event", msgspec.json.encode(event))
+                sent = True
+        return sent
+
+    def _say_offline(self, connection: Connection) -> None:
+        """A clean disconnect drops the will, so it is made only once the broker has acknowledged `offline`."""
+        if connection.room <= 0:
+            return
+        connection.publish(f"{self._root}/status", b"offline", retain=True)
+        deadline = time.monotonic() + FAREWELL_SECONDS
+        while connection.owed and time.monotonic() < deadline:
+            self._outbox.hear(connection.exchange(POLL_SECONDS))
+        if not connection.owed:
+            connection.disconnect()

@@ -1,0 +1,194 @@
+import datetime as dt
+import ipaddress
+import logging
+import subprocess
+import time
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from edge.core.config import MqttSettings
+from edge.core.event import EventType, Stamp
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+from edge.link import link as link_module
+from edge.link import outbox
+from edge.link.broker import Broker
+from edge.link.link import Link
+from tests.mosquitto import eventually
+
+THEN = dt.datetime(2020, 2, 3, 4, 5, 6, tzinfo=dt.UTC)
+
+
+class Terminal:
+    def __init__(self, folder):
+        self.store, self._links_store = Store.open(folder), Store.open(folder)
+        self.link = None
+
+    def connect(self, url, health=dict, **settings):
+        self.link = Link(Broker.at(url, MqttSettings(**settings)), "site/door", self._links_store.events, health)
+        self.link.start()
+        assert self.link.tried.wait(30)
+        return self.link
+
+    def deny(self):
+        event = self.store.events.append(Stamp("door", THEN, False), EventType.DENY, Reason.UNKNOWN_PALM)
+        if self.link:
+            self.link.announce(event)
+
+    def drain(self):
+        eventually(lambda: self.store.events.backlog() == 0)
+
+    def stop(self):
+        if self.link:
+            self.link.stop()
+        self.link = None
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    terminal = Terminal(StateFolder(tmp_path / "state"))
+    with terminal.store, terminal._links_store:
+        yield terminal
+        terminal.stop()
+
+
+def seqs(events):
+    return [event["seq"] for event in events]
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_backlog_reaches_the_log_in_order_and_only_new_events_are_live(mosquitto, terminal, protocol):
+    subscriber = mosquitto.start().subscribe()
+    with terminal.store.database.transaction():
+        for _ in range(500):
+            terminal.deny()
+    terminal.connect(mosquitto.url, protocol=protocol)
+    terminal.deny()
+    terminal.drain()
+    logged = subscriber.json("log", 501)
+    assert seqs(logged) == list(range(1, 502))
+    assert logged[0]["time"] == "2020-02-03T04:05:06Z"
+    assert subscriber.json("event", 1) == logged[-1:]
+    assert subscriber.on("event")[0].qos == 0
+
+
+def test_clean_stop_leaves_offline_retained_and_no_event(mosquitto, terminal):
+    subscriber = mosquitto.start().subscribe()
+    terminal.connect(mosquitto.url)
+    terminal.deny()
+    terminal.stop()
+    assert terminal.store.events.backlog() == 0
+    eventually(lambda: [message.payload for message in subscriber.on("status")] == [b"online", b"offline"])
+    late = mosquitto.subscribe()
+    assert eventually(lambda: late.on("status"))[0].payload == b"offline"
+    assert late.on("event") == late.on("log") == []
+
+
+def test_events_made_while_the_broker_is_down_are_never_live(mosquitto, terminal):
+    link = terminal.connect(mosquitto.url)
+    terminal.deny()
+    assert not link.delivering
+    with link._using_store:  # holds the link back until the subscriber is there
+        subscriber = mosquitto.start().subscribe()
+    terminal.drain()
+    assert seqs(subscriber.json("log", 1)) == [1]
+    assert subscriber.on("event") == []
+
+
+def test_silent_broker_gets_no_more_live_events(mosquitto, terminal, monkeypatch):
+    monkeypatch.setattr(link_module, "LIVE_SECONDS", 0.5)
+    subscriber = mosquitto.start().subscribe()
+    link = terminal.connect(mosquitto.url)
+    mosquitto.freeze()
+    terminal.deny()
+    time.sleep(1.2)
+    terminal.deny()
+    eventually(lambda: not link._live)
+    assert terminal.store.events.backlog() == 2
+    mosquitto.thaw()
+    assert seqs(subscriber.json("log", 2)) == [1, 2]
+    assert 2 not in seqs(subscriber.json("event"))
+
+
+def test_events_in_flight_when_the_broker_dies_are_sent_again(mosquitto, terminal):
+    link = terminal.connect(mosquitto.start().url)
+    mosquitto.freeze()
+    for _ in range(30):
+        terminal.deny()
+    mosquitto.stop()
+    with link._using_store:
+        subscriber = mosquitto.start().subscribe()
+    assert seqs(subscriber.json("log", 30)) == list(range(1, 31))
+    assert subscriber.on("event") == []
+
+
+def test_refused_log_stays_in_the_outbox_until_it_is_allowed(mosquitto, terminal, monkeypatch):
+    monkeypatch.setattr(outbox, "RETRY_SECONDS", 0.1)
+    acl = mosquitto.folder / "acl"
+    acl.write_text("topic write site/door/status\n")
+    subscriber = mosquitto.start(f"allow_anonymous true\nacl_file {acl}").subscribe()
+    link = terminal.connect(mosquitto.url)
+    for _ in range(5):
+        terminal.deny()
+    assert "Not authorized" in eventually(lambda: link.refusal)
+    assert terminal.store.events.backlog() == 5
+    acl.write_text("topic write site/#\n")
+    mosquitto.reload()
+    terminal.drain()
+    assert seqs(subscriber.json("log", 5)) == [1, 2, 3, 4, 5]
+
+
+def test_link_outlives_an_exception_on_its_thread(mosquitto, terminal):
+    subscriber = mosquitto.start().subscribe()
+    reports = [{"second": True}, None]
+    terminal.connect(mosquitto.url, health=lambda: dict(reports.pop()))
+    assert subscriber.json("health", 1) == [{"second": True}]
+
+
+@pytest.mark.parametrize("password", ["right horse", "wrong horse"])
+def test_password_is_checked_and_never_logged(mosquitto, terminal, tmp_path, caplog, password):
+    caplog.set_level(logging.DEBUG)
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "door", "right horse"], check=True)
+    (tmp_path / "secret").write_text(f"{password}\r\n")
+    mosquitto.start(f"password_file {tmp_path / 'users'}")
+    link = terminal.connect(mosquitto.url, username="door", password_file=tmp_path / "secret")
+    assert link.connected == (password == "right horse")
+    assert link.connected or "Not authorized" in caplog.text
+    assert "horse" not in caplog.text + repr(link._broker)
+
+
+def self_signed(path, address):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string(f"CN={path.stem}")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, THEN, THEN.replace(year=2120))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    return path
+
+
+@pytest.mark.parametrize("flaw", [None, "other authority", "other host", "no client certificate"])
+def test_tls_verifies_both_ends(mosquitto, terminal, tmp_path, flaw):
+    server = self_signed(tmp_path / "server.pem", "127.0.0.2" if flaw == "other host" else "127.0.0.1")
+    client = self_signed(tmp_path / "client.pem", "127.0.0.1")
+    mosquitto.start(
+        f"allow_anonymous true\ncafile {client}\ncertfile {server}\nkeyfile {server}\nrequire_certificate true"
+    )
+    link = terminal.connect(
+        mosquitto.url,
+        ca_file=client if flaw == "other authority" else server,
+        cert_file=None if flaw == "no client certificate" else client,
+    )
+    assert link.connected == (flaw is None)
+    if flaw is None:
+        for _ in range(30):
+            terminal.deny()
+        terminal.drain()

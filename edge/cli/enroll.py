@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
+from edge.cli.live import enrol_live
 from edge.cli.options import EXIT_REFUSED, Inputs
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.roster import PalmFiles, read_roster
@@ -40,7 +41,7 @@ def enroll(
     state: options.StateOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Enrol a palm from files, or many from a table."""
+    """Enrol a palm from files or at the camera, or many from a table."""
     settings = load_config(config)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     folder = StateFolder.at(state)
@@ -49,8 +50,13 @@ def enroll(
         if person is not None or name:
             raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
         roster = read_roster(table, report.refuse)
-    elif person is None or not files:
-        raise PalmgateError("give PERSON and their FILEs, or --csv FILE")
+    elif person is None:
+        raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
+    elif not files:
+        if inputs != Inputs():
+            raise PalmgateError("the input options describe FILEs, and none was given")
+        enrol_live(Person(person_id(person), person_name(name)), replace, folder, settings)
+        return
     else:
         roster = [PalmFiles(Person(person_id(person), person_name(name)), files)]
 

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from edge.cli import enroll, evaluate, events, identify, inspect, people
+from edge.cli import bridge, demo, enroll, evaluate, events, identify, inspect, people, run
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -22,6 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("demo")(demo.demo)
+app.command("run")(run.run)
+app.command("bridge")(bridge.bridge)
 app.command("enroll")(enroll.enroll)
 app.command("identify")(identify.identify)
 app.command("list")(people.list_people)
@@ -34,6 +37,7 @@ app.command("evaluate")(evaluate.evaluate)
 def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     logging.basicConfig(format="%(message)s")
+    logging.getLogger("edge").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -12,6 +12,7 @@ class EventType(StrEnum):
     ACCEPT = "accept"
     DENY = "deny"
     FAULT = "fault"
+    FAULT_CLEARED = "fault_cleared"
 
 
 class Stamp(msgspec.Struct, frozen=True):

@@ -17,4 +17,5 @@ DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public
 TOPIC_PREFIX_CHARACTERS = 128
 PASSWORD_BYTES = 4096
 CONTROL_MESSAGE_BYTES = 8192
-CONTROL_REQUEST_SECONDS = 2.0  # from connecting to the control socket to the end of the request
+CONTROL_REQUEST_SECONDS = 2.0  # of silence before a request on the control socket
+CONTROL_SILENCE_SECONDS = 75.0  # of silence from the daemon: longer than any live enrolment

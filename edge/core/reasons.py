@@ -38,5 +38,9 @@ class Reason(StrEnum):
     STORE_UNUSABLE = "store_unusable", "the gallery cannot be read or written"
     KEY_LOST = "key_lost", "the gallery's key is missing or wrong"
 
+    NO_CAMERA = "no_camera", "the camera gives no frames"
+    STALE_FRAME = "stale_frame", "the picture was too old to open the door"
+    ENROLLING = "enrolling", "the camera is enrolling someone"
+
     BAD_FILE = "bad_file", "the file cannot be read as a frame"
     ERROR = "error", "something failed, so the door stays locked"

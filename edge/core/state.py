@@ -24,6 +24,14 @@ class StateFolder:
     def key(self) -> Path:
         return self.path / "gallery.key"
 
+    @property
+    def bridge_socket(self) -> Path:
+        return self.path / "bridge.sock"
+
+    @property
+    def control_socket(self) -> Path:
+        return self.path / "control.sock"
+
     def make(self) -> None:
         """Make the folder, for its owner alone. One that already holds files keeps its permissions."""
         self.path.mkdir(_PRIVATE, parents=True, exist_ok=True)

@@ -1,0 +1,64 @@
+"""`palmgate bridge`."""
+
+from enum import StrEnum
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import Inputs
+from edge.cli.printing import note
+from edge.cli.run import files_to_replay
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+
+if TYPE_CHECKING:
+    from firmware_bridge.source import FrameSource
+
+
+class Simulated(StrEnum):
+    """The modalities again, because their own module loads numpy."""
+
+    IMAGE = "image"
+    DEPTH = "depth"
+
+
+def bridge(
+    simulate: Annotated[
+        Simulated | None, typer.Option("--simulate", help="Serve a simulated hand that comes and goes.")
+    ] = None,
+    hand: Annotated[int, typer.Option("--hand", metavar="SEED", min=0, help="Which simulated hand.")] = 0,
+    replay: Annotated[
+        Path | None, typer.Option("--replay", metavar="DIR", help="Play this folder's frame files once, as a film.")
+    ] = None,
+    roi: options.RoiOption = False,
+    depth: options.DepthOption = False,
+    depth_unit: options.DepthUnitOption = None,
+    pixel_pitch: options.PixelPitchOption = None,
+    focal_length: options.FocalLengthOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Serve frames to the daemon."""
+    from edge.terminal.bridge import Film, serve_frames
+    from edge.terminal.process import sole
+
+    load_config(config)
+    if (simulate is None) == (replay is None):
+        raise PalmgateError("the bridge needs one source of frames: --simulate image, --simulate depth or --replay DIR")
+    files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
+    folder = StateFolder.at(state)
+    with sole("bridge", folder):
+        serve_frames(folder.bridge_socket, Film(files) if files else _simulator(str(simulate), hand))
+
+
+def _simulator(modality: str, seed: int) -> "FrameSource":
+    from firmware_bridge.frame import Modality
+    from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
+
+    note("These frames are simulated: no camera is in use.")
+    visits = (Visit(SimulatedHand(seed), Modality(modality), pose) for pose in count())
+    return SimulatedCamera(Modality(modality), visits)

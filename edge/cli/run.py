@@ -1,0 +1,116 @@
+"""`palmgate run`."""
+
+import logging
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.printing import counted, note, progress, say
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+from edge.core.event import Event, EventType
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+
+if TYPE_CHECKING:
+    from edge.terminal.terminal import Terminal
+    from firmware_bridge.replay import Replay
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    broker: Annotated[
+        str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the config's.")
+    ] = None,
+    replay: Annotated[
+        Path | None, typer.Option("--replay", metavar="DIR", help="Decide each frame file in this folder, then exit.")
+    ] = None,
+    roi: options.RoiOption = False,
+    depth: options.DepthOption = False,
+    depth_unit: options.DepthUnitOption = None,
+    pixel_pitch: options.PixelPitchOption = None,
+    focal_length: options.FocalLengthOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Run the door: decide each palm, and publish over MQTT."""
+    from edge.link.broker import Broker
+    from edge.terminal.process import sole, stop_signal
+
+    with stop_signal() as stop:
+        settings = load_config(config)
+        files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
+        url = settings.mqtt.broker if broker is None else broker
+        address = None if url is None else Broker.at(url, settings.mqtt)
+        folder = StateFolder.at(state)
+        with sole("run", folder):
+            from edge.terminal.terminal import open_terminal
+
+            with open_terminal(folder, settings, address, replay=files is not None) as terminal:
+                if files is None:
+                    _watch(terminal, folder, stop)
+                else:
+                    _replay(terminal, folder, files, stop)
+
+
+def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
+    from firmware_bridge.files import FRAME_SUFFIXES
+    from firmware_bridge.replay import Replay
+    from firmware_bridge.source import BridgeError
+
+    if folder is None:
+        if inputs != Inputs():
+            raise PalmgateError("the input options describe files, so they need --replay")
+        return None
+    try:
+        files = Replay(folder, is_roi=inputs.is_roi, geometry=inputs.geometry)
+    except BridgeError as error:
+        raise PalmgateError(str(error)) from error
+    if not files.paths:
+        raise PalmgateError(f"{folder} holds no frame file ({', '.join(sorted(FRAME_SUFFIXES))})")
+    return files
+
+
+def _watch(terminal: "Terminal", folder: StateFolder, stop: threading.Event) -> None:
+    from edge.terminal.camera import Camera
+    from edge.terminal.control import taking_requests
+    from edge.terminal.daemon import Daemon
+
+    terminal.listeners.append(_print)
+    daemon = Daemon(terminal, Camera(folder.bridge_socket, stop))
+    with taking_requests(folder.control_socket, daemon.enrol):
+        log.info("Ready." if terminal.link else "Ready. No broker is set, so events stay in the log.")
+        daemon.run(stop)
+
+
+def _print(event: Event) -> None:
+    say(event.time.astimezone().isoformat(" ", "seconds"), event.event_type, event.reason, event.person)
+    sys.stdout.flush()
+
+
+def _replay(terminal: "Terminal", folder: StateFolder, files: "Replay", stop: threading.Event) -> None:
+    from edge.terminal.replay import replay_files
+
+    logged = 0
+    with progress(replay_files(terminal, folder, files, stop), len(files.paths), "Replaying") as decisions:
+        for file, event, cause in decisions:
+            if cause:
+                note(f"{file}: {cause}")
+            if event is None:
+                say(file.name, EventType.DENY, terminal.vitals.store_fault or Reason.ERROR, None)
+            else:
+                logged += 1
+                say(file.name, event.event_type, event.reason, event.person)
+            sys.stdout.flush()
+    if unlogged := len(files.paths) - logged:
+        note(f"The log has no decision for {counted(unlogged, 'file')}.")
+        raise typer.Exit(EXIT_REFUSED)
+    if terminal.link and terminal.link.refusal:
+        note(f"The log was not delivered: {terminal.link.refusal}")
+        raise typer.Exit(EXIT_REFUSED)

@@ -1,0 +1,98 @@
+"""The daemon's private socket. A command sends one line of JSON, and reads lines of progress until the last."""
+
+import os
+import select
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from edge.core import limits
+from edge.core.errors import PalmgateError
+from edge.core.person import Person, person_id, person_name
+from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress
+from edge.terminal.process import on_stop
+from firmware_bridge.source import BridgeError
+from firmware_bridge.transport import listen
+
+ACCEPT_SECONDS = 0.25  # between looks at whether to stop
+_PEER = struct.Struct("iII")  # pid, uid, gid
+
+
+class Caller:
+    """An `Operator` on a connection. Closing it, dying or no longer reading cancels."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        self._connection = connection
+
+    def tell(self, progress: Progress) -> None:
+        try:
+            self._connection.sendall(msgspec.json.encode(progress) + b"\n", socket.MSG_NOSIGNAL)
+        except OSError:
+            self._connection.close()
+        if progress.is_last:
+            self._connection.close()
+
+    def has_cancelled(self) -> bool:
+        return self._connection.fileno() < 0 or bool(select.select([self._connection], [], [], 0)[0])
+
+
+@contextmanager
+def taking_requests(path: Path, enrol: Callable[[EnrolRequest, Operator], None]) -> Iterator[None]:
+    """Listen while the block runs. `enrol` is called from another thread."""
+    try:
+        listener = listen(path)
+    except (BridgeError, OSError) as error:
+        raise PalmgateError(f"cannot make the control socket {path}: {error}") from error
+    closing = threading.Event()
+
+    def serve() -> None:
+        while not closing.is_set():
+            with suppress(OSError):
+                if select.select([listener], [], [], ACCEPT_SECONDS)[0]:
+                    _take(listener.accept()[0], enrol)
+
+    thread = threading.Thread(target=serve, name="control", daemon=True)
+    with listener:
+        path.chmod(0o600)
+        thread.start()
+        try:
+            yield
+        finally:
+            closing.set()
+            path.unlink(missing_ok=True)
+            thread.join()
+
+
+def _take(connection: socket.socket, enrol: Callable[[EnrolRequest, Operator], None]) -> None:
+    try:
+        _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
+        if user not in (0, os.geteuid()):
+            raise PalmgateError("only the daemon's own user and root may enrol")
+        connection.settimeout(limits.CONTROL_REQUEST_SECONDS)
+        with connection.makefile("rb") as lines:
+            request = msgspec.json.decode(lines.readline(limits.CONTROL_MESSAGE_BYTES), type=EnrolRequest)
+        person = Person(person_id(request.person.id), person_name(request.person.name))
+    except (OSError, PalmgateError, RecursionError, ValueError, msgspec.DecodeError) as error:
+        Caller(connection).tell(Progress("failed", f"the daemon refused the request: {error}"))
+    else:
+        enrol(EnrolRequest(person, request.replace), Caller(connection))
+
+
+def request_enrolment(connection: socket.socket, request: EnrolRequest, cancel: threading.Event) -> Iterator[Progress]:
+    """The command's side. After `cancel` it reads on, so that it reports what really happened."""
+    connection.settimeout(limits.CONTROL_SILENCE_SECONDS)
+    with suppress(OSError), connection, connection.makefile("rb") as lines:
+        connection.sendall(msgspec.json.encode(request) + b"\n", socket.MSG_NOSIGNAL)
+        on_stop(cancel, lambda: connection.shutdown(socket.SHUT_WR))
+        for line in lines:
+            progress = msgspec.json.decode(line, type=Progress)
+            yield progress
+            if progress.is_last:
+                return
+    raise PalmgateError("the daemon stopped answering; `palmgate list` shows whether the palm was stored")

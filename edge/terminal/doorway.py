@@ -1,0 +1,63 @@
+"""From a stream of frames to one decision for each hand."""
+
+import time
+from collections.abc import Callable
+
+from edge.core.reasons import Reason
+from edge.door.presence import Change, Presence
+from edge.door.presentation import Presentation, Shot
+from edge.recognition.capture import Capture
+from edge.recognition.cascade import Verdict
+from edge.terminal.sight import Sight, advice
+from edge.terminal.terminal import Terminal
+
+# Trying again after these could turn a doubt into an accept.
+FINAL = {Reason.MATCH, Reason.AMBIGUOUS, Reason.ERROR, Reason.STORE_DAMAGED, Reason.STORE_UNUSABLE}
+
+
+class Doorway:
+    def __init__(self, terminal: Terminal, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self._terminal = terminal
+        self._now = monotonic
+        self._presence = Presence()
+        self._undecided: Presentation[Capture] | None = None
+
+    def see(self, sight: Sight) -> None:
+        change = self._presence.see(self._now(), advice(sight))
+        if change is Change.ARRIVED:
+            self._undecided = Presentation(self._now())
+        if self._undecided is None:
+            return
+        if sight is Reason.ERROR:
+            self._decide(Verdict(Reason.ERROR))
+            return
+        self._undecided.see(sight)
+        if change is Change.LEFT:
+            self._undecided.end(self._now())
+        self._advance(self._undecided)
+
+    def interrupt(self, reason: Reason) -> None:
+        """Deny the hand in view, if it is undecided."""
+        if self._undecided is not None:
+            self._decide(Verdict(reason))
+
+    def lend_camera(self) -> None:
+        """The frames go to an enrolment now. Whatever is in view when they come back must leave first."""
+        self.interrupt(Reason.ENROLLING)
+        self._presence = Presence(occupied=True)
+
+    def _advance(self, presentation: Presentation[Capture]) -> None:
+        if shot := presentation.attempt(self._now()):
+            verdict = self._terminal.identify(shot)
+            if verdict.reason is Reason.MATCH and not shot.is_fresh(self._now()):
+                verdict = Verdict(Reason.STALE_FRAME)  # a slow match: a newer frame may still open the door
+            if verdict.reason in FINAL:
+                self._decide(verdict, shot)
+                return
+            presentation.failed(verdict.reason)
+        if reason := presentation.denial(self._now()):
+            self._decide(Verdict(reason))
+
+    def _decide(self, verdict: Verdict, shot: Shot[Capture] | None = None) -> None:
+        self._undecided = None
+        self._terminal.decide(verdict, lambda: shot is not None and shot.is_fresh(self._now()))

@@ -1,0 +1,158 @@
+"""Enrolling one palm at the camera. It knows no socket, and time is passed in.
+
+Invariants: a hand in view at the start does not count; each sample comes from its own presentation, and all
+must agree; and nothing is stored until one more presentation has matched them, in time and uncancelled.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from edge.core.errors import Refusal
+from edge.core.reasons import Reason
+from edge.door.presence import Change, Presence
+from edge.door.presentation import Presentation, Shot
+from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.gallery import Gallery
+from edge.recognition.arrays import Array
+from edge.recognition.capture import Capture
+from edge.recognition.cascade import Palm, identify
+from edge.recognition.enrolment import vet_palm
+from edge.recognition.fixed_pattern import FixedPattern
+from edge.recognition.template import Template
+from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Step
+from edge.terminal.sight import Sight, advice
+from firmware_bridge.frame import Modality
+
+SAMPLES = 3
+SETTLE_SECONDS = 0.5  # a sample is the best frame of this long, from the first that is good enough
+TIME_LIMIT_SECONDS = 60.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _NewPalm:
+    """The new palm alone, at the threshold that it will face. The person's other palms must not vouch for it."""
+
+    gallery: Gallery
+    palm: Palm
+
+    def count(self, modality: Modality) -> int:
+        return self.gallery.count(modality) + 1
+
+    def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
+        return [self.palm] if modality is self.palm.templates[0].modality else []
+
+    def pattern(self, camera: str) -> FixedPattern | None:
+        return self.gallery.pattern(camera)
+
+
+class LiveEnrolment:
+    def __init__(
+        self, request: EnrolRequest, operator: Operator, gallery: Gallery, false_accept_rate: float, now: float
+    ) -> None:
+        self.done = False
+        self._request = request
+        self._operator = operator
+        self._gallery = gallery
+        self._false_accept_rate = false_accept_rate
+        self._deadline = now + TIME_LIMIT_SECONDS
+        self._presence = Presence(occupied=True)
+        self._is_wanted = False  # the hand in view arrived after a prompt, and has not given its sample yet
+        self._shots: list[Shot[Capture]] = []
+        self._samples: list[Capture] = []
+        self._templates: Sequence[Template] = ()
+        self._check: Presentation[Capture] | None = None
+        self._last_told: Progress | None = None
+        self._tell("prompt", "Keep all hands away from the camera.")
+
+    def see(self, now: float, sight: Sight | None) -> None:
+        """Take in a frame, or None if there was none."""
+        if self._operator.has_cancelled():
+            self.fail("it was cancelled")
+        elif now >= self._deadline:
+            self.fail(f"it was not finished within {TIME_LIMIT_SECONDS:.0f} s")
+        elif sight is not None:
+            try:
+                self._follow(now, sight)
+            except Refusal as refusal:
+                self.fail(f"{refusal.reason}: {refusal}")
+            except Exception as error:  # the door must go on
+                log.error("An enrolment failed: %s: %s", type(error).__name__, error)
+                self.fail(str(error))
+
+    def fail(self, why: str) -> None:
+        self._tell("failed", why)
+
+    def _follow(self, now: float, sight: Sight) -> None:
+        change = self._presence.see(now, advice(sight))
+        if change is Change.ARRIVED:
+            self._is_wanted = True
+            self._check = Presentation(now) if len(self._samples) == SAMPLES else None
+        if self._is_wanted:
+            flaw = sight if isinstance(sight, Reason) else sight.capture.advice
+            if flaw not in (None, Reason.NO_HAND):
+                self._tell("advice", flaw.explanation)
+            if self._check is None:
+                self._sample(now, sight, has_left=change is Change.LEFT)
+            else:
+                self._confirm(now, sight, self._check, has_left=change is Change.LEFT)
+        if change is Change.LEFT:
+            self._is_wanted = False
+            is_sample = len(self._samples) < SAMPLES
+            purpose = f"sample {len(self._samples) + 1} of {SAMPLES}" if is_sample else "a last check"
+            self._tell("prompt", f"Show your palm and hold it still: {purpose}.")
+
+    def _sample(self, now: float, sight: Sight, *, has_left: bool) -> None:
+        if isinstance(sight, Shot) and sight.capture.advice is None:
+            self._shots.append(sight)
+        if not self._shots or not (has_left or now - self._shots[0].taken >= SETTLE_SECONDS):
+            return
+        self._samples.append(max(self._shots, key=lambda shot: shot.quality).capture)
+        self._shots.clear()
+        vetted = vet_palm(self._request.person.id, self._samples, self._gallery, self._false_accept_rate)
+        if vetted.refused:
+            raise next(iter(vetted.refused.values()))
+        self._templates = vetted.templates
+        self._ask_to_leave("Got it.")
+
+    def _confirm(self, now: float, sight: Sight, check: Presentation[Capture], *, has_left: bool) -> None:
+        check.see(sight)
+        if has_left:
+            check.end(now)
+        if shot := check.attempt(now):
+            new_palm = _NewPalm(self._gallery, Palm(0, self._request.person.id, self._templates))
+            verdict = identify(shot.capture, new_palm, self._false_accept_rate)
+            if verdict.reason is Reason.MATCH:
+                self._store()
+                return
+            check.failed(verdict.reason)
+        reason = check.denial(now)
+        if reason is Reason.UNKNOWN_PALM:
+            raise Refusal(Reason.SAMPLES_DISAGREE, "the last check did not match them")
+        if reason is Reason.FIXED_PATTERN:
+            raise Refusal(reason)
+        if reason is not None:
+            self._ask_to_leave("That could not be used.")
+
+    def _store(self) -> None:
+        candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})
+        enrolment = Enrolment(self._gallery, self._false_accept_rate, replace=self._request.replace)
+        with self._gallery.store.database.transaction():
+            outcome = enrolment.enrol(candidate)
+            if outcome.refusal is not None:
+                raise outcome.refusal
+            if self._operator.has_cancelled():  # the wait for the store can be long
+                raise InterruptedError("it was cancelled")
+        self._tell("enrolled", f"Enrolled {outcome.person} with {outcome.samples} samples.")
+
+    def _ask_to_leave(self, remark: str) -> None:
+        self._is_wanted = False
+        self._tell("prompt", f"{remark} Take your hand away.")
+
+    def _tell(self, step: Step, text: str) -> None:
+        progress = Progress(step, text)
+        if not self.done and progress != self._last_told:
+            self.done, self._last_told = progress.is_last, progress
+            self._operator.tell(progress)

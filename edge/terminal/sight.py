@@ -1,0 +1,41 @@
+"""Recognition as a door needs it: whatever goes wrong comes back as a reason, never as an exception."""
+
+import logging
+
+from edge.core.errors import Refusal, StoreFault
+from edge.core.reasons import Reason
+from edge.door.presentation import Shot
+from edge.recognition import cascade
+from edge.recognition.capture import Capture, acquire
+from edge.recognition.cascade import Palms, Verdict
+from firmware_bridge.frame import Frame
+
+Sight = Shot[Capture] | Reason  # a usable palm, or why the frame has none
+
+log = logging.getLogger(__name__)
+
+
+def look(frame: Frame) -> Sight:
+    try:
+        capture = acquire(frame)
+    except Exception as error:
+        return _reason(error)
+    return Shot(capture, capture.quality, frame.captured_ns / 1e9)
+
+
+def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
+    try:
+        return cascade.identify(capture, palms, false_accept_rate)
+    except Exception as error:
+        return Verdict(_reason(error))
+
+
+def advice(sight: Sight) -> Reason | None:
+    return sight if isinstance(sight, Reason) else None
+
+
+def _reason(error: Exception) -> Reason:
+    if isinstance(error, Refusal):
+        return error.reason
+    log.error("Recognition failed: %s: %s", type(error).__name__, error)
+    return error.reason if isinstance(error, StoreFault) else Reason.ERROR

@@ -1,0 +1,106 @@
+"""What the live daemon and a replay share: the gallery, the log and the link.
+
+Invariant: a listener hears of an event only after it is committed. Whatever opens a door must be a listener.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from edge.core.config import Config
+from edge.core.errors import StoreFault
+from edge.core.event import Event, EventType
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.door.presentation import Shot
+from edge.gallery.gallery import Gallery
+from edge.gallery.store import Store
+from edge.link.broker import Broker
+from edge.link.link import Link
+from edge.recognition.capture import Capture
+from edge.recognition.cascade import Verdict
+from edge.terminal.clock import Clock
+from edge.terminal.sight import match
+from edge.terminal.vitals import Vitals
+
+log = logging.getLogger(__name__)
+
+
+class Terminal:
+    """For the decision loop's thread alone."""
+
+    def __init__(self, store: Store, config: Config, clock: Clock) -> None:
+        self.config = config
+        self.gallery = Gallery(store)
+        self.vitals = Vitals()
+        self.link: Link | None = None
+        self.listeners: list[Callable[[Event], None]] = []
+        self._store = store
+        self._clock = clock
+
+    def identify(self, shot: Shot[Capture]) -> Verdict:
+        verdict = match(shot.capture, self.gallery, self.config.false_accept_rate)
+        self.vitals.decision_ms = round(1000 * (time.monotonic() - shot.taken), 1)
+        return verdict
+
+    def decide(self, verdict: Verdict, is_fresh: Callable[[], bool] = lambda: True) -> Event | None:
+        """Log the decision. `is_fresh` is asked once the store is ours, since the wait for it can be long."""
+
+        def write() -> Event:
+            stamp = self._clock.stamp()
+            if verdict.reason is not Reason.MATCH or verdict.person is None or verdict.palm is None:
+                return self._store.events.append(stamp, EventType.DENY, verdict.reason)
+            if not is_fresh():
+                return self._store.events.append(stamp, EventType.DENY, Reason.STALE_FRAME)
+            return self._store.admit(stamp, verdict.person, verdict.palm)
+
+        event = self._commit(write)
+        if event is None and verdict.reason is Reason.MATCH:
+            return self.decide(Verdict(self.vitals.store_fault or Reason.ERROR))
+        return event
+
+    def record(self, event_type: EventType, reason: Reason) -> None:
+        """Log something that is not a decision."""
+        self._commit(lambda: self._store.events.append(self._clock.stamp(), event_type, reason))
+
+    def report_health(self) -> None:
+        if self.link:
+            self.link.report_health()
+
+    def _commit(self, write: Callable[[], Event]) -> Event | None:
+        try:
+            with self._store.database.transaction():
+                event = write()
+        except Exception as error:
+            log.error("An event could not be logged, so the door stays locked: %s", error)
+            self.vitals.store_fault = error.reason if isinstance(error, StoreFault) else Reason.ERROR
+            self.report_health()
+            return None
+        self.vitals.store_fault = None
+        for listener in self.listeners:
+            try:
+                listener(event)
+            except Exception as error:  # a closed stdout must not stop the door
+                log.error("Event %d could not be passed on: %s", event.seq, error)
+        return event
+
+
+@contextmanager
+def open_terminal(
+    folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False
+) -> Iterator[Terminal]:
+    """A terminal with its gallery loaded and its link, if it has a broker, connecting in the background."""
+    clock = Clock(config.terminal, replay=replay)
+    with ExitStack() as stack:
+        terminal = Terminal(stack.enter_context(Store.open(folder)), config, clock)
+        terminal.gallery.refresh()
+        if broker is not None:
+            store = stack.enter_context(Store.open(folder))
+            root = f"{config.mqtt.prefix}/{config.terminal}"
+            link = terminal.link = Link(broker, root, store.events, partial(terminal.vitals.health, store, clock))
+            terminal.listeners.append(link.announce)
+            link.start()
+            stack.callback(link.stop)
+        yield terminal

@@ -1,0 +1,49 @@
+"""What `health` reports."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.core.errors import StoreFault
+from edge.core.reasons import Reason
+from edge.gallery.store import Store
+from edge.link.messages import CameraState, Health
+from edge.terminal.clock import Clock
+
+THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # thousandths of a degree Celsius
+
+
+@dataclass(slots=True)
+class Vitals:
+    """The decision loop writes these, and the link's thread reads them."""
+
+    camera: CameraState = "starting"
+    store_fault: Reason | None = None  # until an event is next written
+    decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
+
+    def health(self, store: Store, clock: Clock) -> Health:
+        faults = {self.store_fault, Reason.NO_CAMERA if self.camera == "fault" else None}
+        people = revision = backlog = temperature = disk_free = None
+        try:
+            people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
+        except StoreFault as fault:
+            faults.add(fault.reason)
+        with suppress(OSError, ValueError):
+            temperature = int(THERMOMETER.read_text()) / 1000
+        with suppress(OSError):
+            disk_free = shutil.disk_usage(store.database.path.parent).free
+        stamp = clock.stamp()
+        return Health(
+            time=stamp.time,
+            clock_trusted=stamp.clock_trusted,
+            terminal=stamp.terminal,
+            camera=self.camera,
+            faults=sorted(fault for fault in faults if fault),
+            people=people,
+            revision=revision,
+            backlog=backlog,
+            decision_ms=self.decision_ms,
+            temperature_c=temperature,
+            disk_free_bytes=disk_free,
+        )

@@ -64,7 +64,8 @@ class Inputs:
 
     def read(self, path: Path) -> "Frame":
         """Raises Refusal if the file is not a frame."""
-        from firmware_bridge.files import BadFrame, read_frame
+        from firmware_bridge.files import read_frame
+        from firmware_bridge.frame import BadFrame
 
         try:
             return read_frame(path, is_roi=self.is_roi, geometry=self.geometry)

@@ -1,5 +1,6 @@
 """Who is to be enrolled from which files, as a table lists them."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,8 @@ def read_roster(table: Path, refuse: Callable[[str], None]) -> list[PalmFiles]:
             continue
         if person.name:
             names[person.id] = person.name
-        palms.setdefault((person.id, row["palm"].casefold()), []).append(row.path("path"))
+        palm = unicodedata.normalize("NFKC", row["palm"]).casefold()
+        palms.setdefault((person.id, palm), []).append(row.path("path"))
     if not palms:
         raise PalmgateError(f"{table}: there is nobody to enrol under the header")
     return [PalmFiles(Person(person, names.get(person, "")), files) for (person, _), files in palms.items()]

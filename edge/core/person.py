@@ -17,7 +17,7 @@ class Person(msgspec.Struct, frozen=True):
 
 
 def person_id(text: str) -> str:
-    """The one spelling of an id: NFC, with no padding. Letter case and leading zeros count."""
+    """The one spelling of an id: NFC, with plain spaces and no padding. Letter case and leading zeros count."""
     tidy = _tidy(text, "id", limits.PERSON_ID_CHARACTERS)
     if not tidy:
         raise PalmgateError("a person's id cannot be empty")
@@ -33,7 +33,7 @@ def is_control(character: str) -> bool:
 
 
 def _tidy(text: str, what: str, most_characters: int) -> str:
-    text = unicodedata.normalize("NFC", text).strip()
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if len(text) > most_characters:
         raise PalmgateError(f"a person's {what} has at most {most_characters} characters, not {len(text):,}")
     if any(map(is_control, text)):

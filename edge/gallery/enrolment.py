@@ -17,6 +17,7 @@ from edge.recognition.capture import Capture
 from edge.recognition.enrolment import vet_palm
 
 BATCH_PALMS = 16  # palms to a commit
+HELD_BYTES = 200_000_000  # of frames kept in memory until the fixed patterns are known
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +63,7 @@ class Enrolment:
             yield from self._enrol_batch(batch)
 
     def _learn_patterns(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
-        first = deque(islice(candidates, fixed_pattern.MOST_PALMS))
+        first = deque(_as_many_as_fit(islice(candidates, fixed_pattern.MOST_PALMS)))
         patterns = fixed_pattern.estimate_patterns([list(candidate.captures.values()) for candidate in first])
         for camera, pattern in patterns.items():
             self._gallery.set_pattern(camera, pattern)
@@ -110,3 +111,13 @@ class Enrolment:
                 self._gallery.erase_palms(person.id)
                 self._replaced.add(person.id)
             self._gallery.add_palm(person.id, templates, vector)
+
+
+def _as_many_as_fit(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+    """Large frames end the wait for a pattern early, but never before there are palms enough to estimate one."""
+    held = 0
+    for count, candidate in enumerate(candidates, start=1):
+        yield candidate
+        held += sum(capture.hand.surface.nbytes + capture.hand.skin.nbytes for capture in candidate.captures.values())
+        if held >= HELD_BYTES and count >= 2 * fixed_pattern.FEWEST_PALMS:
+            return

@@ -72,15 +72,14 @@ class Gallery:
         with self._database.transaction():
             palm = 1 + int(self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'palms'") or 0)
             self._database.run(
-                "INSERT INTO palms VALUES (?, ?, ?, ?, ?)",
+                "INSERT INTO palms VALUES (?, ?, ?, ?, ?, ?)",
                 palm,
                 person,
                 modality,
                 len(templates),
                 self._cipher.seal(vector.tobytes(), ("vector", palm, person, modality)),
+                self._cipher.seal(samples, ("samples", palm, person)),
             )
-            sealed = self._cipher.seal(samples, ("samples", palm, person))
-            self._database.run("INSERT INTO samples VALUES (?, ?)", palm, sealed)
         return palm
 
     def erase_palms(self, person: str) -> None:
@@ -143,7 +142,7 @@ class Gallery:
         marks = ",".join("?" * len(ids))
         palms = {}
         for palm, person, sealed in self._database.run(
-            f"SELECT id, person, templates FROM palms LEFT JOIN samples ON palm = id WHERE id IN ({marks})", *ids
+            f"SELECT id, person, templates FROM palms WHERE id IN ({marks})", *ids
         ):
             try:
                 samples = msgspec.msgpack.decode(self._cipher.unseal(sealed, ("samples", palm, person)))

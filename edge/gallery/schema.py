@@ -16,11 +16,9 @@ MIGRATIONS: list[tuple[str, ...]] = [
             person TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
             modality TEXT NOT NULL,
             sample_count INTEGER NOT NULL,
-            vector BLOB NOT NULL) STRICT""",
-        "CREATE INDEX palms_by_person ON palms (person)",
-        """CREATE TABLE samples (
-            palm INTEGER PRIMARY KEY REFERENCES palms ON DELETE CASCADE,
+            vector BLOB NOT NULL,
             templates BLOB NOT NULL) STRICT""",
+        "CREATE INDEX palms_by_person ON palms (person)",
         "CREATE TABLE patterns (camera TEXT PRIMARY KEY, pattern BLOB NOT NULL) STRICT",
         "CREATE TABLE changes (revision INTEGER PRIMARY KEY AUTOINCREMENT, palm INTEGER) STRICT",
         "CREATE TRIGGER palm_added AFTER INSERT ON palms BEGIN INSERT INTO changes (palm) VALUES (new.id); END",

@@ -1,0 +1,53 @@
+import pytest
+
+from edge.core.errors import PalmgateError
+from edge.core.table import read_table
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "people.csv"
+    path.write_bytes(text.encode(encoding))
+    return list(read_table(path, ("person", "path"), ("name",)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "person,path\n007,a/é.png\n1e3,b.png\n",
+        "\ufeffperson,path\r\n007,a\\é.png\r\n1e3,b.png",
+        "person,path\r007,a/é.png\r1e3,b.png\r",
+        "sep=;\nperson;path\n007;a/é.png\n1e3;b.png\n",
+        "PATH\tPerson\na/é.png\t007\nb.png\t1e3\n",
+        'Staff, "2027\n\n,,\nperson,path,\n\n007,a/é.png,\n,,\n1e3,b.png,,\n',
+        ' Person , "Path"\n 007 , "a/é.png"\n"1e3","b.png"\n',
+        'note,person,path\n"two\nlines; a, b",007,a/é.png\nnote,person,path\n,1e3,b.png\n',
+    ],
+)
+def test_tables_as_people_save_them_give_the_same_rows(tmp_path, text):
+    rows = [(row["person"], row.path("path"), row["name"]) for row in read(tmp_path, text)]
+    assert rows == [("007", tmp_path / "a/é.png", ""), ("1e3", tmp_path / "b.png", "")]
+
+
+def test_rows_know_their_lines(tmp_path):
+    rows = read(tmp_path, 'Title\nperson,path,note\na,1,"x\ny"\n\nb,2\n')
+    assert [row.line for row in rows] == [3, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header row with the columns person, path"),
+        ("who,path\na,1\n", "no header row"),
+        ("person,path,Path\na,1,2\n", "two columns are named `path`"),
+        ("person,name,path\na,Doe, Jo,1\n", "line 2: more cells"),
+        ('person,path\na,1\nb,"2\nc,3\n', "line 3.*quotes"),
+    ],
+)
+def test_an_unclear_table_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(PalmgateError, match=cause):
+        read(tmp_path, text)
+
+
+def test_another_encoding_is_refused_and_not_guessed(tmp_path):
+    with pytest.raises(PalmgateError, match="line 2: not UTF-8"):
+        read(tmp_path, "person,path\nZoë,1\n", "cp1252")

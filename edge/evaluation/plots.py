@@ -26,7 +26,6 @@ _DET_LIMITS = (2e-5, 0.9)
 def charts(evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:
     """Each chart's title and picture."""
     whole = evaluation.whole
-    yield "CMC: how often the right palm is among the best few", _cmc(whole)
     mates, others = metrics.comparison_scores([whole])
     if mates.size and others.size:
         yield "DET of comparisons, every palm enrolled", _det(mates, others, "FMR", "FNMR")
@@ -37,6 +36,7 @@ def charts(evaluation: Evaluation) -> Iterator[tuple[str, bytes]]:
         names = ("Member, ranked first", "Stranger's best")
         threshold = open_set.door.threshold if open_set.door else None
         yield "Scores of searches, half enrolled", _histograms(members, strangers, names, threshold)
+    yield "CMC: how often the right palm is among the best few", _cmc(whole)
 
 
 def _cmc(trial: Trial) -> bytes:

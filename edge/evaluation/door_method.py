@@ -18,8 +18,7 @@ from edge.gallery.enrolment import Candidate, Enrolment
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.cascade import compare, decide
-from edge.recognition.probe import Probe
+from edge.recognition.cascade import identify
 from edge.recognition.threshold import threshold
 
 
@@ -67,15 +66,14 @@ class DoorMethod:
                 refusals[sample.palm] = refusal.reason
 
     def _present(self, gallery: Gallery, trial: Trial, probe: Sample) -> None:
-        trial.threshold = needed = threshold(self._false_accept_rate, len(trial.gallery))
+        trial.threshold = threshold(self._false_accept_rate, len(trial.gallery))
         try:
-            capture = acquire(self._frames.frame(probe.path))
-            compared = compare(Probe(capture, gallery.pattern(capture.camera)), gallery, needed)
+            verdict = identify(acquire(self._frames.frame(probe.path)), gallery, self._false_accept_rate)
         except Refusal as refusal:
             trial.add_failure(probe, refusal.reason)
             return
         scores = np.full(len(trial.gallery), UNSCORED)
-        for palm, comparison in reversed(compared):  # a palm can appear once for each placement: its best stays
+        for palm, comparison in reversed(verdict.compared):  # a palm can appear once for each placement: its best stays
             scores[trial.columns[palm.person]] = comparison.score
-        search, verdict = trial.add(probe, scores), decide(capture, compared, needed)
+        search = trial.add(probe, scores)
         search.reason, search.admitted_as = verdict.reason, verdict.person

@@ -20,6 +20,7 @@ from firmware_bridge.frame import Modality
 SHORTLIST = 32
 FINALISTS_BY_SCAN = 4
 FINALISTS_BY_METHOD = 2
+UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,24 +47,36 @@ class Verdict:
     person: str | None = None  # set only with `Reason.MATCH`
     palm: int | None = None
     score: float | None = None  # the best, or None with nobody to compare
+    compared: Sequence[tuple[Palm, Comparison]] = ()  # best first
 
 
 def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
-    needed = threshold(false_accept_rate, palms.count(capture.modality))
-    return decide(capture, compare(Probe(capture, palms.pattern(capture.camera)), palms, needed), needed)
+    count = palms.count(capture.modality)
+    compared = compare(Probe(capture, palms.pattern(capture.camera)), palms, threshold(false_accept_rate, count))
+    return decide(capture, compared, false_accept_rate, count)
 
 
-def decide(capture: Capture, compared: Sequence[tuple[Palm, Comparison]], needed: float) -> Verdict:
-    """`compared` is best first."""
+def decide(
+    capture: Capture, compared: Sequence[tuple[Palm, Comparison]], false_accept_rate: float, count: int
+) -> Verdict:
+    """The verdict on comparisons, best first, with a gallery of `count` palms.
+
+    A member whose hand lies just where it lay at enrolment loses most of the score to the fixed-pattern discount.
+    But a pattern strong enough to explain that would make every palm that carries it seem to match. So where one
+    person alone seems to, a stranger had one chance and not `count`, and the threshold for one palm applies.
+    """
+    needed = threshold(false_accept_rate, count)
+    suspects = {palm.person for palm, comparison in compared if comparison.apparent >= needed}
+    if len(suspects) == 1 and any(comparison.apparent >= needed + UNMISTAKABLE for _, comparison in compared):
+        needed = threshold(false_accept_rate, 1)
     score = compared[0][1].score if compared else None
-    people = {palm.person for palm, comparison in compared if comparison.score >= needed}
-    if len(people) == 1:
-        return Verdict(Reason.MATCH, compared[0][0].person, compared[0][0].id, score)
-    if people:
-        return Verdict(Reason.AMBIGUOUS, score=score)
-    if any(comparison.apparent >= needed for _, comparison in compared):
-        return Verdict(Reason.FIXED_PATTERN, score=score)
-    return Verdict(capture.advice or Reason.UNKNOWN_PALM, score=score)
+    matches = [(palm, found.score) for palm, found in compared if palm.person in suspects and found.score >= needed]
+    if len({palm.person for palm, _ in matches}) == 1:
+        palm, score = matches[0]
+        return Verdict(Reason.MATCH, palm.person, palm.id, score, compared)
+    if suspects:
+        return Verdict(Reason.AMBIGUOUS if matches else Reason.FIXED_PATTERN, score=score, compared=compared)
+    return Verdict(capture.advice or Reason.UNKNOWN_PALM, score=score, compared=compared)
 
 
 def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Comparison]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edge.core.errors import Refusal
 from edge.core.reasons import Reason
 from edge.recognition.capture import Capture
-from edge.recognition.cascade import Palms, compare
+from edge.recognition.cascade import Palms, compare, decide
 from edge.recognition.probe import Probe
 from edge.recognition.template import Template
 from edge.recognition.threshold import PROMISING, threshold
@@ -55,7 +55,8 @@ def _agrees(probe: Probe, template: Template, needed: float) -> bool:
 
 
 def _refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:
-    needed = threshold(false_accept_rate, palms.count(probe.capture.modality))
-    for palm, comparison in compare(probe, palms, needed):
-        if comparison.score >= needed and palm.person != person:
-            raise Refusal(Reason.ALREADY_ENROLLED, palm.person)
+    count = palms.count(probe.capture.modality)
+    others = [pair for pair in compare(probe, palms, threshold(false_accept_rate, count)) if pair[0].person != person]
+    verdict = decide(probe.capture, others, false_accept_rate, count)
+    if verdict.reason in (Reason.MATCH, Reason.AMBIGUOUS):
+        raise Refusal(Reason.ALREADY_ENROLLED, verdict.person or "")

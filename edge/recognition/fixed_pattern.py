@@ -15,7 +15,7 @@ import numpy as np
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
-from edge.recognition.line_field import DARK_FLOOR, LineField, local_mean
+from edge.recognition.line_field import DARK_FLOOR, LineField, heights, local_mean
 from edge.recognition.roi import scaling
 from edge.recognition.verifier import CODE_CELLS, CODE_SHAPE, PATCH, PATCHES
 from firmware_bridge.frame import Modality
@@ -52,7 +52,7 @@ class FixedPattern:
         present = self.detail * cv2.blur(detail * pattern, _GAIN_WINDOW) / (power + 0.01 * power.mean() + 1e-12)
         surface = capture.hand.surface
         if capture.modality is Modality.DEPTH:
-            return replace(capture.hand, surface=surface - present)
+            return replace(capture.hand, surface=surface + present)
         return replace(capture.hand, surface=np.maximum((surface + DARK_FLOOR) * np.exp(-present) - DARK_FLOOR, 0))
 
 
@@ -96,7 +96,7 @@ def _detail(capture: Capture) -> tuple[Floats, Floats]:
     """The surface less its local mean, and 1 where that is known. Both are zero off the skin."""
     hand = capture.hand
     known = cv2.erode(hand.skin.view(np.uint8), _RIM).astype(np.float32)
-    height = hand.surface if capture.modality is Modality.DEPTH else np.log(hand.surface + np.float32(DARK_FLOOR))
+    height = heights(hand.surface, capture.modality)
     for _ in range(2):  # the second pass takes out what curvature and the skin's edge left
         height = (height - local_mean(height * known, known, _DETAIL_SIGMA)) * known
     return height, known
@@ -114,8 +114,10 @@ def from_sensor(hand: Hand, placement: Array) -> Array:
 
 
 def shade(field: LineField) -> Floats:
-    """(4, 4) mean relief. A fixed pattern cancels in the difference of two of these, and two hands never do."""
-    return np.asarray(cv2.resize(field.relief, SHADE_SHAPE, interpolation=cv2.INTER_AREA))
+    """(4, 4) mean heights. A fixed pattern cancels in the difference of two of these, and two hands never do."""
+    return np.asarray(
+        cv2.resize(heights(field.roi.values, field.roi.modality), SHADE_SHAPE, interpolation=cv2.INTER_AREA)
+    )
 
 
 def is_same_picture(stored_shade: Floats, in_place: LineField) -> bool:

@@ -48,9 +48,14 @@ _COARSE = np.tensordot(
 )
 
 
+def heights(values: Floats, modality: Modality) -> Floats:
+    """Log grey, or millimetres towards the camera. In both a crease is low, and a fixed pattern is an added term."""
+    return -values if modality is Modality.DEPTH else np.log(values + np.float32(DARK_FLOOR))
+
+
 def relief(roi: Roi) -> Floats:
-    """(128, 128) log grey or height in mm, less its smooth shape, and zero off usable skin. Creases are negative."""
-    height = -roi.values if roi.modality is Modality.DEPTH else np.log(roi.values + np.float32(DARK_FLOOR))
+    """(128, 128) heights less their smooth shape, and zero off usable skin."""
+    height = heights(roi.values, roi.modality)
     return np.asarray((height - smooth_shape(height, roi.usable)) * roi.usable)
 
 
@@ -69,8 +74,8 @@ class LineField:
     def __init__(self, roi: Roi) -> None:
         self.roi = roi
         self.usable = roi.usable[::CELL, ::CELL]
-        self.relief = relief(roi)
-        detail = (self.relief - local_mean(self.relief, roi.usable, _SHADING_SIGMA)) * roi.usable
+        detail = relief(roi)
+        detail = (detail - local_mean(detail, roi.usable, _SHADING_SIGMA)) * roi.usable
         detail = _levelled(detail, np.sqrt(local_mean(detail * detail, roi.usable, _SHADING_SIGMA)))
         self._spectrum = _low_band(fft.rfft2(detail, (_PADDED, _PADDED)))
 

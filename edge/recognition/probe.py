@@ -43,4 +43,5 @@ class Probe:
         in_place = self.field_at(fixed_pattern.from_sensor(self.hand, template.placement))
         codes = np.array([template.code, fixed_pattern.discounted(template.code, in_place)])
         apparent, skin = (found.score for found in align(aligned.fine, codes, NARROW))
-        return Comparison(apparent if fixed_pattern.is_same_picture(template.shade, in_place) else skin, apparent)
+        is_same = fixed_pattern.is_same_picture(template.shade, in_place)
+        return Comparison(apparent if is_same else min(skin, apparent), apparent)

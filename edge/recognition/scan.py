@@ -16,10 +16,10 @@ GRID = 10
 SCAN_SIZE = 3 * GRID * GRID
 
 _SPACING = 10.5  # pixels between the grid's points
-_SIGMA = 4.0  # pixels
+_SIGMA = 4.4  # pixels
 _SURROUND_SIGMA = 12.0
-_SURROUND_WEIGHT = 0.8  # the layout that all palms share is mostly taken out
-_SHIFTS = np.arange(-15, 16, 5)  # pixels, each way
+_SURROUND_WEIGHT = 0.7  # the layout that all palms share is mostly taken out
+_SHIFTS = np.arange(-16, 17, 4)  # pixels, each way
 _SKETCH_STEPS = 2.5  # quantisation steps to one RMS in a stored sketch
 _VECTOR_STEPS = 30
 _QUERY_STEPS = 14
@@ -37,7 +37,7 @@ def palm_vector(templates: Sequence["Template"]) -> Array:
 
 
 def queries(field: LineField) -> Array:
-    """(49, 300) uint8: a probe described at every shift."""
+    """(81, 300) uint8: a probe described at every shift."""
     return (_quantised(_describe(field, _SHIFTS), _QUERY_STEPS, 63) + np.int8(_QUERY_ZERO)).view(np.uint8)
 
 

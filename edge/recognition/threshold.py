@@ -1,10 +1,20 @@
-"""From a false-accept rate to the score that a palm must reach."""
+"""From a false-accept rate to the score that a palm must reach.
+
+The chance that one stranger's palm outscores s against one enrolled palm falls tenfold with each step in s. The
+anchor and the step were measured on real palms, down to about one pair in a million. Past that, the line is extended.
+"""
 
 import math
 
-ATTEMPTS = 5
-PROMISING = 0.225
+ATTEMPTS = 5  # a presentation's
+PROMISING = 0.235  # a first look that scores less is not worth a second
+
+_ANCHOR_RATE = 1e-5  # of pairs of palms
+_ANCHOR_SCORE = 0.263
+_SCORE_PER_DECADE = 0.015
 
 
 def threshold(false_accept_rate: float, palms: int) -> float:
-    return 0.25 + 0.008 * (math.log10(max(palms, 1) * ATTEMPTS / false_accept_rate) - 5)
+    """Every attempt against every palm is one more chance for a stranger, so they share the rate between them."""
+    pair_rate = false_accept_rate / (max(palms, 1) * ATTEMPTS)
+    return max(_ANCHOR_SCORE + _SCORE_PER_DECADE * math.log10(_ANCHOR_RATE / pair_rate), PROMISING)

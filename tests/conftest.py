@@ -5,6 +5,7 @@ import pytest
 
 from tests.mosquitto import Mosquitto
 from tests.needs import missing
+from tests.processes import Process
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,19 @@ def mosquitto(tmp_path_factory):
     broker = Mosquitto(tmp_path_factory.mktemp("mosquitto"))
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts a `palmgate` command on `tmp_path / "state"`. Whatever still runs after the test is killed."""
+    started = []
+
+    def start(command, *arguments, **options):
+        folder = tmp_path / f"process-{len(started)}"
+        started.append(Process([command, "--state", tmp_path / "state", *arguments], folder, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.popen.kill()
+        process.popen.wait()

@@ -1,6 +1,12 @@
-"""The JSON payloads. Their published schemas are generated from these types."""
+"""The JSON payloads. Their published schemas are generated from these types.
 
+`python -m edge.link.messages docs/schemas` writes them.
+"""
+
+import json
+import sys
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -8,7 +14,6 @@ import msgspec
 from edge.core.event import Event
 from edge.core.reasons import Reason
 
-Status = Literal["online", "offline"]
 CameraState = Literal["starting", "ok", "fault"]
 
 
@@ -31,5 +36,12 @@ class Health(msgspec.Struct, frozen=True):
 def schemas() -> dict[str, dict[str, Any]]:
     """The JSON Schema of each payload, by the name of its file. `log` carries events too."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    payloads = {"event": Event, "health": Health, "status": Status}
-    return {name: dialect | msgspec.json.schema(payload) for name, payload in payloads.items()}
+    payloads = {"event": Event, "health": Health}
+    status = {"description": "Sent as bare text, without quotes.", "enum": ["online", "offline"]}
+    bodies = {name: msgspec.json.schema(payload) for name, payload in payloads.items()} | {"status": status}
+    return {name: dialect | body for name, body in bodies.items()}
+
+
+if __name__ == "__main__":
+    for name, schema in schemas().items():
+        Path(sys.argv[1], f"{name}.json").write_text(json.dumps(schema, indent=2) + "\n")

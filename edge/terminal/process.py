@@ -88,7 +88,10 @@ def _work_for_parent() -> None:
         os.read(sys.stdin.fileno(), 1)  # nothing more is sent, so this returns when the parent's end closes
         os.kill(os.getpid(), signal.SIGTERM)
 
-    work = pickle.load(sys.stdin.buffer)
+    try:
+        work = pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):  # the parent is already dead
+        return
     threading.Thread(target=follow_parent, name="parent", daemon=True).start()
     try:
         work()

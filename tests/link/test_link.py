@@ -2,6 +2,7 @@ import datetime as dt
 import ipaddress
 import logging
 import subprocess
+import threading
 import time
 
 import pytest
@@ -140,6 +141,24 @@ def test_refused_log_stays_in_the_outbox_until_it_is_allowed(mosquitto, terminal
     mosquitto.reload()
     terminal.drain()
     assert seqs(subscriber.json("log", 5)) == [1, 2, 3, 4, 5]
+
+
+def test_name_that_never_resolves_holds_up_neither_events_nor_the_stop(terminal, monkeypatch):
+    asked, give_up = threading.Event(), threading.Event()
+
+    def resolve(*_):
+        asked.set()
+        give_up.wait()
+        raise OSError("no such name")
+
+    monkeypatch.setattr("socket.getaddrinfo", resolve)
+    link = terminal.link = Link(Broker.at("mqtt://localhost", MqttSettings()), "d", terminal.store.events, dict)
+    link.start()
+    assert asked.wait(30)
+    terminal.deny()
+    terminal.stop()
+    give_up.set()
+    assert terminal.store.events.backlog() == 1
 
 
 def test_link_outlives_an_exception_on_its_thread(mosquitto, terminal):

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import pytest
+
+from edge.core.config import Config
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.door.presentation import Shot
+from edge.gallery.enrolment import Enrolment
+from edge.terminal.terminal import open_terminal
+from tests.hands import candidate, capture
+
+
+class Stage:
+    """Shows simulated hands to `viewer` at 8 frames a second, by a clock of its own."""
+
+    def __init__(self, terminal):
+        self.now = 100.0
+        self.viewer = None
+        self._terminal = terminal
+
+    def enrol(self, person, hand):
+        enrolment = Enrolment(self._terminal.gallery, self._terminal.config.false_accept_rate)
+        assert enrolment.enrol(candidate(person, hand)).samples == 3
+
+    def show(self, sight, seconds):
+        for _ in range(round(8 * seconds)):
+            self.now += 1 / 8
+            self.viewer(sight if isinstance(sight, Reason | None) else replace(sight, taken=self.now))
+
+    def hold(self, hand, pose=3, seconds=1):
+        self.show(Shot(capture(hand, pose), 1.0, self.now), seconds)
+
+    def clear(self, seconds=0.5):
+        self.show(Reason.NO_HAND, seconds)
+
+    def visit(self, hand, pose=3):
+        self.hold(hand, pose)
+        self.clear()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return StateFolder(tmp_path / "state")
+
+
+@pytest.fixture
+def terminal(folder):
+    with open_terminal(folder, Config(), None) as terminal:
+        yield terminal
+
+
+@pytest.fixture
+def stage(terminal):
+    return Stage(terminal)

@@ -1,0 +1,109 @@
+import pytest
+
+from edge.core.reasons import Reason
+from edge.gallery.store import Store
+from edge.recognition import cascade
+from edge.terminal.doorway import Doorway
+
+MEMBER, STRANGER = 1, 3
+ACCEPTED, UNKNOWN = ("accept", "match", "ada"), ("deny", "unknown_palm", None)
+
+
+@pytest.fixture
+def doorway(terminal, stage):
+    stage.enrol("ada", MEMBER)
+    doorway = Doorway(terminal, lambda: stage.now)
+    stage.viewer = doorway.see
+    return doorway
+
+
+@pytest.fixture
+def heard(terminal, doorway):
+    events = []
+    terminal.listeners.append(lambda event: events.append((event.event_type, event.reason, event.person)))
+    return events
+
+
+def after_each_match(monkeypatch, action):
+    identify = cascade.identify
+
+    def identify_and_act(*arguments):
+        verdict = identify(*arguments)
+        action()
+        return verdict
+
+    monkeypatch.setattr(cascade, "identify", identify_and_act)
+
+
+def test_member_is_accepted_on_the_first_frame_and_once(stage, heard):
+    stage.hold(MEMBER, seconds=1 / 8)
+    assert heard == [ACCEPTED]
+    stage.hold(MEMBER, seconds=30)
+    stage.clear()
+    assert heard == [ACCEPTED]
+    stage.visit(MEMBER)
+    assert heard == [ACCEPTED, ACCEPTED]
+
+
+def test_stranger_who_stays_gets_five_attempts_and_one_denial(stage, heard, monkeypatch):
+    attempts = []
+    after_each_match(monkeypatch, lambda: attempts.append(stage.now))
+    stage.hold(STRANGER, seconds=30)
+    stage.hold(MEMBER)
+    assert (heard, len(attempts)) == ([UNKNOWN], 5)
+
+
+def test_hand_with_no_usable_frame_is_denied_with_the_advice(stage, heard):
+    stage.show(Reason.TOO_FAR, 1)
+    stage.clear()
+    assert heard == [("deny", "too_far", None)]
+
+
+def test_error_is_a_denial_and_the_door_goes_on(stage, heard, monkeypatch):
+    after_each_match(monkeypatch, lambda: 1 / 0)
+    stage.visit(MEMBER)
+    monkeypatch.undo()
+    stage.visit(MEMBER)
+    assert heard == [("deny", "error", None), ACCEPTED]
+
+
+def test_removal_between_the_match_and_the_commit_keeps_the_door_shut(stage, heard, folder, monkeypatch):
+    with Store.open(folder) as other:
+        after_each_match(monkeypatch, lambda: other.people.remove("ada"))
+        stage.visit(MEMBER)
+    assert heard == [UNKNOWN]
+
+
+def test_frame_that_went_stale_during_its_match_opens_nothing(stage, heard, monkeypatch):
+    after_each_match(monkeypatch, lambda: setattr(stage, "now", stage.now + 3))
+    stage.visit(MEMBER)
+    assert heard == [("deny", "stale_frame", None)]
+
+
+def test_frame_that_went_stale_waiting_for_the_store_opens_nothing(terminal, heard):
+    terminal.decide(cascade.Verdict(Reason.MATCH, "ada", 1), is_fresh=lambda: False)
+    assert heard == [("deny", "stale_frame", None)]
+
+
+def test_accept_that_cannot_be_committed_is_never_announced(terminal, stage, heard):
+    terminal.gallery.store.database.run("PRAGMA query_only=1")
+    stage.visit(MEMBER)
+    assert (heard, terminal.vitals.store_fault) == ([], Reason.STORE_UNUSABLE)
+
+
+def test_listeners_hear_after_the_commit_and_cannot_stop_each_other(terminal, stage, heard, folder):
+    logged = []
+    with Store.open(folder) as other:
+        terminal.listeners[:0] = [lambda _: logged.append(other.events.backlog()), lambda _: 1 / 0]
+        stage.visit(MEMBER)
+    assert (logged, heard) == ([1], [ACCEPTED])
+
+
+def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_nothing(doorway, stage, heard):
+    stage.show(Reason.BLURRED, 1)
+    doorway.lend_camera()
+    stage.hold(MEMBER, seconds=10)
+    assert heard == [("deny", "enrolling", None)]
+    stage.clear()
+    stage.visit(MEMBER)
+    assert heard[1:] == [ACCEPTED]

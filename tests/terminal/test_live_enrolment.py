@@ -1,0 +1,107 @@
+import pytest
+
+from edge.core.person import Person
+from edge.core.reasons import Reason
+from edge.terminal.enrol_messages import EnrolRequest
+from edge.terminal.live_enrolment import LiveEnrolment
+
+HAND, OTHER_HAND, PASSER_BY = 1, 2, 3
+
+
+class Desk:
+    def __init__(self):
+        self.told = []
+        self.cancelled = False
+
+    def tell(self, progress):
+        self.told.append(progress)
+
+    def has_cancelled(self):
+        return self.cancelled
+
+
+@pytest.fixture
+def start(terminal, stage):
+    def start(replace=False):
+        desk = Desk()
+        request = EnrolRequest(Person("ada", "Ada"), replace)
+        enrolment = LiveEnrolment(request, desk, terminal.gallery, terminal.config.false_accept_rate, stage.now)
+        stage.viewer = lambda sight: enrolment.done or enrolment.see(stage.now, sight)
+        return desk
+
+    return start
+
+
+def stored(terminal):
+    return [(m.person.id, m.palms, m.samples) for m in terminal.gallery.store.people.members()]
+
+
+def give_samples(stage, hand=HAND):
+    stage.clear()
+    for pose in range(3):
+        stage.visit(hand, pose)
+
+
+def test_palm_is_stored_only_after_a_fresh_presentation_matches(terminal, stage, start):
+    desk = start()
+    stage.clear()
+    stage.show(Reason.TOO_FAR, 1)
+    give_samples(stage)
+    assert stored(terminal) == []
+    stage.visit(HAND)
+    assert stored(terminal) == [("ada", 1, 3)]
+    assert terminal.gallery.store.people.get("ada").name == "Ada"
+    assert [progress.text for progress in desk.told if progress.step == "advice"] == ["move your hand closer"]
+    assert desk.told[-1].step == "enrolled"
+
+
+def test_hand_in_view_at_the_start_does_not_count(terminal, stage, start):
+    start()
+    stage.hold(PASSER_BY, seconds=5)
+    give_samples(stage)
+    stage.visit(HAND)
+    assert stored(terminal) == [("ada", 1, 3)]
+
+
+def test_hand_that_stays_gives_one_sample_and_time_runs_out(terminal, stage, start):
+    desk = start()
+    stage.clear()
+    stage.hold(HAND, seconds=59)
+    assert desk.told[-1].text == "Got it. Take your hand away."
+    stage.show(None, 1)
+    assert ("60 s" in desk.told[-1].text, stored(terminal)) == (True, [])
+
+
+@pytest.mark.parametrize("turn", range(4))
+def test_passer_by_at_any_turn_spoils_the_enrolment(terminal, stage, start, turn):
+    desk = start()
+    stage.clear()
+    for pose in range(5):
+        stage.visit(PASSER_BY if pose == turn else HAND, pose)
+    assert ("samples_disagree" in desk.told[-1].text, stored(terminal)) == (True, [])
+
+
+def test_cancelling_at_the_last_moment_stores_nothing(terminal, stage, start):
+    desk = start()
+    give_samples(stage)
+    desk.has_cancelled = iter([False, True]).__next__
+    stage.visit(HAND)
+    assert (desk.told[-1].text, stored(terminal)) == ("it was cancelled", [])
+
+
+def test_someone_elses_palm_is_refused(terminal, stage, start):
+    stage.enrol("bo", HAND)
+    desk = start()
+    give_samples(stage)
+    assert ("already_enrolled" in desk.told[-1].text, stored(terminal)) == (True, [("bo", 1, 3)])
+
+
+@pytest.mark.parametrize(
+    ("replace", "last_check", "palms"), [(False, HAND, [1, 2]), (True, HAND, [2]), (True, OTHER_HAND, [1])]
+)
+def test_earlier_palm_goes_only_on_a_passed_replacement(terminal, stage, start, replace, last_check, palms):
+    stage.enrol("ada", OTHER_HAND)
+    start(replace)
+    give_samples(stage)
+    stage.visit(last_check)
+    assert [palm for (palm,) in terminal.gallery.store.database.run("SELECT id FROM palms ORDER BY id")] == palms

@@ -11,8 +11,8 @@ from edge.recognition.locator.silhouette import Silhouette, shrink, sketch_step
 MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
 PLAIN = 0.1  # the quantile of the backdrop's side of the histogram that is taken for its level
 CUT = 0.7  # of the way from the backdrop's level to Otsu's split: the rim of a finger is dim
-PALE = 10  # grey levels under a bright backdrop at which pale skin begins
-LATER, OTHER_POLARITY = 1.0, 8.0  # misfit added to each guess but the first, and to the unlikely backdrop
+PALE = 14  # grey levels under a bright backdrop at which pale skin begins
+LATER, OTHER_POLARITY = 0.5, 8.0  # misfit added to each guess but the first, and to the unlikely backdrop
 
 EDGE_SIDE = 400  # pixels: the most that the search for edges looks at
 EDGE = 0.75  # grey levels of band-passed contrast that stop the backdrop

@@ -14,11 +14,12 @@ MAX_VALLEYS = 14
 MAX_PAIRS = 4
 
 # What hands look like, as (usual value, spread). Lengths are in spans, the distance between the two valleys.
-LOG_SPAN = (np.log(1.05), 0.2)  # the span in radii of the palm's disc
-CENTRE_BELOW = (1.08, 0.22)  # radii
+LOG_SPAN = (-0.22, 0.16)  # of the span in radii of the palm's disc, with the gaps parallel
+WIDENING = 0.75  # of that logarithm, for each radian of splay
+CENTRE_BELOW = (1.03, 0.24)  # radii
 CENTRE_ASIDE = (0.0, 0.3)  # radii
 LEAN = (0.0, 0.3)  # radians by which both outer gaps lean the same way
-SPLAY = (0.2, 0.22)  # radians by which each leans away from the other
+SPLAY = (0.3, 0.22)  # radians by which each leans away from the other
 DEPTH = (1.0, 0.3)
 MIDDLE_ASIDE = (0.0, 0.08)
 MIDDLE_ABOVE = (0.09, 0.1)
@@ -29,11 +30,12 @@ GUIDE_ABOVE = (-0.08, 0.1)
 GUIDE_DEPTH = (0.55, 0.2)
 
 # Misfits.
+TAIL = 8.0
 NO_MIDDLE = 10.0  # no valley between the two
 GUIDED = 1.0
 STRAY = 4.0  # a valley where the middle or the ring finger should be
-NO_FINGER = 6.0  # an outer finger that is missing, or as short as a thumb
-GUESSED = 7.0  # an outer valley that was not seen
+NO_FINGER = 10.0  # an outer finger that is missing, or as short as a thumb
+GUESSED = 9.0  # an outer valley that was not seen
 
 # Points on the finger to the right of a gap, from its valley: along the gap + i·across it.
 FINGER = np.linspace(0.15, 0.9, 6)[:, None] + 1j * np.array([0.17, 0.25, 0.33])
@@ -47,7 +49,7 @@ class Knuckles:
 
     left: complex
     right: complex
-    misfit: float  # the sum of squared standard scores against the usual hand
+    misfit: float  # how unlike a usual hand they are: a sum of `odd` terms and penalties
 
 
 def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
@@ -65,15 +67,15 @@ def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
     disc = -middle * np.abs(span) / span
     lean = np.angle(1j * direction / span[:, None])  # (pairs, valleys)
     left_lean, right_lean = lean[np.arange(len(span)), [left, right]]
-    both = (left_lean + right_lean) / 2
+    both, splay = (right_lean + left_lean) / 2, (right_lean - left_lean) / 2
     between = (point[~guessed] - middle[:, None]) / span[:, None]
     pixel, gap = complex(*centre) + RADIUS * point, RADIUS * np.abs(span) * direction[[left, right]]
     misfit = (
-        odd(np.log(np.abs(span)), LOG_SPAN)
+        odd(np.log(np.abs(span)) - WIDENING * splay, LOG_SPAN)
         + odd(disc.imag, CENTRE_BELOW)
         + odd(disc.real, CENTRE_ASIDE)
         + odd(both, LEAN)
-        + odd((right_lean - left_lean) / 2, SPLAY)
+        + odd(splay, SPLAY)
         + (odd(depth, DEPTH) + GUESSED * guessed)[[left, right]].sum(axis=0)
         + _middle_misfit(between, lean[:, ~guessed] - both[:, None], depth[~guessed])
         + NO_FINGER * _shortfall(mask, pixel[[left, right]], gap)
@@ -82,8 +84,8 @@ def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
 
 
 def odd(value: Array, usual: tuple[float, float]) -> Array:
-    """The squared standard score."""
-    return ((value - usual[0]) / usual[1]) ** 2
+    """TAIL·ln(1 + z²/TAIL) for the standard score z: about z², but one wild measurement is not fatal."""
+    return np.asarray(TAIL * np.log1p(((value - usual[0]) / usual[1]) ** 2 / TAIL))
 
 
 def _hidden(seen: list[Valley]) -> list[Valley]:

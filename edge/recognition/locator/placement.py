@@ -5,7 +5,7 @@ import numpy as np
 from edge.recognition.arrays import ROI_SIZE, Array
 
 # In spans, the distance between the valleys.
-SIDE = 1.25
+SIDE = 1.3
 DROP = 0.88  # from the line of the valleys to the RoI's centre
 
 

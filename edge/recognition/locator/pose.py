@@ -17,16 +17,16 @@ FINGERS = (-0.6, 0.6, -1.0, -0.15)  # left, right, top, bottom, in spans from be
 KNUCKLES = (-1.3, 1.3, 0.15, 0.5)
 MAX_LEAN = np.radians(50)
 WIDTH = 1.8  # of the usual palm at the knuckles, in spans
-LOG_WIDTH = (0.0, 0.17)  # (usual value, spread), as a share of WIDTH
+LOG_WIDTH = (0.12, 0.14)  # (usual value, spread), as a share of WIDTH
 NARROWEST = 0.8  # of WIDTH: anything less is a palm cut off by the frame
-FINGER_WEIGHT, WIDTH_WEIGHT = 0.75, 0.9
+FINGER_WEIGHT, WIDTH_WEIGHT = 0.85, 0.9
 
 
 def steady(mask: Array, knuckles: Knuckles) -> Knuckles:
     """Where a usual hand of this direction and width has its valleys. An unusual width adds to the misfit."""
     middle, span = (knuckles.left + knuckles.right) / 2, knuckles.right - knuckles.left
     lean = _finger_lean(_view(mask, middle, span, FINGERS))
-    width = _palm_width(_view(mask, middle, span * cmath.rect(1, lean), KNUCKLES)) / WIDTH
+    width = _palm_width(_view(mask, middle, span, KNUCKLES)) * np.cos(lean) / WIDTH
     span *= cmath.rect(max(width, NARROWEST) ** WIDTH_WEIGHT, FINGER_WEIGHT * lean)
     return Knuckles(middle - span / 2, middle + span / 2, knuckles.misfit + float(odd(np.log(width), LOG_WIDTH)))
 

@@ -12,13 +12,13 @@ from edge.recognition.locator.advice import advise
 from edge.recognition.locator.closeup import Closeup
 from edge.recognition.locator.knuckles import rank_knuckles
 from edge.recognition.locator.pose import steady
-from edge.recognition.locator.seams import part_fingers
+from edge.recognition.locator.seams import part_fingers, restore_rim
 from edge.recognition.locator.silhouette import Disc, Silhouette
 
 # Misfits.
-SURE = 9.0  # look no further
-WORST = 24.0  # not a hand
-RIVAL = 8.0  # a reading this much worse than the best is still worth a try
+SURE = 7.0  # look no further
+WORST = 20.0  # not a hand
+RIVAL = 7.0  # a reading this much worse than the best is still worth a try
 UNPARTED = 2.0  # for ignoring the seams: a gap that closes early ends short of its valley
 
 SAME = 0.12  # spans: readings whose valleys are closer give the same RoI
@@ -65,9 +65,10 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
 def _sightings(closeup: Closeup, doubt: float) -> Iterator[Sighting]:
     worst = WORST
     for mask, extra in ((part_fingers(closeup), doubt), (closeup.mask, doubt + UNPARTED)):
+        whole = restore_rim(mask, closeup)
         for knuckles in rank_knuckles(mask, closeup.centre):
             if knuckles.misfit + extra < worst:
-                pose = steady(mask, knuckles)
+                pose = steady(whole, knuckles)
                 worst = min(worst, pose.misfit + extra + RIVAL)
                 points = np.array([[point.real, point.imag] for point in (pose.left, pose.right)])
                 yield Sighting(closeup, closeup.to_surface(points), pose.misfit + extra)

@@ -13,8 +13,8 @@ ARM = round(0.45 * RADIUS)  # pixels of outline on each side that give a valley 
 NEIGHBOURS = round(0.2 * RADIUS)
 MIN_DEPTH = 0.25
 SLIT = 0.6
-TWIN = 0.24  # radii: under half a finger's width
-BEYOND = 0.5
+TWIN = 0.2  # radii: under half a finger's width
+BEYOND = 0.4
 FARTHEST = 2.3  # radii
 BOTTOM = 1.0  # pixels: outline this close to the deepest point is averaged into it
 

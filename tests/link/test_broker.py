@@ -1,6 +1,7 @@
 """These only read settings: nothing here connects."""
 
 import ssl
+from pathlib import Path
 
 import pytest
 
@@ -57,3 +58,10 @@ def test_files_are_found_beside_the_config(tmp_path):
     (tmp_path / "palmgate.toml").write_text('[mqtt]\nusername = "door"\npassword_file = "secret"')
     (tmp_path / "secret").write_text(" pass word \n")
     assert Broker.at("mqtt://localhost", load_config(tmp_path / "palmgate.toml").mqtt).password == " pass word "
+
+
+def test_manuals_config_loads(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "mqtt.md").read_text()
+    (tmp_path / "palmgate.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    assert load_config(tmp_path / "palmgate.toml").mqtt.ca_file == tmp_path / "site-ca.pem"
+    assert all(f"`{key}`" in manual for key in MqttSettings.__struct_fields__)

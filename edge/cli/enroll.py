@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 
 def enroll(
-    person: Annotated[str | None, typer.Argument(metavar="[PERSON]", help="The person's id. Events show it.")] = None,
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE...]", help="Samples of one palm.")] = None,
+    person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Samples of one palm.")] = None,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")] = "",
     table: Annotated[
         Path | None, typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name and palm.")

@@ -30,7 +30,7 @@ class Answer:
 
 
 def identify(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Frames of the palms to identify.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Frames of the palms to identify.")],
     as_json: options.JsonOption = False,
     roi: options.RoiOption = False,
     depth: options.DepthOption = False,

@@ -14,7 +14,7 @@ from edge.recognition.curvature import curvature_image, curvatures
 from edge.recognition.fusion import fusion_codes
 from edge.recognition.hand import Hand
 from edge.recognition.ldp import CODES, ldp_codes
-from edge.recognition.line_field import DIRECTIONS, LineField
+from edge.recognition.line_field import DIRECTIONS, LineField, relief
 from edge.recognition.quality import assess
 from edge.recognition.roi import Roi, cut, scaling
 from firmware_bridge.frame import Frame, Modality
@@ -83,7 +83,7 @@ def _scene(hand: Hand, modality: Modality) -> Image.Image:
 def _tiles(roi: Roi) -> Iterator[tuple[str, Array]]:
     is_depth = roi.modality is Modality.DEPTH
     field = LineField(roi)
-    grey = _stretched(field.relief, roi.usable) if is_depth else _bytes(roi.values)
+    grey = _stretched(relief(roi), roi.usable) if is_depth else _bytes(roi.values)
     yield "RoI, less its smooth shape" if is_depth else "RoI", grey
 
     mask = np.full((ROI_SIZE, ROI_SIZE, 3), _INK, np.uint8)

@@ -1,0 +1,61 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from edge.core import limits
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+
+MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
+
+
+def load(tmp_path, data):
+    path = tmp_path / "palmgate.toml"
+    path.write_bytes(data)
+    return load_config(path)
+
+
+def test_no_file_gives_the_defaults():
+    config = load_config(None)
+    assert (config.terminal, config.false_accept_rate) == ("door", 1e-5)
+
+
+def test_a_file_from_a_windows_editor_is_read(tmp_path):
+    config = load(tmp_path, 'terminal = "entrée-2"\r\nfalse_accept_rate = 1e-6\r\n'.encode("utf-8-sig"))
+    assert (config.terminal, config.false_accept_rate) == ("entrée-2", 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("data", "named"),
+    [
+        (b"termnal = 'a'", "`termnal`"),
+        (b"terminal = 7", "`terminal`"),
+        (b"terminal = 'a/#'", "`terminal`"),
+        (b'terminal = "a\\n"', "`terminal`"),
+        (b"terminal = ''", "`terminal`"),
+        (b"false_accept_rate = '1e-5'", "`false_accept_rate`"),
+        (b"false_accept_rate = 0", "`false_accept_rate`"),
+        (b"false_accept_rate = 0.5", "`false_accept_rate`"),
+        (b"false_accept_rate = nan", "`false_accept_rate`"),
+        (b"\nterminal = front", "line 2"),
+        ("terminal = 'a'".encode("utf-16"), "UTF-8"),
+        pytest.param(b"a = " + b"[" * 20_000, "nested", id="deep"),
+        pytest.param(b"#" * (limits.CONFIG_BYTES + 1), "limit", id="large"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, data, named):
+    with pytest.raises(PalmgateError, match=named):
+        load(tmp_path, data)
+
+
+def test_a_missing_file_is_not_taken_for_an_empty_one(tmp_path):
+    with pytest.raises(PalmgateError, match="No such file"):
+        load_config(tmp_path / "absent.toml")
+
+
+def test_the_manuals_examples_load(tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    assert examples
+    for example in examples:
+        load(tmp_path, example.encode())

@@ -11,7 +11,7 @@ from edge.recognition.locator.silhouette import Silhouette, shrink, sketch_step
 MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
 PLAIN = 0.1  # the quantile of the backdrop's side of the histogram that is taken for its level
 CUT = 0.7  # of the way from the backdrop's level to Otsu's split: the rim of a finger is dim
-PALE = 14  # grey levels under a bright backdrop at which pale skin begins
+PALE = 14  # grey levels under a white backdrop at which pale skin begins
 LATER, OTHER_POLARITY = 0.5, 8.0  # misfit added to each guess but the first, and to the unlikely backdrop
 
 EDGE_SIDE = 400  # pixels: the most that the search for edges looks at
@@ -34,21 +34,27 @@ def _masks(picture: Array, sketch: Array, bright: bool) -> Iterator[Array]:
     split = _otsu(sketch)
     lower = sketch[sketch <= split]
     backdrop = float(np.quantile(lower, PLAIN)) if lower.size else 255
-    if split - backdrop < MIN_CONTRAST and sketch.max() - backdrop < 2 * PALE:
+    if sketch.max() - backdrop < 2 * MIN_CONTRAST:
         return
-    if bright:  # a bright backdrop shows the hand's shadow
-        yield _above(lifted, backdrop + PALE) & _within_edges(lifted, backdrop + PALE)
-    for cut in (backdrop + CUT * (split - backdrop), backdrop + CUT * (_otsu(lower) - backdrop), 1.1 * split):
-        if cut - backdrop > MIN_CONTRAST:
-            yield _above(lifted, cut)
+    usual, dim = (backdrop + CUT * (level - backdrop) for level in (split, _otsu(lower)))
+    cuts = [cut for cut in (usual, dim, 1.1 * split) if cut - backdrop > MIN_CONTRAST]
+    if bright:  # it shows the hand's shadow, which may be darker than the skin
+        exposure = 1 - backdrop / 255
+        pale = backdrop + max(MIN_CONTRAST, PALE * exposure)
+        inside = _within_edges(lifted, pale, EDGE * exposure)
+        yield from (_above(lifted, cut) & inside for cut in (pale, *cuts))
+        yield _above(lifted, max(pale, min(usual, 2 * pale - backdrop)))  # a blurred hand has no edge
+    else:
+        yield from (_above(lifted, cut) for cut in cuts)
+        yield _above(lifted, backdrop + MIN_CONTRAST) & _within_edges(lifted, split, EDGE)  # for uneven light
 
 
-def _within_edges(picture: Array, backdrop: float) -> Array:
+def _within_edges(picture: Array, backdrop: float, edge: float) -> Array:
     """255 where the backdrop cannot reach without crossing an edge. Shadows and uneven light have none."""
     small = shrink(picture, -(-max(picture.shape) // EDGE_SIDE))
     soft = cv2.GaussianBlur(small.astype(np.float32), (5, 5), 1)
     contrast = cv2.blur(cv2.absdiff(soft, cv2.blur(soft, (5, 5))), (3, 3))
-    edge = max(EDGE, EDGE_OVER_NOISE * float(np.quantile(contrast[::4, ::4], 0.25)))
+    edge = max(edge, EDGE_OVER_NOISE * float(np.quantile(contrast[::4, ::4], 0.25)))
     smooth = cv2.erode((contrast < edge).view(np.uint8), np.ones((3, 3), np.uint8))
     _, labels = cv2.connectedComponents(smooth, connectivity=4)
     outside = np.zeros(labels.max() + 1, np.uint8)

@@ -21,6 +21,7 @@ class Closeup:
     disc: Disc
     picture: Array  # uint8
     mask: Array  # uint8, 255 on the piece of the silhouette that holds the disc
+    islands: Array  # uint8, 255 on its other pieces
     centre: Array  # x, y of the disc
 
     @classmethod
@@ -36,7 +37,7 @@ class Closeup:
         seed = (round(centre[0]), round(centre[1]))
         mask = cv2.circle(fill_holes(binary(mask), SPECK), seed, round(0.8 * RADIUS), 255, cv2.FILLED)
         cv2.floodFill(mask, None, seed, 1)
-        return cls(silhouette, disc, picture, cv2.inRange(mask, np.array(1), np.array(1)), centre)
+        return cls(silhouette, disc, picture, cv2.inRange(mask, np.array(1), np.array(1)), binary(mask), centre)
 
     def to_surface(self, points: Array) -> Array:
         return np.asarray((points - self.centre) * self.disc.radius / RADIUS + self.disc.centre)

@@ -19,7 +19,7 @@ MAX_LEAN = np.radians(50)
 WIDTH = 1.8  # of the usual palm at the knuckles, in spans
 LOG_WIDTH = (0.12, 0.14)  # (usual value, spread), as a share of WIDTH
 NARROWEST = 0.8  # of WIDTH: anything less is a palm cut off by the frame
-FINGER_WEIGHT, WIDTH_WEIGHT = 0.85, 0.9
+FINGER_WEIGHT, WIDTH_WEIGHT = 0.9, 0.9
 
 
 def steady(mask: Array, knuckles: Knuckles) -> Knuckles:

@@ -1,7 +1,8 @@
 """Goes through silhouettes and their discs until one has the valleys of a hand."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,17 +11,24 @@ from edge.core.reasons import Reason
 from edge.recognition.arrays import Array
 from edge.recognition.locator.advice import advise
 from edge.recognition.locator.closeup import Closeup
+from edge.recognition.locator.islands import rejoin_fingers
 from edge.recognition.locator.knuckles import rank_knuckles
 from edge.recognition.locator.pose import steady
 from edge.recognition.locator.seams import part_fingers, restore_rim
 from edge.recognition.locator.silhouette import Disc, Silhouette
 
 # Misfits.
-SURE = 7.0  # look no further
+SURE = 6.5  # look no further
 WORST = 20.0  # not a hand
 RIVAL = 7.0  # a reading this much worse than the best is still worth a try
-UNPARTED = 2.0  # for ignoring the seams: a gap that closes early ends short of its valley
+AGREEMENT = 1.0
 
+# Masks in which to look for valleys, each with a misfit. Without its seams, a gap may end short of its valley.
+READINGS: tuple[tuple[Callable[[Closeup], Array | None], float], ...] = (
+    (part_fingers, 0.0),
+    (attrgetter("mask"), 2.0),
+    (rejoin_fingers, 3.0),
+)
 SAME = 0.12  # spans: readings whose valleys are closer give the same RoI
 MAX_PLACEMENTS = 3
 
@@ -33,9 +41,9 @@ class Sighting:
     valleys: Array  # (2, 2) surface x, y: left then right, with the fingers up
     misfit: float
 
-    @property
-    def span(self) -> float:
-        return float(np.linalg.norm(self.valleys[1] - self.valleys[0]))
+    def agrees_with(self, other: "Sighting") -> bool:
+        span = np.linalg.norm(self.valleys[1] - self.valleys[0])
+        return bool(np.linalg.norm(other.valleys - self.valleys, axis=1).max() < SAME * span)
 
 
 def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
@@ -53,32 +61,45 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
             continue
         closeup = Closeup.of(silhouette, disc)
         likeliest = likeliest or closeup
-        sightings += [sighting for sighting in _sightings(closeup, doubt) if sighting.misfit < WORST]
+        sightings = _pooled(sightings, list(_sightings(closeup, doubt)))
         best = min((sighting.misfit for sighting in sightings), default=WORST)
         if best < SURE:
             break
     if not sightings:
         raise Refusal(advise(likeliest) if likeliest else Reason.NO_HAND)
-    return _distinct(sightings)
+    return [sighting for sighting in sightings[:MAX_PLACEMENTS] if sighting.misfit < best + RIVAL]
 
 
 def _sightings(closeup: Closeup, doubt: float) -> Iterator[Sighting]:
-    worst = WORST
-    for mask, extra in ((part_fingers(closeup), doubt), (closeup.mask, doubt + UNPARTED)):
+    best = WORST
+    for read, extra in READINGS:
+        if best < SURE + extra or (mask := read(closeup)) is None:
+            continue
         whole = restore_rim(mask, closeup)
         for knuckles in rank_knuckles(mask, closeup.centre):
-            if knuckles.misfit + extra < worst:
+            if knuckles.misfit + extra < min(WORST - doubt, best + RIVAL):
                 pose = steady(whole, knuckles)
-                worst = min(worst, pose.misfit + extra + RIVAL)
+                best = min(best, pose.misfit + extra)
                 points = np.array([[point.real, point.imag] for point in (pose.left, pose.right)])
-                yield Sighting(closeup, closeup.to_surface(points), pose.misfit + extra)
+                yield Sighting(closeup, closeup.to_surface(points), pose.misfit + extra + doubt)
+
+
+def _pooled(earlier: list[Sighting], new: list[Sighting]) -> list[Sighting]:
+    """The distinct readings, best first. One that two close-ups agree on is averaged, and believed the more."""
+    pooled = _distinct(new)
+    for one in earlier:
+        for other in pooled:
+            if one.agrees_with(other):
+                better = min(one, other, key=attrgetter("misfit"))
+                one = Sighting(better.closeup, (one.valleys + other.valleys) / 2, better.misfit - AGREEMENT)
+                break
+        new = [*new, one]
+    return _distinct(new)
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:
-    best, *others = sorted(sightings, key=lambda sighting: sighting.misfit)
-    kept = [best]
-    for other in others:
-        apart = min(np.linalg.norm(other.valleys - one.valleys, axis=1).max() for one in kept)
-        if other.misfit < best.misfit + RIVAL and apart > SAME * best.span:
-            kept.append(other)
-    return kept[:MAX_PLACEMENTS]
+    kept: list[Sighting] = []
+    for sighting in sorted(sightings, key=attrgetter("misfit")):
+        if sighting.misfit < WORST and not any(one.agrees_with(sighting) for one in kept):
+            kept.append(sighting)
+    return kept

@@ -9,6 +9,7 @@ TABLE_TITLE_LINES = 20  # lines that may stand above a table's header
 PERSON_ID_CHARACTERS = 128
 PERSON_NAME_CHARACTERS = 200
 SAMPLES_A_PALM = 10
+ATTEMPTS_A_PRESENTATION = 5
 
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
 

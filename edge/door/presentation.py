@@ -1,6 +1,6 @@
 """One visit of one hand: which of its frames are matched, and when it is denied.
 
-Invariants: at most `MAX_ATTEMPTS` frames are handed out, each once; none is handed out stale; and a denial
+Invariants: at most `ATTEMPTS_A_PRESENTATION` frames are handed out, each once; none is handed out stale; and a denial
 falls due no later than `PATIENCE_SECONDS` after the arrival. Times are monotonic seconds, passed in.
 """
 
@@ -8,9 +8,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from edge.core.limits import ATTEMPTS_A_PRESENTATION
 from edge.core.reasons import Reason
 
-MAX_ATTEMPTS = 5
 ATTEMPT_GAP_SECONDS = 0.5  # spreads the attempts out, so that a hand still moving in does not use them up
 PATIENCE_SECONDS = 5.0
 FRESH_SECONDS = 2.0  # a frame older than this opens nothing
@@ -55,7 +55,7 @@ class Presentation(Generic[T]):
 
     def attempt(self, now: float) -> Shot[T] | None:
         """The frame to match now, if one is due. Report a mismatch with `failed`."""
-        if self.attempts == MAX_ATTEMPTS or now < min(self._next_attempt, self._deadline):
+        if self.attempts == ATTEMPTS_A_PRESENTATION or now < min(self._next_attempt, self._deadline):
             return None
         shot, self._best = self._best, None
         if shot is None or not shot.is_fresh(now):
@@ -69,7 +69,7 @@ class Presentation(Generic[T]):
 
     def denial(self, now: float) -> Reason | None:
         """The reason to deny, once attempts or time have run out: what the matcher said, else the usual advice."""
-        if self.attempts < MAX_ATTEMPTS and now < self._deadline:
+        if self.attempts < ATTEMPTS_A_PRESENTATION and now < self._deadline:
             return None
         reasons = self._failures or self._advice
         return reasons.most_common(1)[0][0] if reasons else Reason.NO_PALM

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.core.errors import Refusal
 from edge.core.reasons import Reason
-from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE
+from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array
 from edge.recognition.hand import Hand
 from edge.recognition.locator.find import find_hand
 from edge.recognition.quality import assess
@@ -45,8 +45,8 @@ def hand_in(frame: Frame) -> Hand:
     pixels = frame.pixels
     height, width = pixels.shape[:2]
     if frame.geometry is None:
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-        surface = grey.astype(np.float32) * np.float32(255 / np.iinfo(grey.dtype).max)
+        grey: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+        surface = np.asarray(grey * (255 / np.iinfo(grey.dtype).max), np.float32)
         return Hand(surface, np.ones(surface.shape, bool), (scaling(width / ROI_SIZE, height / ROI_SIZE),))
     surface = np.nan_to_num(pixels.astype(np.float32) * np.float32(frame.geometry.depth_unit), posinf=0, neginf=0)
     skin = surface > 0

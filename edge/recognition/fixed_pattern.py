@@ -5,6 +5,7 @@ every later frame. And no match counts the agreement that it finds at exactly th
 """
 
 import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -25,12 +26,13 @@ MOST_PALMS = 200
 SHADE_SHAPE = (4, 4)
 
 _DETAIL_SIGMA = 8.0  # pixels of the surface: the line field sees nothing broader
-_TEST_SIGMA = 2.0  # the mean palm has broad lines of its own, so only finer detail is evidence of a pattern
-_LEAST_AGREEMENT = 0.3  # correlation between the means of two halves of the palms
+_TEST_SIGMAS = (1.0, 2.0)  # the band in which to look for a pattern: above noise, and below the mean palm's own lines
+_LEAST_SHARE = 0.08  # of a palm's detail, by power. The discount alone copes with a fainter pattern
+_STEPS = 8  # quantisation steps to one RMS of a stored pattern
 _GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
 _RIM = np.ones((5, 5), np.uint8)
 _SAME_SHADE = 0.002  # RMS difference, in log grey or millimetres
-_SIZE = struct.Struct("<HH")
+_HEAD = struct.Struct("<HHf")  # height, width, and one step
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,11 +40,15 @@ class FixedPattern:
     detail: Floats  # in log grey or millimetres, at each pixel of the surface
 
     def to_bytes(self) -> bytes:
-        return _SIZE.pack(*self.detail.shape) + self.detail.astype("<f2").tobytes()
+        step = float(self.detail[self.detail != 0].std()) / _STEPS
+        steps = np.clip(np.rint(self.detail / step), -127, 127).astype(np.int8)
+        return _HEAD.pack(*steps.shape, step) + zlib.compress(steps.tobytes())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "FixedPattern":
-        return cls(np.frombuffer(data, "<f2", offset=_SIZE.size).reshape(_SIZE.unpack_from(data)).astype(np.float32))
+        height, width, step = _HEAD.unpack_from(data)
+        steps = np.frombuffer(zlib.decompress(data[_HEAD.size :]), np.int8).reshape(height, width)
+        return cls(steps * np.float32(step))
 
     def removed_from(self, capture: Capture) -> Hand:
         """Subtracts as much of the pattern as each part of the frame shows, so that a cleaned window adds none."""
@@ -70,26 +76,32 @@ class _Mean:
 
     def __init__(self) -> None:
         self._halves: list[Array] = []  # each (2, h, w): the sum of detail, and the number of palms
-        self._palms = 0
+        self._powers: list[float] = []  # of the fine detail of one sample of each palm
 
     def add(self, captures: Sequence[Capture]) -> None:
-        palm = np.mean([_detail(capture) for capture in captures], axis=0)
-        if self._palms < 2:
+        samples = [_detail(capture) for capture in captures]
+        palm = np.mean(samples, axis=0)
+        if len(self._powers) < 2:
             self._halves.append(palm)
         else:
-            self._halves[self._palms % 2] += palm
-        self._palms += 1
+            self._halves[len(self._powers) % 2] += palm
+        detail, known = samples[0]
+        self._powers.append(float(np.sum(_fine(detail) ** 2) / max(known.sum(), 1)))
 
     def pattern(self) -> FixedPattern | None:
         total, palms = np.sum(self._halves, axis=0)
         covered = palms >= FEWEST_PALMS
         if not covered.any():
             return None
-        means = (detail / np.maximum(count, 1) for detail, count in self._halves)
-        one, other = ((mean - cv2.GaussianBlur(mean, (0, 0), _TEST_SIGMA))[covered] for mean in means)
-        if one @ other <= _LEAST_AGREEMENT * np.linalg.norm(one) * np.linalg.norm(other):
+        one, other = (_fine(detail / np.maximum(count, 1))[covered] for detail, count in self._halves)
+        if np.mean(one * other) <= _LEAST_SHARE * np.median(self._powers):
             return None
         return FixedPattern(total * covered / np.maximum(palms, 1))
+
+
+def _fine(detail: Floats) -> Floats:
+    sharp, soft = (cv2.GaussianBlur(detail, (0, 0), sigma) for sigma in _TEST_SIGMAS)
+    return np.asarray(sharp - soft)
 
 
 def _detail(capture: Capture) -> tuple[Floats, Floats]:

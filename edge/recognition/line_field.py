@@ -20,7 +20,8 @@ _BAND = _PADDED // (2 * CELL)  # frequencies that a grid of cells can hold
 _SHADING_SIGMA = 4.0  # pixels
 _CONTRAST_FLOOR = 0.3  # of the mean, so that smooth skin is not raised to the level of creases
 _SPECTRUM_SIGMA = 2.5  # frequency steps
-_SPECTRUM_FLOOR = 0.02
+_SPECTRUM_FLOOR = 0.1  # of the typical power
+_RIPPLE = 12  # times the typical power: no skin is so regular, so such frequencies are shut out
 _ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
 
 
@@ -41,6 +42,7 @@ def _gabors(across: float, along: float, wavelength: float) -> Floats:
 
 _FINE = _gabors(across=2.6, along=5.5, wavelength=12)
 _FINE -= _FINE.mean(axis=0) / 2  # a dot answers in every direction, and is half as telling as a line
+_CREASE_BAND = _FINE.max(axis=0) > _FINE.max() / 2
 _COARSE = np.tensordot(
     np.array([np.cos(2 * _ANGLES), np.sin(2 * _ANGLES), np.full(DIRECTIONS, 0.35)], np.float32),
     _gabors(across=2.1, along=4, wavelength=9.5),
@@ -62,7 +64,7 @@ def relief(roi: Roi) -> Floats:
 def local_mean(values: Floats, known: Array, sigma: float) -> Floats:
     """A Gaussian mean over the known pixels alone. `values` must be zero elsewhere."""
     size = (2 * round(2.5 * sigma) + 1,) * 2
-    mean = cv2.GaussianBlur(values, size, sigma)
+    mean: Array = cv2.GaussianBlur(values, size, sigma)
     if not known.all():
         mean /= cv2.GaussianBlur(known.astype(np.float32), size, sigma) + np.float32(1e-4)
     return np.asarray(mean)
@@ -83,12 +85,14 @@ class LineField:
     def fine(self) -> Floats:
         """(6, 64, 64), for the verifier.
 
-        The spectrum is whitened first. Deep principal lines, stripes and a device's own sharpness then weigh no
-        more than faint texture, so strangers score alike on every device.
+        The spectrum is whitened first. Deep principal lines and a device's own sharpness then weigh no more than
+        faint texture, so strangers score alike on every device.
         """
         power = fft.fftshift(np.abs(self._spectrum) ** 2, axes=0)
-        power = fft.ifftshift(cv2.GaussianBlur(power, (0, 0), _SPECTRUM_SIGMA), axes=0)
-        return self._filtered(self._spectrum / np.sqrt(power + _SPECTRUM_FLOOR * power.mean() + 1e-12) * _FINE)
+        power = fft.ifftshift(cv2.GaussianBlur(power, (0, 0), _SPECTRUM_SIGMA), axes=0) + np.float32(1e-12)
+        typical = np.exp(np.log(power[_CREASE_BAND]).mean())
+        gain = np.minimum(_RIPPLE * typical / power, 1) / np.sqrt(power + _SPECTRUM_FLOOR * typical)
+        return self._filtered(self._spectrum * gain * _FINE)
 
     @cached_property
     def coarse(self) -> Floats:
@@ -96,10 +100,10 @@ class LineField:
         return self._filtered(self._spectrum * _COARSE)
 
     def _filtered(self, spectra: Array) -> Floats:
-        field = fft.irfft2(spectra)[:, :CELLS, :CELLS] * self.usable
+        field: Array = fft.irfft2(spectra)[:, :CELLS, :CELLS] * self.usable
         field = _levelled(field, np.sqrt(np.einsum("dyx,dyx->yx", field, field)))
         energy = float(np.vdot(field, field))
-        return field * np.float32(np.sqrt(len(field) * np.count_nonzero(self.usable) / (energy + 1e-12)))
+        return np.asarray(field * (len(field) * float(self.usable.sum()) / (energy + 1e-12)) ** 0.5)
 
 
 def _levelled(values: Array, strength: Array) -> Floats:

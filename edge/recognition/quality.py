@@ -24,7 +24,7 @@ LEAST_MAGNIFICATION = 0.45  # sensor pixels to an RoI pixel, in an image
 COARSEST_PITCH = 0.7  # mm between depth readings; a crease is about a millimetre wide
 
 _MOST_BLUR = 2.0  # creases over fine
-_LEAST_SIGNAL = {Modality.IMAGE: 0.55, Modality.DEPTH: 0.7}  # creases over fine
+_LEAST_SIGNAL = {Modality.IMAGE: 0.55, Modality.DEPTH: 0.75}  # creases over fine
 _FAINTEST_CREASES = {Modality.IMAGE: 0.0005, Modality.DEPTH: 0.006}  # log grey, and mm
 _QUIET_GRAIN = 0.1  # mm: a sensor with less would have shown creases
 _DEVIATION_OF_MEDIAN = 1.48
@@ -41,7 +41,7 @@ class Quality:
 def assess(roi: Roi) -> Quality:
     is_depth = roi.modality is Modality.DEPTH
     usable = float(roi.usable.mean())
-    if is_depth and DEPTH_PITCH > COARSEST_PITCH * magnification(roi.placement):
+    if is_depth and COARSEST_PITCH * magnification(roi.placement) < DEPTH_PITCH:
         return Quality(0, Reason.TOO_COARSE, False)
     if usable < LEAST_USABLE_TO_MATCH:
         return Quality(0, _what_hides(roi), False)

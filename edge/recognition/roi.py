@@ -10,13 +10,14 @@ from edge.recognition.arrays import ROI_SIZE, Array, Floats, Mask
 from edge.recognition.hand import Hand
 from firmware_bridge.frame import Modality
 
-SATURATED = 250  # grey
+_LOWEST_CLIP = 200  # grey: cameras clip at 255, or a little lower in video range
+_CLIP_TOLERANCE = 1.5
 _GLARE_CORE = np.ones((5, 5), np.uint8)  # smaller highlights are the tops of ridges
 _GLARE_HALO = np.ones((9, 9), np.uint8)
 _MOST_SUPERSAMPLING = 4
 _FIT_STEP = 4
 
-_Y, _X = np.mgrid[-1 : 1 : ROI_SIZE * 1j, -1 : 1 : ROI_SIZE * 1j]  # type: ignore[misc]
+_Y, _X = np.mgrid[-1 : 1 : ROI_SIZE * 1j, -1 : 1 : ROI_SIZE * 1j]
 _QUADRICS = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y], axis=-1).astype(np.float32)
 
 
@@ -44,7 +45,8 @@ def cut(hand: Hand, modality: Modality, placement: Array) -> Roi:
             skin,
             placement,
         )
-    glare = cv2.dilate(cv2.erode((values >= SATURATED).view(np.uint8), _GLARE_CORE), _GLARE_HALO)
+    clipped = values >= max(values.max() - _CLIP_TOLERANCE, _LOWEST_CLIP)
+    glare = cv2.dilate(cv2.erode(clipped.view(np.uint8), _GLARE_CORE), _GLARE_HALO)
     return Roi(modality, values, skin, skin & (glare == 0), placement)
 
 

@@ -33,7 +33,7 @@ def sketch(field: LineField) -> Array:
 
 def palm_vector(templates: Sequence["Template"]) -> Array:
     """(300,) int8: the mean of a palm's sketches, at the same length for every palm."""
-    return _quantised(np.sum([template.sketch for template in templates], axis=0, dtype=np.float32), _VECTOR_STEPS, 127)
+    return _quantised(np.array([template.sketch for template in templates], np.float32).sum(axis=0), _VECTOR_STEPS, 127)
 
 
 def queries(field: LineField) -> Array:

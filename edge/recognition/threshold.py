@@ -6,15 +6,16 @@ anchor and the step were measured on real palms, down to about one pair in a mil
 
 import math
 
-ATTEMPTS = 5  # a presentation's
-PROMISING = 0.235  # a first look that scores less is not worth a second
+from edge.core import limits
+
+PROMISING = 0.262  # a first look that scores less is not worth a second
 
 _ANCHOR_RATE = 1e-5  # of pairs of palms
-_ANCHOR_SCORE = 0.263
-_SCORE_PER_DECADE = 0.015
+_ANCHOR_SCORE = 0.283
+_SCORE_PER_DECADE = 0.013
 
 
 def threshold(false_accept_rate: float, palms: int) -> float:
     """Every attempt against every palm is one more chance for a stranger, so they share the rate between them."""
-    pair_rate = false_accept_rate / (max(palms, 1) * ATTEMPTS)
+    pair_rate = false_accept_rate / (max(palms, 1) * limits.ATTEMPTS_A_PRESENTATION)
     return max(_ANCHOR_SCORE + _SCORE_PER_DECADE * math.log10(_ANCHOR_RATE / pair_rate), PROMISING)

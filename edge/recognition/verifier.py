@@ -2,7 +2,7 @@
 
 A code is the sign of the field at every second cell, (6, 30, 30), and 0 where there was no usable skin. It is seen
 as 5×5 patches. Each patch is correlated with the probe over ±20 pixels, and may slip one cell from where a pose (a
-shift, a rotation and a scale) puts it. The score is the mean over patches under the best pose: about 0.2 for
+shift, a rotation and a scale) puts it. The score is the mean over patches under the best pose: about 0.24 for
 strangers, and 0.8 for the very picture that made the code.
 """
 
@@ -21,6 +21,7 @@ CODE_SIDE = PATCHES * PATCH
 CODE_SHAPE = (DIRECTIONS, CODE_SIDE, CODE_SIDE)
 CODE_CELLS = np.s_[..., 2 : 2 + 2 * CODE_SIDE : 2, 2 : 2 + 2 * CODE_SIDE : 2]
 
+_CHANCE = 0.2  # what a patch finds on any palm. One that finds less, or no skin, is no evidence either way
 _SLIP = np.ones((3, 3), np.uint8)
 _CENTRES = 2 + (PATCH - 1) + 2 * PATCH * np.arange(PATCHES)  # cells
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).ravel()  # x + iy of each patch
@@ -74,6 +75,7 @@ def align(field: Floats, codes: Array, search: Search) -> list[Alignment]:
     correlations = np.zeros((len(codes), PATCHES**2, side, side), np.float32)
     correlations[..., margin:-margin, margin:-margin] = inner
     slipped = cv2.dilate(correlations.reshape(-1, side), _SLIP).reshape(correlations.shape)
+    np.maximum(slipped, _CHANCE, out=slipped)
     shifts = 2 * search.reach - 1
     windows = sliding_window_view(slipped, (shifts, shifts), axis=(2, 3))
     corners = search.moves + margin + 1

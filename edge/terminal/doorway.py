@@ -61,3 +61,4 @@ class Doorway:
     def _decide(self, verdict: Verdict, shot: Shot[Capture] | None = None) -> None:
         self._undecided = None
         self._terminal.decide(verdict, lambda: shot is not None and shot.is_fresh(self._now()))
+        self._terminal.watch_pattern(verdict.reason)

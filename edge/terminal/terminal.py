@@ -69,6 +69,13 @@ class Terminal:
         if self.link:
             self.link.report_health()
 
+    def watch_pattern(self, reason: Reason) -> None:
+        """A denial for a fixed pattern raises a fault, which the next accept clears."""
+        if reason is (Reason.MATCH if self.vitals.fixed_pattern else Reason.FIXED_PATTERN):
+            self.vitals.fixed_pattern = reason is Reason.FIXED_PATTERN
+            self.record(EventType.FAULT if self.vitals.fixed_pattern else EventType.FAULT_CLEARED, Reason.FIXED_PATTERN)
+            self.report_health()
+
     def _commit(self, write: Callable[[], Event]) -> Event | None:
         try:
             with self._store.database.transaction():

@@ -20,10 +20,13 @@ class Vitals:
 
     camera: CameraState = "starting"
     store_fault: Reason | None = None  # until an event is next written
+    fixed_pattern: bool = False  # from a denial that it caused until the next accept
     decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
 
     def health(self, store: Store, clock: Clock) -> Health:
         faults = {self.store_fault, Reason.NO_CAMERA if self.camera == "fault" else None}
+        if self.fixed_pattern:
+            faults.add(Reason.FIXED_PATTERN)
         people = revision = backlog = temperature = disk_free = None
         try:
             people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.core.reasons import Reason
-from edge.door.presentation import MAX_ATTEMPTS, PATIENCE_SECONDS, Presentation, Shot
+from edge.door.presentation import PATIENCE_SECONDS, Presentation, Shot
 
 RATE = 16
 
@@ -58,5 +58,5 @@ def test_stale_frame_is_never_tried():
 @given(st.lists(st.floats(0, 1) | st.sampled_from([Reason.NO_HAND, Reason.GLARE]), max_size=150))
 def test_any_visit_is_decided_in_time_on_few_distinct_frames(film):
     tried, _, when = stranger(film)
-    assert len(set(tried)) == len(tried) <= MAX_ATTEMPTS
+    assert len(set(tried)) == len(tried) <= 5
     assert when <= PATIENCE_SECONDS

@@ -107,3 +107,13 @@ def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_noth
     stage.clear()
     stage.visit(MEMBER)
     assert heard[1:] == [ACCEPTED]
+
+
+def test_fixed_pattern_raises_one_fault_that_an_accept_clears(stage, heard, monkeypatch):
+    monkeypatch.setattr(cascade, "identify", lambda *_: cascade.Verdict(Reason.FIXED_PATTERN))
+    stage.visit(STRANGER)
+    stage.visit(STRANGER)
+    monkeypatch.undo()
+    stage.visit(MEMBER)
+    denied, fault, cleared = ((kind, "fixed_pattern", None) for kind in ("deny", "fault", "fault_cleared"))
+    assert heard == [denied, fault, denied, ACCEPTED, cleared]

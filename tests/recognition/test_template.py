@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from edge.core.errors import PalmgateError
+from edge.recognition import published, scan, verifier
+from edge.recognition.probe import Probe
+from edge.recognition.template import Template
+from firmware_bridge.frame import Modality
+from tests import hands
+
+
+@pytest.mark.parametrize("modality", Modality)
+def test_a_template_comes_back_whole(modality):
+    probe = Probe(hands.capture(0, modality=modality), None)
+    template = Template.from_bytes(probe.template().to_bytes())
+    assert template.modality is modality
+    np.testing.assert_array_equal(template.code, verifier.encode(probe.field.fine))
+    np.testing.assert_array_equal(template.sketch, scan.sketch(probe.field))
+    np.testing.assert_array_equal(template.counts, published.features(probe.field.roi))
+
+
+def test_a_cut_or_later_template_is_refused():
+    data = Probe(hands.capture(0), None).template().to_bytes()
+    with pytest.raises(PalmgateError, match="feature version 9"):
+        Template.from_bytes(b"\x09" + data[1:])
+    for length in (0, 100, len(data) - 50):
+        with pytest.raises(PalmgateError, match="damaged"):
+            _ = Template.from_bytes(data[:length]).counts

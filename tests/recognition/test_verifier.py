@@ -1,0 +1,40 @@
+import cv2
+import numpy as np
+import pytest
+
+from edge.recognition import verifier
+from edge.recognition.capture import acquire
+from edge.recognition.probe import Probe
+from edge.recognition.threshold import PROMISING
+from tests.recognition.rois import palm, roi
+
+
+def field(values):
+    return Probe(acquire(roi(values)), None).field.fine
+
+
+def test_the_strided_correlation_equals_its_definition():
+    rng = np.random.default_rng(0)
+    probe, codes = rng.normal(size=(6, 64, 64)).astype(np.float32), rng.integers(-1, 2, (2, 6, 30, 30), np.int8)
+    fast = verifier._correlate(probe, codes, 4)
+    padded = np.pad(probe, ((0, 0), (4, 4), (4, 4)))
+    for row, column in np.ndindex(9, 9):
+        products = codes * padded[:, row + 2 : row + 62 : 2, column + 2 : column + 62 : 2]
+        plain = products.reshape(2, 6, 5, 6, 5, 6).mean(axis=(1, 3, 5)).reshape(2, 25)
+        np.testing.assert_allclose(fast[:, :, row, column], plain, atol=1e-5)
+
+
+@pytest.mark.parametrize(("degrees", "scale", "shift"), [(0, 1, (13, -9)), (9, 1, (0, 0)), (-6, 1.08, (-5, 7))])
+def test_the_motion_of_a_palm_is_recovered_to_a_pixel_and_a_half(degrees, scale, shift):
+    motion = cv2.getRotationMatrix2D((64, 64), degrees, scale)
+    motion[:, 2] += shift
+    moved = cv2.warpAffine(palm(0), motion, (128, 128), borderMode=cv2.BORDER_REPLICATE)
+    (found,) = verifier.align(field(moved), verifier.encode(field(palm(0)))[None], verifier.WIDE)
+    corners = np.array([(30, 30, 1), (30, 98, 1), (98, 30, 1), (98, 98, 1)]).T
+    assert found.score > 0.5
+    assert np.abs(found.motion()[:2] @ corners - motion @ corners).max() < 1.5
+
+
+def test_no_skin_is_no_evidence():
+    (found,) = verifier.align(field(palm(0)), np.zeros((1, *verifier.CODE_SHAPE), np.int8), verifier.WIDE)
+    assert found.score < PROMISING

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
-from edge.recognition.locator.silhouette import Silhouette, shrink, sketch_step
+from edge.recognition.locator.silhouette import Disc, Silhouette, binary, find_discs, shrink, sketch_step
 
 MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
 PLAIN = 0.1  # the quantile of the backdrop's side of the histogram that is taken for its level
@@ -14,18 +14,43 @@ CUT = 0.7  # of the way from the backdrop's level to Otsu's split: the rim of a 
 PALE = 14  # grey levels under a white backdrop at which pale skin begins
 LATER, OTHER_POLARITY = 0.5, 8.0  # misfit added to each guess but the first, and to the unlikely backdrop
 
+MOST_RIM = 0.8  # of the frame's border that a hand may cover
+MOST_FRAME = 0.7  # of the frame that a hand may cover and still be told from a dark backdrop
+BLACK = 20  # grey: darker than any lit skin before a bright backdrop
+SHARPNESS = 0.2  # of the contrast with the backdrop, within three sketch pixels of the outline
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
 EDGE_SIDE = 400  # pixels: the most that the search for edges looks at
-EDGE = 0.75  # grey levels of band-passed contrast that stop the backdrop
+EDGE = 0.85  # grey levels of band-passed contrast that stop the backdrop
 EDGE_OVER_NOISE = 2.5
+EDGE_BAND = np.ones((7, 7), np.uint8)  # how far short of an edge the smooth part stops
 
 
-def silhouettes(picture: Array) -> Iterator[Silhouette]:
-    """Likeliest first, and none for a blank picture."""
-    sketch = shrink(picture, sketch_step(picture.shape))
+def candidates(picture: Array) -> Iterator[tuple[Silhouette, Disc]]:
+    """Likeliest first, and none for a picture without edges."""
+    step = sketch_step(picture.shape)
+    sketch = shrink(picture, step)
+    edges = cv2.morphologyEx(sketch, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    if edges.max() < 2 * MIN_CONTRAST:
+        return
     likely = bool(np.median(_rim(sketch)) > sketch.mean())
     for bright, doubt in ((likely, 0.0), (not likely, OTHER_POLARITY)):
         for rank, mask in enumerate(_masks(picture, sketch, bright)):
-            yield Silhouette(picture, mask, doubt + LATER * min(rank, 1))
+            small = binary(shrink(mask, step))
+            if _stands_out(sketch, edges, small, bright):
+                for disc in find_discs(small, step):
+                    yield Silhouette(picture, mask, doubt + LATER * min(rank, 1)), disc
+
+
+def _stands_out(sketch: Array, edges: Array, mask: Array, bright: bool) -> bool:
+    """Whether the mask is a thing before a backdrop, and not the backdrop itself, a glow or noise."""
+    if _rim(mask).mean() > MOST_RIM * 255:
+        return False
+    inside, outside = cv2.mean(sketch, mask)[0], cv2.mean(sketch, ~mask)[0]
+    if bright and (inside < BLACK or cv2.countNonZero(mask) > MOST_FRAME * mask.size):
+        return False
+    outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    return cv2.mean(edges, outline)[0] > SHARPNESS * abs(inside - outside)
 
 
 def _masks(picture: Array, sketch: Array, bright: bool) -> Iterator[Array]:
@@ -33,16 +58,14 @@ def _masks(picture: Array, sketch: Array, bright: bool) -> Iterator[Array]:
     lifted, sketch = (cv2.bitwise_not(picture), 255 - sketch) if bright else (picture, sketch)
     split = _otsu(sketch)
     lower = sketch[sketch <= split]
-    backdrop = float(np.quantile(lower, PLAIN)) if lower.size else 255
-    if sketch.max() - backdrop < 2 * MIN_CONTRAST:
-        return
+    backdrop = float(np.quantile(lower, PLAIN))
     usual, dim = (backdrop + CUT * (level - backdrop) for level in (split, _otsu(lower)))
     cuts = [cut for cut in (usual, dim, 1.1 * split) if cut - backdrop > MIN_CONTRAST]
     if bright:  # it shows the hand's shadow, which may be darker than the skin
         exposure = 1 - backdrop / 255
         pale = backdrop + max(MIN_CONTRAST, PALE * exposure)
         inside = _within_edges(lifted, pale, EDGE * exposure)
-        yield from (_above(lifted, cut) & inside for cut in (pale, *cuts))
+        yield from (_above(lifted, cut) & inside for cut in (*cuts[:1], pale, *cuts[1:]))
         yield _above(lifted, max(pale, min(usual, 2 * pale - backdrop)))  # a blurred hand has no edge
     else:
         yield from (_above(lifted, cut) for cut in cuts)
@@ -55,12 +78,12 @@ def _within_edges(picture: Array, backdrop: float, edge: float) -> Array:
     soft = cv2.GaussianBlur(small.astype(np.float32), (5, 5), 1)
     contrast = cv2.blur(cv2.absdiff(soft, cv2.blur(soft, (5, 5))), (3, 3))
     edge = max(edge, EDGE_OVER_NOISE * float(np.quantile(contrast[::4, ::4], 0.25)))
-    smooth = cv2.erode((contrast < edge).view(np.uint8), np.ones((3, 3), np.uint8))
+    smooth = cv2.erode((contrast < edge).view(np.uint8), NEIGHBOURS)
     _, labels = cv2.connectedComponents(smooth, connectivity=4)
     outside = np.zeros(labels.max() + 1, np.uint8)
     outside[_rim(labels)[_rim(small) < backdrop]] = 255
     outside[0] = 0
-    reached = cv2.dilate(outside.take(labels), np.ones((7, 7), np.uint8))  # back up to the edge itself
+    reached = cv2.dilate(outside.take(np.asarray(labels, np.int32)), EDGE_BAND)
     return cv2.resize(cv2.bitwise_not(reached), picture.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 

@@ -39,7 +39,7 @@ def _palm_plane(surface: Array, skin: Mask, camera: Camera, valleys: Array) -> A
     if len(pixels) < MIN_READINGS * len(GRID):
         raise Refusal(Reason.DEPTH_HOLES)
     points = camera.points(pixels, surface[pixels[:, 1], pixels[:, 0]].astype(float))
-    return np.linalg.lstsq(np.column_stack([points[:, :2], np.ones(len(points))]), points[:, 2])[0]
+    return np.asarray(np.linalg.lstsq(np.column_stack([points[:, :2], np.ones(len(points))]), points[:, 2])[0])
 
 
 def _place(camera: Camera, plane: Array, valleys: Array) -> Array:

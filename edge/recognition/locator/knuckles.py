@@ -10,13 +10,13 @@ from edge.recognition.arrays import Array
 from edge.recognition.locator.closeup import RADIUS
 from edge.recognition.locator.valleys import SLIT, Valley, find_valleys
 
-MAX_VALLEYS = 14
+MAX_VALLEYS = 18  # anything more ragged is no hand
 MAX_PAIRS = 4
 
 # What hands look like, as (usual value, spread). Lengths are in spans, the distance between the two valleys.
 LOG_SPAN = (-0.22, 0.16)  # of the span in radii of the palm's disc, with the gaps parallel
 WIDENING = 0.75  # of that logarithm, for each radian of splay
-CENTRE_BELOW = (1.03, 0.24)  # radii
+CENTRE_BELOW = (1.08, 0.28)  # radii
 CENTRE_ASIDE = (0.0, 0.3)  # radii
 LEAN = (0.0, 0.3)  # radians by which both outer gaps lean the same way
 SPLAY = (0.3, 0.22)  # radians by which each leans away from the other
@@ -39,6 +39,7 @@ GUESSED = 9.0  # an outer valley that was not seen
 
 # Points on the finger to the right of a gap, from its valley: along the gap + i·across it.
 FINGER = np.linspace(0.15, 0.9, 6)[:, None] + 1j * np.array([0.17, 0.25, 0.33])
+STUB = 0.3  # the share of those points that even a finger hidden by a guide covers
 NEIGHBOUR = (0.35, 0.8)  # radii between two valleys in a row
 ARCH = 0.35  # radians by which the row turns at its middle valley
 
@@ -49,12 +50,15 @@ class Knuckles:
 
     left: complex
     right: complex
+    splay: float  # radians by which each outer gap leans away from the other
     misfit: float  # how unlike a usual hand they are: a sum of `odd` terms and penalties
 
 
 def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
     """The best few pairs of the mask's valleys, best first."""
-    seen = find_valleys(mask, centre)[:MAX_VALLEYS]
+    seen = find_valleys(mask, centre)
+    if not 2 <= len(seen) <= MAX_VALLEYS:
+        return []
     valleys = seen + _hidden(seen)
     point = np.array([valley.point for valley in valleys], complex)
     direction = np.array([valley.direction for valley in valleys], complex)
@@ -80,7 +84,8 @@ def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
         + _middle_misfit(between, lean[:, ~guessed] - both[:, None], depth[~guessed])
         + NO_FINGER * _shortfall(mask, pixel[[left, right]], gap)
     )
-    return [Knuckles(pixel[left[pair]], pixel[right[pair]], misfit[pair]) for pair in np.argsort(misfit)[:MAX_PAIRS]]
+    best = np.argsort(misfit)[:MAX_PAIRS]
+    return [Knuckles(pixel[left[pair]], pixel[right[pair]], splay[pair], misfit[pair]) for pair in best]
 
 
 def odd(value: Array, usual: tuple[float, float]) -> Array:
@@ -112,9 +117,13 @@ def _middle_misfit(between: Array, lean: Array, depth: Array) -> Array:
 
 
 def _shortfall(mask: Array, valleys: Array, gaps: Array) -> Array:
-    """By what share an outer finger is shorter than an inner one, for (2, pairs) valleys and gaps a span long."""
+    """How much shorter an outer finger is than an inner one, plus how much shorter that is than a stub.
+
+    `valleys` and `gaps` are (2, pairs), and each gap is a span long.
+    """
     spots = valleys[..., None, None] + gaps[..., None, None] * np.array([FINGER.conj(), FINGER])[:, None, None]
     rows = np.rint(spots.imag).astype(int).clip(0, mask.shape[0] - 1)
     columns = np.rint(spots.real).astype(int).clip(0, mask.shape[1] - 1)
     (first, third), (second, fourth) = mask[rows, columns].any(axis=-1).mean(axis=-1)
-    return np.asarray(np.maximum(np.maximum(second, third) - np.minimum(first, fourth), 0))
+    inner = np.maximum(second, third)
+    return np.asarray(np.maximum(inner - np.minimum(first, fourth), 0) + np.maximum(1 - inner / STUB, 0))

@@ -1,6 +1,7 @@
 """Guesses at which pixels of a depth frame are the hand: things of a palm's size, nearest first."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -15,36 +16,35 @@ PALM_RADIUS = (15.0, 65.0)
 CLIFF = 12.0  # between neighbours, beyond what a steep slope explains: another object begins
 SLABS = (150.0, 300.0)  # behind an object's nearest part: room for a tilted hand, then for one behind its elbow
 HAND_DEPTH = 80.0  # before and behind the palm's centre
-GROOVE = 10.0  # as wide and as deep as this, a groove is a gap
+GROOVE_WIDTH, GROOVE_DEPTH = 10.0, 7.0  # the widest groove, and how deep one is drawn black
 HOLE = 30.0  # the radius of the largest patch without readings that is taken to be on the palm
 
 MAX_SLOPE = 2.0
 MAX_OBJECTS = 3
 MIN_AREA = 80  # sketch pixels
-BEHIND = 5.0  # misfit for anything but the nearest slab
+BEHIND = 5.0  # misfit for anything but the nearest object
 
 
 def candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]]:
     """`depth` is the surface in millimetres, with 0 for no reading."""
     step = sketch_step(depth.shape)
     sketch = cv2.medianBlur(np.ascontiguousarray(depth[step // 2 :: step, step // 2 :: step]), 3)
-    for rank, inside in enumerate(_slabs(sketch, camera, step)):
+    for rank, inside in _slabs(sketch, camera, step):
         values = sketch[inside]
-        mask = fill_holes(inside.view(np.uint8) * np.uint8(255), HOLE / step / camera.pitch(float(values.mean())))
-        for disc in find_discs(mask, step):
+        filled = fill_holes(inside.view(np.uint8) * np.uint8(255), HOLE / step / camera.pitch(float(values.mean())))
+        for disc in find_discs(filled, step):
             under = sketch[surroundings(disc, 1, step)][inside[surroundings(disc, 1, step)]]
             palm = float(np.median(under)) if under.size else 0
             if palm and PALM_RADIUS[0] < disc.radius * camera.pitch(palm) < PALM_RADIUS[1]:
                 far = min(float(values.max()) + CLIFF / 2, palm + HAND_DEPTH)
                 picture = _draw(depth, disc, far, camera.pitch(palm))
-                yield (
-                    Silhouette(picture, cv2.threshold(picture, 0, 255, cv2.THRESH_BINARY)[1], BEHIND * min(rank, 1)),
-                    disc,
-                )
+                mask = cv2.threshold(picture, 0, 255, cv2.THRESH_BINARY)[1]
+                # The size is known to be a palm's, so a wider disc on the forearm is no likelier.
+                yield Silhouette(picture, mask, BEHIND * min(rank, 1)), replace(disc, doubt=0)
 
 
-def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[Array]:
-    """The front parts of each connected surface."""
+def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[tuple[int, Array]]:
+    """The front parts of each connected surface, with its rank by distance."""
     if np.count_nonzero(sketch) < MIN_AREA:
         return
     front = cv2.erode(np.where(sketch > 0, sketch, np.float32(np.inf)), np.ones((3, 3), np.uint8))
@@ -53,13 +53,13 @@ def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[Array]:
     _, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
     objects = [labels == label + 1 for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= MIN_AREA)]
     nearest = [np.partition(sketch[inside], MIN_AREA // 4)[MIN_AREA // 4] for inside in objects]
-    for index in np.argsort(nearest)[:MAX_OBJECTS]:
+    for rank, index in enumerate(np.argsort(nearest)[:MAX_OBJECTS]):
         area = 0
         for thickness in SLABS:
             slab = objects[index] & (sketch < nearest[index] + thickness)
             if np.count_nonzero(slab) > area:
                 area = int(np.count_nonzero(slab))
-                yield slab
+                yield rank, slab
 
 
 def _draw(depth: Array, disc: Disc, far: float, pitch: float) -> Array:
@@ -67,9 +67,10 @@ def _draw(depth: Array, disc: Disc, far: float, pitch: float) -> Array:
     around, levels = surroundings(disc), 255 / (2 * HAND_DEPTH)
     crop = depth[around]
     hand = cv2.inRange(crop, np.array(1e-6), np.array(far))
-    height = cv2.medianBlur(cv2.convertScaleAbs(crop, alpha=-levels, beta=far * levels + 1) & hand, 3)
-    width = min(2 * round(GROOVE / pitch / 2) + 1, 99)
+    height = cv2.medianBlur(cv2.bitwise_and(cv2.convertScaleAbs(crop, alpha=-levels, beta=far * levels + 1), hand), 3)
+    width = min(2 * round(GROOVE_WIDTH / pitch / 2) + 1, 99)
     groove = cv2.morphologyEx(height, cv2.MORPH_BLACKHAT, np.ones((width, width), np.uint8))
     picture = np.zeros(depth.shape, np.uint8)
-    picture[around] = ~cv2.convertScaleAbs(groove, alpha=255 / GROOVE / levels) * (height > 0)
+    shade = cv2.bitwise_not(cv2.convertScaleAbs(groove, alpha=255 / GROOVE_DEPTH / levels))
+    picture[around] = shade * ((height > 0) & (crop <= far))
     return picture

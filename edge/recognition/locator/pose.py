@@ -17,9 +17,10 @@ FINGERS = (-0.6, 0.6, -1.0, -0.15)  # left, right, top, bottom, in spans from be
 KNUCKLES = (-1.3, 1.3, 0.15, 0.5)
 MAX_LEAN = np.radians(50)
 WIDTH = 1.8  # of the usual palm at the knuckles, in spans
-LOG_WIDTH = (0.12, 0.14)  # (usual value, spread), as a share of WIDTH
+LOG_WIDTH = (0.12, 0.12)  # (usual value, spread), as a share of WIDTH
 NARROWEST = 0.8  # of WIDTH: anything less is a palm cut off by the frame
-FINGER_WEIGHT, WIDTH_WEIGHT = 0.9, 0.9
+WIDTH_WEIGHT = 0.9  # against the span
+SPLAYS, FINGER_WEIGHTS = (0.3, 0.55), (0.9, 0.4)  # against the valleys' line: fanned fingers point less clearly
 
 
 def steady(mask: Array, knuckles: Knuckles) -> Knuckles:
@@ -27,8 +28,11 @@ def steady(mask: Array, knuckles: Knuckles) -> Knuckles:
     middle, span = (knuckles.left + knuckles.right) / 2, knuckles.right - knuckles.left
     lean = _finger_lean(_view(mask, middle, span, FINGERS))
     width = _palm_width(_view(mask, middle, span, KNUCKLES)) * np.cos(lean) / WIDTH
-    span *= cmath.rect(max(width, NARROWEST) ** WIDTH_WEIGHT, FINGER_WEIGHT * lean)
-    return Knuckles(middle - span / 2, middle + span / 2, knuckles.misfit + float(odd(np.log(width), LOG_WIDTH)))
+    span *= cmath.rect(
+        max(width, NARROWEST) ** WIDTH_WEIGHT, float(np.interp(knuckles.splay, SPLAYS, FINGER_WEIGHTS)) * lean
+    )
+    misfit = knuckles.misfit + float(odd(np.log(width), LOG_WIDTH))
+    return Knuckles(middle - span / 2, middle + span / 2, knuckles.splay, misfit)
 
 
 def _view(mask: Array, middle: complex, span: complex, box: tuple[float, float, float, float]) -> Array:

@@ -26,7 +26,7 @@ def part_fingers(closeup: Closeup) -> Array:
 
 def restore_rim(parted: Array, closeup: Closeup) -> Array:
     """Puts back the hand's own shaded rim, which passes for a seam beside a bright backdrop."""
-    return np.asarray(parted | (closeup.mask & ~cv2.erode(closeup.mask, RIM)))
+    return np.asarray(parted | (closeup.mask - cv2.erode(closeup.mask, RIM)))
 
 
 def _seams(light: Array, closeup: Closeup) -> tuple[Array, Array]:

@@ -18,10 +18,10 @@ from edge.recognition.locator.seams import part_fingers, restore_rim
 from edge.recognition.locator.silhouette import Disc, Silhouette
 
 # Misfits.
-SURE = 6.5  # look no further
-WORST = 20.0  # not a hand
+SURE = 6.0  # look no further
+WORST = 17.0  # not a hand
 RIVAL = 7.0  # a reading this much worse than the best is still worth a try
-AGREEMENT = 1.0
+AGREEMENT = 1.5  # taken off when two close-ups give the same reading
 
 # Masks in which to look for valleys, each with a misfit. Without its seams, a gap may end short of its valley.
 READINGS: tuple[tuple[Callable[[Closeup], Array | None], float], ...] = (

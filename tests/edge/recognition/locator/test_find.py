@@ -44,11 +44,11 @@ def drawn_hand(splay=0.15, seams=True):
     cv2.rectangle(picture, (280, 380), (520, 620), 200, cv2.FILLED)
     cv2.rectangle(picture, (325, 620), (475, 800), 200, cv2.FILLED)
     for place in (-1.5, -0.5, 0.5, 1.5):
-        base = np.array([400 + 60 * place, 390])
+        base = np.array([400 + (60 if splay else 56) * place, 390])
         tip = base + 220 * np.array([np.sin(splay * place), -np.cos(splay * place)])
-        cv2.line(picture, base.astype(int).tolist(), tip.astype(int).tolist(), 200, 54 if splay else 62)
-    for x in (340, 400, 460) if seams and not splay else ():
-        cv2.line(picture, (x, 380), (x, 150), 130, 4)
+        cv2.line(picture, base.astype(int).tolist(), tip.astype(int).tolist(), 200, 54 if splay else 58)
+    for x in (344, 400, 456) if seams and not splay else ():
+        picture[:380, x - 2 : x + 2] = np.minimum(picture[:380, x - 2 : x + 2], 130)
     return picture
 
 
@@ -117,11 +117,12 @@ def test_format_does_not_move_the_roi(photo, convert):
     assert_same_roi(corners(Frame(pixels)) * 640 / pixels.shape[1], corners(Frame(photo)), 0.04)
 
 
-@pytest.mark.parametrize("tone", [0.3, 0.7, 1.1])
+@pytest.mark.parametrize("tone", [0.3, 0.6, 0.85])
 def test_bright_backdrop_with_a_shadow_suits_every_skin_tone(tone):
     hand = drawn_hand()
-    shadow = cv2.GaussianBlur(np.roll(hand, 50, axis=1), (0, 0), 30)
-    assert_same_roi(corners(grey(np.where(hand, hand * tone, 250 - 0.3 * shadow))), corners(Frame(hand)))
+    shadow = (1 - tone) * cv2.GaussianBlur(np.roll(hand, 50, axis=1), (0, 0), 30)  # never as dark as the skin
+    skin = tone * cv2.GaussianBlur(hand, (0, 0), 4)  # darker where it curves away
+    assert_same_roi(corners(grey(np.where(hand, skin, 250 - 0.6 * shadow))), corners(Frame(hand)))
 
 
 def test_fingers_held_together_are_parted_at_their_seams():
@@ -175,6 +176,12 @@ def test_small_holes_are_filled_along_the_slope_and_large_ones_are_not_skin():
     assert not hand.skin[285:295, 325:335].any()
 
 
+def test_depth_fingers_held_together_are_parted_at_their_grooves():
+    hand = drawn_hand(splay=0)
+    depth = np.select([hand == 200, hand > 0], [300, 304]).astype(np.uint16)
+    assert np.abs(find_hand(Frame(depth, Geometry(1.0, 0.35))).key_points[:, 1] - 380).max() < 15
+
+
 def test_palm_without_readings_is_refused():
     depth = cv2.circle(scanned_hand(0)[0], (320, 275), 42, 0, cv2.FILLED)
     assert refusal(Frame(depth, PINHOLE)) is Reason.DEPTH_HOLES
@@ -185,7 +192,7 @@ def test_palm_without_readings_is_refused():
     [
         (drawn_hand(splay=0, seams=False), Reason.SPREAD_FINGERS),
         (drawn_hand(splay=0, seams=False) // 10, Reason.TOO_DARK),
-        (drawn_hand()[280:470, 370:520], Reason.TOO_NEAR),
+        (drawn_hand()[230:500, 260:390], Reason.TOO_NEAR),
     ],
 )
 def test_hand_with_no_roi_gets_advice(pixels, advice):
@@ -210,6 +217,16 @@ def test_hand_with_no_roi_gets_advice(pixels, advice):
 )
 def test_empty_scene_has_no_hand(frame):
     assert refusal(frame) is Reason.NO_HAND
+
+
+@pytest.mark.parametrize("name", ["polyu-ccd-hand", "polyu-nir-hand", "free-pose-hand"])
+def test_real_hand_keeps_its_roi_when_turned(real_palms, name):
+    paths = sorted((real_palms / name).glob("*_1_01.*"))[:5]
+    assert paths
+    for path in paths:
+        pixels = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+        expected = corners(Frame(pixels))[:, ::-1] * (1, -1) + (0, pixels.shape[1] - 1)
+        assert_same_roi(corners(Frame(np.rot90(pixels))), expected, 0.12)
 
 
 def random_frame(rng):

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import Inputs
+from edge.cli.options import Inputs, read_config
 from edge.cli.printing import note
 from edge.cli.run import files_to_replay
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 from edge.core.state import StateFolder
 
@@ -46,7 +45,7 @@ def bridge(
     from edge.terminal.bridge import Film, serve_frames
     from edge.terminal.process import sole
 
-    load_config(config)
+    read_config(config, state)
     if (simulate is None) == (replay is None):
         raise PalmgateError("the bridge needs one source of frames: --simulate image, --simulate depth or --replay DIR")
     files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
+from edge.cli.doors import warn_about_rules
 from edge.cli.live import enrol_live
-from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import counted, explained, note, progress, say
-from edge.cli.roster import PalmFiles, read_roster
+from edge.cli.roster import PalmFiles, palms_of
 from edge.core import limits
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person, person_id, person_name
+from edge.core.rules import Rules
+from edge.core.sheet import read_sheet, unread_columns
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
 
@@ -28,11 +30,13 @@ def enroll(
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Samples of one palm.")] = None,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")] = "",
     table: Annotated[
-        Path | None, typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name and palm.")
+        Path | None,
+        typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name, palm and rules."),
     ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Erase the person's earlier palms once the new one has passed.")
     ] = False,
+    date_order: options.DateOrderOption = None,
     roi: options.RoiOption = False,
     depth: options.DepthOption = False,
     depth_unit: options.DepthUnitOption = None,
@@ -42,14 +46,19 @@ def enroll(
     config: options.ConfigOption = None,
 ) -> None:
     """Enrol a palm from files or at the camera, or many from a table."""
-    settings = load_config(config)
+    settings = read_config(config, state)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     folder = StateFolder.at(state)
     report = Report()
     if table is not None:
         if person is not None or name:
             raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
-        roster = read_roster(table, report.refuse)
+        entries = read_sheet(table, date_order, required=("path",), optional=("palm",))
+        if warning := unread_columns(entries):
+            note(warning)
+        roster = palms_of(entries, report.refuse)
+        if not roster:
+            raise PalmgateError(f"{table}: there is nobody to enrol under the header")
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:
@@ -67,6 +76,8 @@ def enroll(
         enrolment = Enrolment(Gallery(store), settings.false_accept_rate, replace=replace)
         for outcome in enrolment.enrol_all(_candidates(palms, inputs, report)):
             report.outcome(outcome)
+        ruled = {palm.person.id for palm in roster if palm.changes.keys() & Rules.__struct_fields__}
+        warn_about_rules(filter(None, map(store.people.get, ruled)), store, folder, settings)
     if table is not None:
         note(f"Enrolled {counted(report.enrolled, 'palm')}, with {counted(report.refusals, 'refusal')}.")
     if report.refusals:
@@ -113,7 +124,7 @@ def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> I
         elif usable > sum(map(len, by_modality.values())):
             note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person.id}.")
         for captures in by_modality.values():
-            yield Candidate(palm.person, captures)
+            yield Candidate(palm.person, captures, palm.changes)
 
 
 def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:

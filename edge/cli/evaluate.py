@@ -9,9 +9,8 @@ import msgspec
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import explained, note, progress, say, say_json
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 from edge.evaluation.choices import DEFAULT_FPIRS, Method, Protocol
 
@@ -44,7 +43,7 @@ def evaluate(
     config: options.ConfigOption = None,
 ) -> None:
     """Measure accuracy on a set of labelled palms. The terminal's own gallery is not touched."""
-    settings = load_config(config)
+    settings = read_config(config, state)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     for rate in fpir or ():
         if not 0 <= rate < 1:

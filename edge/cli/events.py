@@ -10,10 +10,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from edge.cli.options import ConfigOption, JsonOption, StateOption
+from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
 from edge.cli.people import find_store
 from edge.cli.printing import say, say_json, spreadsheet_text
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.person import person_id
@@ -36,7 +35,7 @@ def events(
     config: ConfigOption = None,
 ) -> None:
     """Print the event log, oldest first."""
-    load_config(config)
+    read_config(config, state)
     if as_json and as_csv:
         raise PalmgateError("give --json or --csv, not both")
     person = None if person is None else person_id(person)
@@ -65,7 +64,7 @@ def _write_text(log: Iterable[Event]) -> None:
             mark for mark, shown in (("replay", event.replay), ("clock not trusted", not event.clock_trusted)) if shown
         ]
         time = event.time.astimezone().isoformat(" ", "seconds")
-        say(event.seq, time, event.event_type, event.reason, event.person, *marks)
+        say(event.seq, time, event.event_type, event.reason, event.person, *filter(None, [event.detail]), *marks)
 
 
 def _write_json(log: Iterable[Event]) -> None:

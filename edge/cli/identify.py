@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.people import find_store
 from edge.cli.printing import explained, note, progress, say, say_json
-from edge.core.config import load_config
 from edge.core.errors import Refusal, StoreFault
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
+from edge.terminal.admission import judge
+from edge.terminal.clock import Clock
 
 if TYPE_CHECKING:
     from edge.gallery.gallery import Gallery
@@ -40,17 +41,19 @@ def identify(
     state: options.StateOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Say whose palm each file shows, without opening the door."""
-    settings = load_config(config)
+    """Say what the door would decide for each file, without opening it."""
+    settings = read_config(config, state)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     from edge.gallery.gallery import Gallery
 
-    store = find_store(StateFolder.at(state))
+    folder = StateFolder.at(state)
+    store = find_store(folder)
+    clock = Clock(settings, folder, read_only=True)
     denied = False
     with store or nullcontext(), progress(files, len(files), "Identifying") as each_file:
         gallery = Gallery(store) if store else None
         for file in each_file:
-            answer = _answer(file, inputs, gallery, settings.false_accept_rate)
+            answer = _answer(file, inputs, gallery, clock, settings.false_accept_rate)
             denied |= answer.person is None
             line = {
                 "file": file,
@@ -67,7 +70,7 @@ def identify(
         raise typer.Exit(EXIT_REFUSED)
 
 
-def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", false_accept_rate: float) -> Answer:
+def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float) -> Answer:
     from edge.recognition import cascade
     from edge.recognition.capture import acquire
 
@@ -76,6 +79,9 @@ def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", false_accept_r
         if gallery is None:
             return Answer(Reason.UNKNOWN_PALM)
         verdict = cascade.identify(capture, gallery, false_accept_rate)
+        reason = verdict.reason
+        if reason is Reason.MATCH and verdict.person is not None and verdict.palm is not None:
+            reason = judge(gallery.store, clock.stamp(), verdict.person, verdict.palm)
     except Refusal as refusal:
         note(f"{file}: {explained(refusal)}")
         return Answer(refusal.reason)
@@ -85,4 +91,4 @@ def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", false_accept_r
         note(f"{file}: {explained(Refusal(Reason.ERROR, repr(error)))}")
         return Answer(Reason.ERROR)
     score = None if verdict.score is None else round(float(verdict.score), SCORE_DIGITS)
-    return Answer(verdict.reason, verdict.person if verdict.reason is Reason.MATCH else None, score)
+    return Answer(reason, verdict.person if reason is Reason.MATCH else None, score)

@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import explained, say
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError, Refusal
 
 
@@ -26,7 +25,7 @@ def inspect(
     config: options.ConfigOption = None,
 ) -> None:
     """Draw what each stage makes of a frame."""
-    load_config(config)
+    read_config(config, state)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     try:
         frame = inputs.read(file)

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge.core.config import Config, load_config
+from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.reasons import Reason
+from edge.core.state import StateFolder
 
 if TYPE_CHECKING:
     from firmware_bridge.frame import Frame, Geometry
@@ -19,8 +22,14 @@ EXIT_BAD_INPUT = 2
 StateOption = Annotated[
     Path | None, typer.Option("--state", metavar="DIR", help="The state folder; ~/.local/state/palmgate by default.")
 ]
-ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML config file.")]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="A TOML config file; config.toml in the state folder by default."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+DateOrderOption = Annotated[
+    DateOrder | None, typer.Option("--date-order", help="How to read a date such as 01/02/2027: day or month first.")
+]
 
 RoiOption = Annotated[bool, typer.Option("--roi", help="The files are already cut to the palm.")]
 DepthOption = Annotated[bool, typer.Option("--depth", help="The files hold distance from the camera.")]
@@ -33,6 +42,16 @@ PixelPitchOption = Annotated[
 FocalLengthOption = Annotated[
     float | None, typer.Option("--focal-length", metavar="PX", help="A depth camera's focal length, in pixels.")
 ]
+
+
+def config_file(config: Path | None, state: Path | None) -> Path | None:
+    """The file that the user named, or else the state folder's own, if it has one."""
+    default = StateFolder.at(state).config
+    return config or (default if default.is_symlink() or default.exists() else None)
+
+
+def read_config(config: Path | None, state: Path | None) -> Config:
+    return load_config(config_file(config, state))
 
 
 @dataclass(frozen=True, slots=True)

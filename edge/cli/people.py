@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import EXIT_REFUSED, ConfigOption, JsonOption, StateOption
+from edge.cli.options import EXIT_REFUSED, ConfigOption, JsonOption, StateOption, read_config
 from edge.cli.printing import counted, note, say, say_json
-from edge.core.config import load_config
+from edge.core.details import detail_texts, details
 from edge.core.person import person_id
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
@@ -22,7 +22,7 @@ def find_store(folder: StateFolder, *, read_only: bool = True) -> Store | None:
 
 def list_people(as_json: JsonOption = False, state: StateOption = None, config: ConfigOption = None) -> None:
     """List who is enrolled, one line a person."""
-    load_config(config)
+    read_config(config, state)
     store = find_store(StateFolder.at(state))
     if store is None:
         return
@@ -31,10 +31,11 @@ def list_people(as_json: JsonOption = False, state: StateOption = None, config: 
             person = member.person
             if as_json:
                 counts = {"palms": member.palms, "samples": member.samples, "modalities": member.modalities}
-                say_json({"person": person.id, "name": person.name or None, **counts})
+                say_json({"person": person.id, "name": person.name or None, **counts, **details(person)})
             else:
                 palms, samples = counted(member.palms, "palm"), counted(member.samples, "sample")
-                say(person.id, person.name or None, palms, samples, ", ".join(member.modalities))
+                texts = (f"{field}: {text}" for field, text in detail_texts(person).items())
+                say(person.id, person.name or None, palms, samples, ", ".join(member.modalities) or None, *texts)
 
 
 def remove(
@@ -43,7 +44,7 @@ def remove(
     config: ConfigOption = None,
 ) -> None:
     """Erase a person and their palms, at once."""
-    load_config(config)
+    read_config(config, state)
     person = person_id(person)
     store = find_store(StateFolder.at(state), read_only=False)
     if store is None:

@@ -1,44 +1,32 @@
 """Who is to be enrolled from which files, as a table lists them."""
 
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge.core.errors import PalmgateError
-from edge.core.person import Person, person_id, person_name
-from edge.core.table import Row, read_table
+from edge.core.details import Changes
+from edge.core.person import Person
+from edge.core.sheet import Entry
 
 
 @dataclass(frozen=True, slots=True)
 class PalmFiles:
     person: Person
     files: list[Path]
+    changes: Changes = field(default_factory=dict)
 
 
-def read_roster(table: Path, refuse: Callable[[str], None]) -> list[PalmFiles]:
-    """One entry for each pair of `person` and `palm`, wherever its rows are. A bad row goes to `refuse`."""
-    names: dict[str, str] = {}
-    palms: dict[tuple[str, str], list[Path]] = {}
-    for row in read_table(table, required=("person", "path"), optional=("name", "palm")):
-        try:
-            person = _person(row, names)
-        except PalmgateError as error:
-            refuse(f"Refused {row.place}: {error}")
-            continue
-        if person.name:
-            names[person.id] = person.name
-        palm = unicodedata.normalize("NFKC", row["palm"]).casefold()
-        palms.setdefault((person.id, palm), []).append(row.path("path"))
-    if not palms:
-        raise PalmgateError(f"{table}: there is nobody to enrol under the header")
-    return [PalmFiles(Person(person, names.get(person, "")), files) for (person, _), files in palms.items()]
-
-
-def _person(row: Row, names: dict[str, str]) -> Person:
-    person = Person(person_id(row["person"]), person_name(row["name"]))
-    if not row["path"]:
-        raise PalmgateError("the path is empty")
-    if person.name and names.get(person.id, person.name) != person.name:
-        raise PalmgateError(f"an earlier row gives {person.id} the name {names[person.id]}, not {person.name}")
-    return person
+def palms_of(entries: Sequence[Entry], refuse: Callable[[str], None]) -> list[PalmFiles]:
+    """One for each pair of `person` and `palm`, wherever its rows are. What is wrong goes to `refuse`."""
+    palms: dict[tuple[str, str], PalmFiles] = {}
+    for entry in entries:
+        for problem in entry.problems:
+            refuse(f"Refused {problem}")
+        for row in () if entry.problems else entry.rows:
+            if not row["path"]:
+                refuse(f"Refused {row.place}: the path is empty")
+                continue
+            key = entry.person, unicodedata.normalize("NFKC", row["palm"]).casefold()
+            palms.setdefault(key, PalmFiles(Person(entry.person), [], entry.changes)).files.append(row.path("path"))
+    return list(palms.values())

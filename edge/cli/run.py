@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import counted, note, progress, say
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
@@ -44,7 +43,7 @@ def run(
     from edge.terminal.process import sole, stop_signal
 
     with stop_signal() as stop:
-        settings = load_config(config)
+        settings = read_config(config, state)
         files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
         url = settings.mqtt.broker if broker is None else broker
         address = None if url is None else Broker.at(url, settings.mqtt)

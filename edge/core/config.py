@@ -11,6 +11,8 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.text import read_text
 
+TERMINAL_NAME = re.compile(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}")
+
 
 class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of the config. A misspelt key must not fall back on its default unnoticed."""
@@ -36,13 +38,20 @@ class MqttSettings(Section, frozen=True):
             raise ValueError("`password_file` needs `username`")
 
 
+class LogSettings(Section, frozen=True):
+    retention_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 365
+    outbox_events: Annotated[int, msgspec.Meta(ge=1000)] = limits.OUTBOX_EVENTS
+
+
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
+    rtc: Annotated[str, msgspec.Meta(pattern=r"^rtc[0-9]+$")] | None = None
+    log: LogSettings = LogSettings()
     mqtt: MqttSettings = MqttSettings()
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}", self.terminal):
+        if not TERMINAL_NAME.fullmatch(self.terminal):
             raise ValueError(
                 f"`terminal` takes 1 to {limits.TERMINAL_NAME_CHARACTERS} letters, digits, dots, dashes or underscores"
             )

@@ -13,6 +13,7 @@ class EventType(StrEnum):
     DENY = "deny"
     FAULT = "fault"
     FAULT_CLEARED = "fault_cleared"
+    GAP = "gap"
 
 
 class Stamp(msgspec.Struct, frozen=True):
@@ -36,3 +37,4 @@ class Event(msgspec.Struct, frozen=True):
     reason: Reason
     person: str | None
     replay: bool
+    detail: str | None = None  # who or what; for a `gap`, the numbers lost, as `3-7,9`. It is public

@@ -8,10 +8,23 @@ TABLE_TITLE_LINES = 20  # lines that may stand above a table's header
 
 PERSON_ID_CHARACTERS = 128
 PERSON_NAME_CHARACTERS = 200
+CARD_DIGITS = 20
+DOORS_A_PERSON = 1000
+SCHEDULE_RANGES = 64  # in a week, counting each day of a run
+DETAIL_CHARACTERS = 16_000  # of one rule as text
+HOLIDAYS = 2000
 SAMPLES_A_PALM = 10
 ATTEMPTS_A_PRESENTATION = 5
 
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
+
+OUTBOX_EVENTS = 1_000_000  # by default
+EVENT_DETAIL_CHARACTERS = 24_000  # room for a gap's list; longer text is cut
+
+BACKUP_FILES = 1000  # besides the gallery
+BACKUP_FILE_BYTES = 16_000_000  # of each of those
+BACKUP_MANIFEST_BYTES = 1_000_000
+BACKUP_SCRYPT_LOG_N = range(14, 19)  # 16 to 256 MiB
 
 DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public database
 

@@ -1,11 +1,13 @@
 """A person, and what may stand in an id or a name."""
 
 import unicodedata
+from datetime import date
 
 import msgspec
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
+from edge.core.rules import Rules
 
 _NOT_TEXT = {"Cc", "Cs", "Zl", "Zp"}  # control characters, bytes that were not UTF-8, and line breaks
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}  # they rearrange the rest of a line
@@ -14,6 +16,9 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}  #
 class Person(msgspec.Struct, frozen=True):
     id: str  # public: events carry it
     name: str = ""  # private: encrypted, and never published
+    card: str | None = None  # decimal digits, with their leading zeros
+    consent: date | None = None  # when they agreed to be enrolled
+    rules: Rules = Rules()
 
 
 def person_id(text: str) -> str:

@@ -17,6 +17,16 @@ class Reason(StrEnum):
     AMBIGUOUS = "ambiguous", "the palm matches two people"
     FIXED_PATTERN = "fixed_pattern", "the pictures share a pattern that is not skin: clean the camera's window"
 
+    LOCKDOWN = "lockdown", "the door is in lockdown"
+    BLOCKED = "blocked", "the person is blocked at this terminal"
+    SUSPENDED = "suspended", "the person is suspended"
+    WRONG_DOOR = "wrong_door", "the person may not use this door"
+    NOT_YET_VALID = "not_yet_valid", "the person's first day has not come"
+    EXPIRED = "expired", "the person's last day is over"
+    OUTSIDE_HOURS = "outside_hours", "it is outside the person's hours"
+    HOLIDAY = "holiday", "it is a holiday, and outside the person's holiday hours"
+    CLOCK_UNTRUSTED = "clock_untrusted", "the person has a time rule, and the clock cannot be trusted"
+
     NO_HAND = "no_hand", "no hand is in view"
     NO_PALM = "no_palm", "show your whole palm to the camera"
     SPREAD_FINGERS = "spread_fingers", "spread your fingers"
@@ -36,6 +46,8 @@ class Reason(StrEnum):
     STORE_DAMAGED = "store_damaged", "the gallery is damaged"
     STORE_TOO_NEW = "store_too_new", "the gallery was written by a newer release"
     STORE_UNUSABLE = "store_unusable", "the gallery cannot be read or written"
+    OUTBOX_FULL = "outbox_full", "the outbox was full, so its oldest events were dropped"
+    RESTORED = "restored", "the state was restored from a backup"
     KEY_LOST = "key_lost", "the gallery's key is missing or wrong"
 
     NO_CAMERA = "no_camera", "the camera gives no frames"

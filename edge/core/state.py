@@ -25,6 +25,14 @@ class StateFolder:
         return self.path / "gallery.key"
 
     @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def clock(self) -> Path:
+        return self.path / "clock.json"
+
+    @property
     def bridge_socket(self) -> Path:
         return self.path / "bridge.sock"
 

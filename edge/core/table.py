@@ -19,6 +19,7 @@ class Row:
     table: Path
     line: int
     cells: dict[str, str]  # every column asked for, without padding; "" where it is blank or absent
+    unread: tuple[str, ...] = ()  # the names of the table's other columns
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
@@ -43,6 +44,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     for column in wanted:
         if header.count(column) > 1:
             raise PalmgateError(f"{path}, line {header_line}: two columns are named `{column}`")
+    unread = tuple(column for column in header if column and column not in wanted)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1
     try:
@@ -54,7 +56,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
                 )
             if any(cells) and _column_names(cells) != header:
                 named = dict(zip(header, cells, strict=False))
-                yield Row(path, line, {column: named.get(column, "") for column in wanted})
+                yield Row(path, line, {column: named.get(column, "") for column in wanted}, unread)
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise PalmgateError(f"{path}, line {line}: {error}; check the row's quotes") from error
@@ -72,4 +74,4 @@ def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> t
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    return [cell.strip().casefold() for cell in cells]
+    return ["_".join(cell.casefold().replace("-", " ").split()) for cell in cells]

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-import msgspec
-
 from edge.core import limits
+from edge.core.details import Changes, amended
 from edge.core.errors import Refusal
 from edge.core.person import Person
 from edge.gallery.gallery import Gallery
@@ -26,6 +25,7 @@ class Candidate:
 
     person: Person
     captures: Mapping[str, Capture]  # at least one, each under a label such as its file's name
+    changes: Changes = field(default_factory=dict)  # to the person's record, in the commit that stores the palm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -99,14 +99,14 @@ class Enrolment:
             vetted = vet_palm(person.id, list(captures.values()), pending, self._false_accept_rate)
         except Refusal as refusal:
             return Outcome(person.id, refusal=refusal.with_traceback(None))
-        pending.add(person, vetted.templates)
+        pending.add(person, vetted.templates, candidate.changes)
         labels = list(captures)
         return Outcome(person.id, len(vetted.templates), refused={labels[i]: why for i, why in vetted.refused.items()})
 
     def _write(self, pending: PendingPalms) -> None:
-        for person, templates, vector in pending.palms:
+        for person, templates, vector, changes in pending.palms:
             stored = self._store.people.get(person.id) or person
-            self._store.people.put(msgspec.structs.replace(stored, name=person.name or stored.name))
+            self._store.people.put(amended(stored, {"name": person.name or stored.name, **changes}))
             if self._replace and person.id not in self._replaced:
                 self._gallery.erase_palms(person.id)
                 self._replaced.add(person.id)

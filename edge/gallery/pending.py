@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from edge.core.details import Changes
 from edge.core.person import Person
 from edge.gallery.gallery import Gallery
 from edge.gallery.scan_index import ScanIndex
@@ -19,6 +20,7 @@ class PendingPalm(NamedTuple):
     person: Person
     templates: Sequence[Template]
     vector: Array
+    changes: Changes
 
 
 class PendingPalms:
@@ -27,10 +29,10 @@ class PendingPalms:
         self._gallery = gallery
         self._indexes: dict[Modality, ScanIndex] = defaultdict(ScanIndex)
 
-    def add(self, person: Person, templates: Sequence[Template]) -> None:
+    def add(self, person: Person, templates: Sequence[Template], changes: Changes) -> None:
         vector = scan.palm_vector(templates)
         self._indexes[templates[0].modality].add([len(self.palms)], vector[None])
-        self.palms.append(PendingPalm(person, templates, vector))
+        self.palms.append(PendingPalm(person, templates, vector, changes))
 
     def count(self, modality: Modality) -> int:
         return self._gallery.count(modality) + len(self._indexes[modality])
@@ -39,7 +41,7 @@ class PendingPalms:
         """Pending palms have negative ids, which no stored palm has."""
         nearest = self._gallery.nearest(modality, queries, size)
         for similarity, position in self._indexes[modality].best(queries, size):
-            person, templates, _ = self.palms[position]
+            person, templates, *_ = self.palms[position]
             nearest.append((similarity, Palm(-1 - position, person.id, tuple(templates))))
         nearest.sort(key=lambda pair: pair[0], reverse=True)
         return [palm for _, palm in nearest[:size]]

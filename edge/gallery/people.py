@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import date
 
 import msgspec
 
 from edge.core.errors import StoreFault
 from edge.core.person import Person
+from edge.core.rules import Rules
 from edge.gallery.cipher import Cipher
 from edge.gallery.database import PAGE_ROWS, Database
 
@@ -35,20 +37,33 @@ class People:
         return None if record is None else self._read(person, record)
 
     def put(self, person: Person) -> None:
-        """Add the person or change their record. Their palms stay."""
+        """Add the person or change their record. Their palms stay, and so does an expiry unless it is put off."""
         record = self._cipher.seal(msgspec.msgpack.encode(person), ("person", person.id))
         self._database.run(
-            "INSERT INTO people VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = excluded.record",
+            """INSERT INTO people (id, record, valid_until) VALUES (?1, ?2, ?3) ON CONFLICT (id)
+               DO UPDATE SET record = ?2, valid_until = ?3, expired = expired AND ifnull(?3 <= valid_until, 0)""",
             person.id,
             record,
+            person.rules.valid_until and person.rules.valid_until.isoformat(),
         )
+
+    def owner(self, palm: int) -> str | None:
+        person: str | None = self._database.value("SELECT person FROM palms WHERE id = ?", palm)
+        return person
+
+    def expire(self, today: date) -> None:
+        """Mark everyone whose last day was before `today`."""
+        self._database.run("UPDATE people SET expired = 1 WHERE valid_until < ? AND NOT expired", today.isoformat())
+
+    def has_expired(self, person: str) -> bool:
+        return bool(self._database.value("SELECT expired FROM people WHERE id = ?", person))
 
     def remove(self, person: str) -> bool:
         """Erase the person and their palms. False if there is no such person."""
         return self._database.erase("DELETE FROM people WHERE id = ? RETURNING id", person) > 0
 
     def members(self) -> Iterator[Member]:
-        """Everyone, in order of id. A damaged record is reported and listed without its name."""
+        """Everyone, in order of id. A damaged record is reported and listed as suspended, without its name."""
         after = ""
         while rows := self._database.run(
             """SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
@@ -62,7 +77,7 @@ class People:
                     person = self._read(person_id, record)
                 except StoreFault as fault:
                     log.warning("%s; remove this person and enrol them again", fault)
-                    person = Person(person_id)
+                    person = Person(person_id, rules=Rules(suspended=True))
                 yield Member(person, palms, int(samples), sorted(modalities.split(",")) if modalities else [])
             after = rows[-1][0]
 

@@ -10,7 +10,13 @@ PAGE_BYTES = 1024  # a row can waste half a page: at the usual 4096 that is more
 MIGRATIONS: list[tuple[str, ...]] = [
     (
         "CREATE TABLE meta (key TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT ROWID",
-        "CREATE TABLE people (id TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT, WITHOUT ROWID",
+        """CREATE TABLE people (
+            id TEXT PRIMARY KEY,
+            record BLOB NOT NULL,
+            valid_until TEXT,
+            expired INTEGER NOT NULL DEFAULT 0) STRICT, WITHOUT ROWID""",
+        "CREATE INDEX people_to_expire ON people (valid_until) WHERE valid_until IS NOT NULL AND NOT expired",
+        "CREATE TABLE blocked (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
         """CREATE TABLE palms (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             person TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
@@ -35,8 +41,9 @@ MIGRATIONS: list[tuple[str, ...]] = [
             event_type TEXT NOT NULL,
             reason TEXT NOT NULL,
             person TEXT,
-            replay INTEGER NOT NULL) STRICT""",
-        "INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(8)))), ('delivered', 0)",
+            replay INTEGER NOT NULL,
+            detail TEXT) STRICT""",
+        "INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(8)))), ('delivered', 0), ('lockdown', 0)",
     ),
 ]
 

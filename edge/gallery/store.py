@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from typing import Self
 
 from edge.core.errors import StoreFault
-from edge.core.event import Event, EventType, Stamp
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery import creation, schema
 from edge.gallery.cipher import Cipher
 from edge.gallery.database import Database
 from edge.gallery.event_log import EventLog
+from edge.gallery.meta import Meta
 from edge.gallery.people import People
+from edge.gallery.site import Bars, SiteSettings
 
 
 class Store:
@@ -33,6 +34,9 @@ class Store:
             raise
         self.people = People(self.database, self.cipher)
         self.events = EventLog(self.database)
+        self.meta = Meta(self.database)
+        self.site = SiteSettings(self.meta, self.cipher)
+        self.bars = Bars(self.database, self.meta)
 
     @classmethod
     def open(cls, folder: StateFolder) -> Self:
@@ -47,17 +51,6 @@ class Store:
         """The folder's store, or None if there has never been one. It creates nothing."""
         with _file_faults():
             return cls(folder, read_only=read_only) if creation.is_made(folder) else None
-
-    def admit(self, stamp: Stamp, person: str, palm: int) -> Event:
-        """Log an accept for a matched palm, or a denial if it has been erased since.
-
-        It is one transaction, so nobody gets in once their removal has returned. Act on the event returned.
-        """
-        with self.database.transaction():
-            owner = self.database.value("SELECT person FROM palms WHERE id = ?", palm)
-            if owner == person and self.people.get(person) is not None:
-                return self.events.append(stamp, EventType.ACCEPT, Reason.MATCH, person)
-            return self.events.append(stamp, EventType.DENY, Reason.UNKNOWN_PALM)
 
     def revision(self) -> int:
         """A number that grows with every palm added or erased and every fixed pattern stored."""

@@ -31,6 +31,8 @@ class Health(msgspec.Struct, frozen=True):
     decision_ms: float | None
     temperature_c: float | None
     disk_free_bytes: int | None
+    lockdown: bool | None = None
+    backup_age_seconds: int | None = None  # null if there has been none
 
 
 def schemas() -> dict[str, dict[str, Any]]:

@@ -21,7 +21,9 @@ from edge.link.broker import Broker
 from edge.link.link import Link
 from edge.recognition.capture import Capture
 from edge.recognition.cascade import Verdict
+from edge.terminal.admission import admit
 from edge.terminal.clock import Clock
+from edge.terminal.housekeeping import housekeeping
 from edge.terminal.sight import match
 from edge.terminal.vitals import Vitals
 
@@ -38,7 +40,7 @@ class Terminal:
         self.link: Link | None = None
         self.listeners: list[Callable[[Event], None]] = []
         self._store = store
-        self._clock = clock
+        self.clock = clock
 
     def identify(self, shot: Shot[Capture]) -> Verdict:
         verdict = match(shot.capture, self.gallery, self.config.false_accept_rate)
@@ -49,21 +51,23 @@ class Terminal:
         """Log the decision. `is_fresh` is asked once the store is ours, since the wait for it can be long."""
 
         def write() -> Event:
-            stamp = self._clock.stamp()
+            stamp = self.clock.stamp()
             if verdict.reason is not Reason.MATCH or verdict.person is None or verdict.palm is None:
                 return self._store.events.append(stamp, EventType.DENY, verdict.reason)
             if not is_fresh():
                 return self._store.events.append(stamp, EventType.DENY, Reason.STALE_FRAME)
-            return self._store.admit(stamp, verdict.person, verdict.palm)
+            return admit(self._store, stamp, verdict.person, verdict.palm)
 
         event = self._commit(write)
         if event is None and verdict.reason is Reason.MATCH:
             return self.decide(Verdict(self.vitals.store_fault or Reason.ERROR))
         return event
 
-    def record(self, event_type: EventType, reason: Reason) -> None:
+    def record(
+        self, event_type: EventType, reason: Reason, person: str | None = None, detail: str | None = None
+    ) -> None:
         """Log something that is not a decision."""
-        self._commit(lambda: self._store.events.append(self._clock.stamp(), event_type, reason))
+        self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
 
     def report_health(self) -> None:
         if self.link:
@@ -99,10 +103,11 @@ def open_terminal(
     folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False
 ) -> Iterator[Terminal]:
     """A terminal with its gallery loaded and its link, if it has a broker, connecting in the background."""
-    clock = Clock(config.terminal, replay=replay)
+    clock = Clock(config, folder, replay=replay)
     with ExitStack() as stack:
         terminal = Terminal(stack.enter_context(Store.open(folder)), config, clock)
         terminal.gallery.refresh()
+        stack.enter_context(housekeeping(stack.enter_context(Store.open(folder)), clock, config.log))
         if broker is not None:
             store = stack.enter_context(Store.open(folder))
             root = f"{config.mqtt.prefix}/{config.terminal}"

@@ -27,9 +27,10 @@ class Vitals:
         faults = {self.store_fault, Reason.NO_CAMERA if self.camera == "fault" else None}
         if self.fixed_pattern:
             faults.add(Reason.FIXED_PATTERN)
-        people = revision = backlog = temperature = disk_free = None
+        people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
             people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
+            lockdown, last_backup = store.bars.lockdown(), store.meta.get("last_backup")
         except StoreFault as fault:
             faults.add(fault.reason)
         with suppress(OSError, ValueError):
@@ -49,4 +50,6 @@ class Vitals:
             decision_ms=self.decision_ms,
             temperature_c=temperature,
             disk_free_bytes=disk_free,
+            lockdown=lockdown,
+            backup_age_seconds=None if last_backup is None else max(0, round(stamp.time.timestamp() - last_backup)),
         )

@@ -32,6 +32,7 @@ def test_an_event_comes_back_with_its_own_time_and_no_score(folder, store):
         "reason": "glare",
         "person": None,
         "replay": False,
+        "detail": None,
     }
 
 

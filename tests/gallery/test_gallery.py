@@ -13,6 +13,7 @@ from edge.gallery.store import Store
 from edge.recognition import cascade, scan
 from edge.recognition.fixed_pattern import FixedPattern
 from edge.recognition.probe import Probe
+from edge.terminal.admission import admit
 from firmware_bridge.frame import Modality
 from tests.hands import ENROL_POSES, capture
 
@@ -90,7 +91,7 @@ def test_modalities_are_compared_only_with_their_own_kind(gallery):
 
 
 def test_a_match_is_admitted_and_logged(gallery, store):
-    event = store.admit(STAMP, "a", add(gallery, "a", 0))
+    event = admit(store, STAMP, "a", add(gallery, "a", 0))
     assert (event.event_type, event.reason, event.person) == (EventType.ACCEPT, Reason.MATCH, "a")
     assert list(store.events.read()) == [event]
 
@@ -99,7 +100,7 @@ def test_someone_removed_between_match_and_accept_is_denied(gallery, store, othe
     palm = add(gallery, "a", 0)
     other.store.people.remove("a")
     add(other, "a", 1)  # the id now belongs to another hand
-    event = store.admit(STAMP, "a", palm)
+    event = admit(store, STAMP, "a", palm)
     assert (event.event_type, event.reason, event.person) == (EventType.DENY, Reason.UNKNOWN_PALM, None)
 
 
@@ -142,7 +143,7 @@ def test_a_person_with_a_damaged_record_is_listed_but_not_admitted(gallery, stor
     store.database.run("UPDATE people SET record = zeroblob(40)")
     assert [member.person for member in store.people.members()] == [Person("a")]
     with pytest.raises(StoreFault):
-        store.admit(STAMP, "a", palm)
+        admit(store, STAMP, "a", palm)
     assert store.events.backlog() == 0
     assert store.people.remove("a")
 

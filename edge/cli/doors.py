@@ -1,0 +1,28 @@
+"""The doors that a state folder's rules are for, and warnings about rules that they cannot follow."""
+
+from collections.abc import Iterable
+
+from edge.cli.printing import note
+from edge.core.config import Config
+from edge.core.person import Person
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+from edge.terminal.clock import Clock
+
+
+def doors_with_time(store: Store, folder: StateFolder, config: Config) -> dict[str, bool]:
+    """Every door that this store's people are for, and whether it has a source of time."""
+    return {config.terminal: Clock(config, folder, read_only=True).stamp().clock_trusted}
+
+
+def warn_about_rules(people: Iterable[Person], store: Store, folder: StateFolder, config: Config) -> None:
+    rules = {person.rules for person in people}
+    doors = doors_with_time(store, folder, config)
+    for door, has_time in doors.items():
+        if not has_time and any(each.needs_time and each.allows_door(door) for each in rules):
+            note(
+                f"Warning: {door} has no source of time, so it denies everyone with a schedule or a date."
+                " Give it NTP, a real-time clock (`rtc` in its config) or a hub."
+            )
+    if unknown := sorted({door for each in rules for door in each.doors or ()} - doors.keys()):
+        note(f"Warning: no door here is named {', '.join(unknown)}. The doors are: {', '.join(doors) or 'none yet'}.")

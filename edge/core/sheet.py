@@ -1,0 +1,68 @@
+"""A table of people: what it asks for each, and what is wrong with each row. Reading one changes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edge.core.dates import DateOrder
+from edge.core.details import FIELDS, amended, check_dates, parse_detail
+from edge.core.errors import PalmgateError
+from edge.core.person import Person, person_id
+from edge.core.table import Row, read_table
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    row: Row
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.row.place}: {self.text}"
+
+
+@dataclass(slots=True)
+class Entry:
+    """One person's rows. With any problem none of it may be used: the bad cell may be the one that restricts them."""
+
+    person: str
+    rows: list[Row] = field(default_factory=list)
+    changes: dict[str, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def read_sheet(
+    path: Path, order: DateOrder | None = None, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> list[Entry]:
+    """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows."""
+    entries: dict[str, Entry] = {}
+    for row in read_table(path, ("person", *required), (*FIELDS, *optional)):
+        try:
+            person = person_id(row["person"])
+        except PalmgateError as error:
+            entries[f"\n{row.line}"] = Entry(row["person"], [row], problems=[Problem(row, str(error))])
+        else:
+            _add(entries.setdefault(person, Entry(person)), row, order)
+    if not entries:
+        raise PalmgateError(f"{path}: there is nobody under the header")
+    return list(entries.values())
+
+
+def unread_columns(entries: Sequence[Entry]) -> str | None:
+    """A warning, since a misspelt heading would otherwise drop a restriction unnoticed."""
+    columns = entries[0].rows[0].unread
+    return f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}." if columns else None
+
+
+def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
+    entry.rows.append(row)
+    for column in filter(row.cells.get, FIELDS):
+        try:
+            value = parse_detail(column, row[column], order)
+            if entry.changes.setdefault(column, value) != value:
+                earlier = next(filter(None, (each[column] for each in entry.rows)))
+                raise PalmgateError(f"an earlier row gives {entry.person} the {column} {earlier}, not {row[column]}")
+            if column in ("valid_from", "valid_until"):
+                check_dates(amended(Person(entry.person), entry.changes).rules)
+        except PalmgateError as error:
+            entry.problems.append(Problem(row, f"{column}: {error}"))

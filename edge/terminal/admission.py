@@ -1,0 +1,38 @@
+"""From a matched palm to an accept or a denial, by the store as it stands now."""
+
+from edge.core.event import Event, EventType, Stamp
+from edge.core.reasons import Reason
+from edge.core.rules import Site
+from edge.door import access
+from edge.gallery.store import Store
+
+
+def judge(store: Store, stamp: Stamp, person: str, palm: int) -> Reason:
+    """MATCH, or why the door would stay locked. It changes nothing."""
+    record = store.people.get(person)
+    if record is None or store.people.owner(palm) != person:
+        return Reason.UNKNOWN_PALM
+    return access.decide(
+        record.rules,
+        store.site.get() if record.rules.needs_time else Site(),
+        stamp,
+        lockdown=store.bars.lockdown(),
+        blocked=store.bars.is_blocked(person),
+        expired=store.people.has_expired(person),
+    )
+
+
+def admit(store: Store, stamp: Stamp, person: str, palm: int) -> Event:
+    """Judge and log in one transaction, so nobody gets in once their removal has returned. Act on the event."""
+    with store.database.transaction():
+        reason = judge(store, stamp, person, palm)
+        if reason is Reason.EXPIRED:
+            note_expiries(store, stamp)
+        event_type = EventType.ACCEPT if reason is Reason.MATCH else EventType.DENY
+        return store.events.append(stamp, event_type, reason, None if reason is Reason.UNKNOWN_PALM else person)
+
+
+def note_expiries(store: Store, stamp: Stamp) -> None:
+    """Remember everyone whose last day is over, so that no later clock brings them back."""
+    if stamp.clock_trusted:
+        store.people.expire(store.site.get().local(stamp.time).date())

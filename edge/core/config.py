@@ -9,13 +9,11 @@ import msgspec
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
+from edge.core.hardware import CameraSettings, DoorSettings, OsdpSettings
+from edge.core.section import Section
 from edge.core.text import read_text
 
 TERMINAL_NAME = re.compile(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}")
-
-
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A table of the config. A misspelt key must not fall back on its default unnoticed."""
 
 
 class MqttSettings(Section, frozen=True):
@@ -49,6 +47,9 @@ class Config(Section, frozen=True):
     rtc: Annotated[str, msgspec.Meta(pattern=r"^rtc[0-9]+$")] | None = None
     log: LogSettings = LogSettings()
     mqtt: MqttSettings = MqttSettings()
+    camera: CameraSettings | None = None
+    door: DoorSettings = DoorSettings()
+    osdp: OsdpSettings | None = None
 
     def __post_init__(self) -> None:
         if not TERMINAL_NAME.fullmatch(self.terminal):

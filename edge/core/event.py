@@ -11,6 +11,10 @@ from edge.core.reasons import Reason
 class EventType(StrEnum):
     ACCEPT = "accept"
     DENY = "deny"
+    UNLOCK = "unlock"
+    RELOCK = "relock"
+    ALARM = "alarm"
+    ALARM_CLEARED = "alarm_cleared"
     FAULT = "fault"
     FAULT_CLEARED = "fault_cleared"
     GAP = "gap"

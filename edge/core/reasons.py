@@ -54,5 +54,17 @@ class Reason(StrEnum):
     STALE_FRAME = "stale_frame", "the picture was too old to open the door"
     ENROLLING = "enrolling", "the camera is enrolling someone"
 
+    SLOWED_DOWN = "slowed_down", "too many palms were denied: wait, then try again"
+    REPEATED_DENIALS = "repeated_denials", "several palms in a row were denied"
+    EXIT_BUTTON = "exit_button", "the exit button was pressed"
+    LOCAL_COMMAND = "local_command", "someone ran `palmgate unlock`"
+    UNLOCKED_HOURS = "unlocked_hours", "the hours in which the door stays unlocked"
+    FORCED_OPEN = "forced_open", "the door was opened while locked"
+    HELD_OPEN = "held_open", "the door has stood open for too long"
+    TAMPER = "tamper", "the terminal's case is open"
+    NO_GPIO = "no_gpio", "the door's inputs and outputs cannot be used"
+    NO_PANEL = "no_panel", "no access panel is polling the reader"
+    CARD_NOT_SENT = "card_not_sent", "the access panel was not given the person's card number"
+
     BAD_FILE = "bad_file", "the file cannot be read as a frame"
     ERROR = "error", "something failed, so the door stays locked"

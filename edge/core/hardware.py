@@ -1,0 +1,124 @@
+"""The config's tables for what is plugged in: `[camera]`, `[door]` and `[osdp]`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta
+
+from edge.core import limits
+from edge.core.errors import PalmgateError
+from edge.core.rules import Schedule
+from edge.core.schedule import parse_schedule
+from edge.core.section import Section
+
+Side = Annotated[int, Meta(ge=16, le=4096)]
+Length = Annotated[float, Meta(gt=0, le=1e6)]
+Argument = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+LineNumber = Annotated[int, Meta(ge=0, le=65535)]
+
+Output = Literal["relay", "green_led", "red_led", "buzzer"]
+Input = Literal["exit_button", "contact", "tamper"]
+OUTPUTS: tuple[str, ...] = get_args(Output)
+INPUTS: tuple[str, ...] = get_args(Input)
+
+_RAW_FORMATS = ("grey", "yuv420", "yuyv", "grey16", "z16")
+_FORMATS = {  # of each source, its default first
+    "v4l2": ("yuyv", "grey", "mjpg", "grey16"),
+    "rpicam-vid": ("yuv420",),
+    "v4l2-ctl": ("z16", *_RAW_FORMATS[:-1]),
+    "command": _RAW_FORMATS,
+}
+
+
+class CameraSettings(Section, frozen=True):
+    source: Literal["v4l2", "rpicam-vid", "v4l2-ctl", "command"] = "v4l2"
+    device: Path | None = None
+    command: tuple[Argument, ...] = ()
+    arguments: tuple[Argument, ...] = ()
+    format: str | None = None
+    width: Side = 640
+    height: Side = 480
+    frame_rate: Annotated[int, Meta(ge=5, le=120)] | None = None
+    stride: Annotated[int, Meta(ge=16, le=16384)] | None = None
+    bits: Annotated[int, Meta(ge=8, le=16)] | None = None
+    depth_unit: Length | None = None
+    pixel_pitch: Length | None = None
+    focal_length: Length | None = None
+    centre: tuple[Length, Length] | None = None
+
+    def __post_init__(self) -> None:
+        if self.pixel_format not in _FORMATS[self.source]:
+            raise ValueError(f"with source {self.source}, `format` is one of {', '.join(_FORMATS[self.source])}")
+        if self.source == "command" and not self.command:
+            raise ValueError("source command needs `command`: a list of the program and its arguments")
+        is_depth = self.pixel_format == "z16"
+        applies = {
+            "device": self.source in ("v4l2", "v4l2-ctl"),
+            "command": self.source == "command",
+            "arguments": self.source in ("rpicam-vid", "v4l2-ctl"),
+            "frame_rate": self.source in ("v4l2", "rpicam-vid"),
+            "stride": self.source != "v4l2",
+            "bits": self.pixel_format == "grey16",
+        } | dict.fromkeys(("depth_unit", "pixel_pitch", "focal_length", "centre"), is_depth)
+        for key, is_used in applies.items():
+            if getattr(self, key) and not is_used:
+                raise ValueError(f"`{key}` has no meaning for source {self.source} with format {self.pixel_format}")
+        if is_depth and (self.depth_unit is None or (self.pixel_pitch is None) == (self.focal_length is None)):
+            raise ValueError("format z16 needs `depth_unit`, and one of `focal_length` and `pixel_pitch`")
+
+    @property
+    def pixel_format(self) -> str:
+        return self.format or _FORMATS[self.source][0]
+
+
+class DoorSettings(Section, frozen=True):
+    chip: Path = Path("/dev/gpiochip0")
+    simulate: Path | None = None
+    relay: LineNumber | None = None
+    green_led: LineNumber | None = None
+    red_led: LineNumber | None = None
+    buzzer: LineNumber | None = None
+    exit_button: LineNumber | None = None
+    contact: LineNumber | None = None
+    tamper: LineNumber | None = None
+    invert: frozenset[Output | Input] = frozenset()
+    pulse_seconds: Annotated[float, Meta(ge=0.1, le=60)] = 5.0
+    relock_on_close: bool = True
+    held_open_seconds: Annotated[float, Meta(ge=1, le=3600)] = 30.0
+    unlocked_hours: Annotated[str, Meta(max_length=limits.DETAIL_CHARACTERS)] | None = None
+    slow_down_after: Annotated[int, Meta(ge=2, le=1000)] = 5
+
+    def __post_init__(self) -> None:
+        if len(set(self.lines.values())) < len(self.lines):
+            raise ValueError("each input and output needs a GPIO line of its own")
+        if unwired := sorted(name for name in self.invert if name not in self.lines):
+            raise ValueError(f"`invert` names `{unwired[0]}`, which has no line")
+        if self.schedule and self.relay is None:
+            raise ValueError("`unlocked_hours` needs `relay`")
+
+    @property
+    def schedule(self) -> Schedule:
+        """When the door stays unlocked."""
+        try:
+            return () if self.unlocked_hours is None else parse_schedule(self.unlocked_hours)
+        except PalmgateError as error:
+            raise ValueError(f"`unlocked_hours`: {error}") from error
+
+    @property
+    def lines(self) -> dict[str, int]:
+        """The GPIO line of each input and output that is wired."""
+        return {name: line for name in (*OUTPUTS, *INPUTS) if (line := getattr(self, name)) is not None}
+
+
+class OsdpSettings(Section, frozen=True):
+    port: Path
+    address: Annotated[int, Meta(ge=0, le=126)] = 0
+    baud_rate: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
+    key_file: Path | None = None
+    insecure_no_secure_channel: bool = False
+    card_format: Literal["H10301", "H10306", "C1000-35", "H10304", "H10302", "raw32", "raw64"] = "H10301"
+    facility_code: Annotated[int, Meta(ge=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.key_file is None) != self.insecure_no_secure_channel:
+            raise ValueError("give either `key_file`, for the secure channel, or `insecure_no_secure_channel = true`")

@@ -8,7 +8,7 @@ from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array, Mask
 from edge.recognition.hand import Hand
 from edge.recognition.locator.camera import Camera
 from edge.recognition.locator.holes import fill_readings, readings
-from edge.recognition.locator.objects import candidates
+from edge.recognition.locator.objects import candidates, is_riddled
 from edge.recognition.locator.placement import place_on_image, square
 from edge.recognition.locator.search import search
 from firmware_bridge.frame import Geometry
@@ -22,7 +22,12 @@ GRID = np.array([(x, y, 1) for x in _TICKS for y in _TICKS])
 def find_in_depth(pixels: Array, geometry: Geometry, step: int) -> Hand:
     camera = Camera.of(geometry, pixels.shape, step)
     surface = readings(pixels, geometry.depth_unit, step)
-    sightings = search(candidates(surface, camera))
+    try:
+        sightings = search(candidates(surface, camera))
+    except Refusal:
+        if is_riddled(surface, camera):
+            raise Refusal(Reason.DEPTH_HOLES) from None
+        raise
     closeup = sightings[0].closeup
     skin = fill_readings(surface, closeup.skin() & ((closeup.silhouette.mask > 0) | (surface == 0)))
     plane = _palm_plane(surface, skin, camera, sightings[0].valleys)

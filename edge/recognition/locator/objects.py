@@ -22,13 +22,15 @@ HOLE = 30.0  # the radius of the largest patch without readings that is taken to
 MAX_SLOPE = 2.0
 MAX_OBJECTS = 3
 MIN_AREA = 80  # sketch pixels
+SCRAPS = np.ones((5, 5), np.uint8)  # sketch pixels across which readings belong together
+RIDDLED = (0.25, 0.85)  # the share of a palm with readings
 BEHIND = 5.0  # misfit for anything but the nearest object
 
 
 def candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]]:
     """`depth` is the surface in millimetres, with 0 for no reading."""
-    step = sketch_step(depth.shape)
-    sketch = cv2.medianBlur(np.ascontiguousarray(depth[step // 2 :: step, step // 2 :: step]), 3)
+    sparse, step = _sparse(depth)
+    sketch = cv2.medianBlur(sparse, 3)
     for rank, inside in _slabs(sketch, camera, step):
         values = sketch[inside]
         filled = fill_holes(inside.view(np.uint8) * np.uint8(255), HOLE / step / camera.pitch(float(values.mean())))
@@ -43,6 +45,30 @@ def candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]
                 yield Silhouette(picture, mask, BEHIND * min(rank, 1)), replace(disc, doubt=0)
 
 
+def is_riddled(depth: Array, camera: Camera) -> bool:
+    """Whether the nearest readings are scraps of something the size of a palm."""
+    sparse, step = _sparse(depth)
+    if np.count_nonzero(sparse) < MIN_AREA:
+        return False
+    near = _nearest(sparse[sparse > 0])
+    read = cv2.inRange(sparse, np.array(1e-6), np.array(near + HAND_DEPTH))
+    disc = next(find_discs(cv2.morphologyEx(read, cv2.MORPH_CLOSE, SCRAPS), step), None)
+    if disc is None or not PALM_RADIUS[0] < disc.radius * camera.pitch(near) < PALM_RADIUS[1]:
+        return False
+    return bool(RIDDLED[0] < read[surroundings(disc, 0.7, step)].mean() / 255 < RIDDLED[1])
+
+
+def _sparse(depth: Array) -> tuple[Array, int]:
+    """One pixel of each sketch block, since a mean would blend a hand with the wall; and the blocks' size."""
+    step = sketch_step(depth.shape)
+    return np.ascontiguousarray(depth[step // 2 :: step, step // 2 :: step]), step
+
+
+def _nearest(values: Array) -> float:
+    """The least depth, stray readings aside."""
+    return float(np.partition(values, MIN_AREA // 4)[MIN_AREA // 4])
+
+
 def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[tuple[int, Array]]:
     """The front parts of each connected surface, with its rank by distance."""
     if np.count_nonzero(sketch) < MIN_AREA:
@@ -52,7 +78,7 @@ def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[tuple[int, Arra
     smooth = (sketch > 0) & (sketch < front + cliff)
     _, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
     objects = [labels == label + 1 for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= MIN_AREA)]
-    nearest = [np.partition(sketch[inside], MIN_AREA // 4)[MIN_AREA // 4] for inside in objects]
+    nearest = [_nearest(sketch[inside]) for inside in objects]
     for rank, index in enumerate(np.argsort(nearest)[:MAX_OBJECTS]):
         area = 0
         for thickness in SLABS:

@@ -182,6 +182,12 @@ def test_depth_fingers_held_together_are_parted_at_their_grooves():
     assert np.abs(find_hand(Frame(depth, Geometry(1.0, 0.35))).key_points[:, 1] - 380).max() < 15
 
 
+def test_hand_in_scraps_is_refused_for_its_holes():
+    depth, _ = scanned_hand(0)
+    depth[cv2.GaussianBlur(np.random.default_rng(0).normal(size=depth.shape), (0, 0), 2) < 0] = 0
+    assert refusal(Frame(depth, PINHOLE)) is Reason.DEPTH_HOLES
+
+
 def test_palm_without_readings_is_refused():
     depth = cv2.circle(scanned_hand(0)[0], (320, 275), 42, 0, cv2.FILLED)
     assert refusal(Frame(depth, PINHOLE)) is Reason.DEPTH_HOLES

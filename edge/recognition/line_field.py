@@ -22,6 +22,7 @@ _CONTRAST_FLOOR = 0.3  # of the mean, so that smooth skin is not raised to the l
 _SPECTRUM_SIGMA = 2.5  # frequency steps
 _SPECTRUM_FLOOR = 0.1  # of the typical power
 _RIPPLE = 12  # times the typical power: no skin is so regular, so such frequencies are shut out
+_PEAK = 3  # times the power around it: the same for a single frequency
 _ANGLES = np.arange(DIRECTIONS) * np.pi / DIRECTIONS
 
 
@@ -88,10 +89,14 @@ class LineField:
         The spectrum is whitened first. Deep principal lines and a device's own sharpness then weigh no more than
         faint texture, so strangers score alike on every device.
         """
-        power = fft.fftshift(np.abs(self._spectrum) ** 2, axes=0)
-        power = fft.ifftshift(cv2.GaussianBlur(power, (0, 0), _SPECTRUM_SIGMA), axes=0) + np.float32(1e-12)
+        peaks = np.abs(self._spectrum) ** 2 + np.float32(1e-12)
+        power = fft.ifftshift(cv2.GaussianBlur(fft.fftshift(peaks, axes=0), (0, 0), _SPECTRUM_SIGMA), axes=0)
         typical = np.exp(np.log(power[_CREASE_BAND]).mean())
-        gain = np.minimum(_RIPPLE * typical / power, 1) / np.sqrt(power + _SPECTRUM_FLOOR * typical)
+        gain = (
+            np.minimum(_RIPPLE * typical / power, 1)
+            * np.minimum(_PEAK * power / peaks, 1)
+            / np.sqrt(power + _SPECTRUM_FLOOR * typical)
+        )
         return self._filtered(self._spectrum * gain * _FINE)
 
     @cached_property

@@ -14,6 +14,9 @@ from edge.recognition.roi import cut
 from edge.recognition.template import Template
 from edge.recognition.verifier import NARROW, WIDE, Alignment, align
 
+_USUAL_RIVAL = 0.24  # what chance alone earns. Any more comes from a repeating pattern
+_RIVAL_WEIGHT = 1.5  # such a pattern lifts the best score somewhat more than its rival
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -42,6 +45,9 @@ class Probe:
         aligned = self.field_at(field.roi.placement @ alignment.motion())
         in_place = self.field_at(fixed_pattern.from_sensor(self.hand, template.placement))
         codes = np.array([template.code, fixed_pattern.discounted(template.code, in_place)])
-        apparent, skin = (found.score for found in align(aligned.fine, codes, NARROW))
+        apparent, skin = (
+            found.score - _RIVAL_WEIGHT * max(found.rival - _USUAL_RIVAL, 0)
+            for found in align(aligned.fine, codes, NARROW)
+        )
         is_same = fixed_pattern.is_same_picture(template.shade, in_place)
         return Comparison(apparent if is_same else min(skin, apparent), apparent)

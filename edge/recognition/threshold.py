@@ -11,8 +11,8 @@ from edge.core import limits
 PROMISING = 0.262  # a first look that scores less is not worth a second
 
 _ANCHOR_RATE = 1e-5  # of pairs of palms
-_ANCHOR_SCORE = 0.283
-_SCORE_PER_DECADE = 0.013
+_ANCHOR_SCORE = 0.286
+_SCORE_PER_DECADE = 0.011
 
 
 def threshold(false_accept_rate: float, palms: int) -> float:

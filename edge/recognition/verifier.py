@@ -22,6 +22,7 @@ CODE_SHAPE = (DIRECTIONS, CODE_SIDE, CODE_SIDE)
 CODE_CELLS = np.s_[..., 2 : 2 + 2 * CODE_SIDE : 2, 2 : 2 + 2 * CODE_SIDE : 2]
 
 _CHANCE = 0.2  # what a patch finds on any palm. One that finds less, or no skin, is no evidence either way
+_ELSEWHERE = 4  # cells
 _SLIP = np.ones((3, 3), np.uint8)
 _CENTRES = 2 + (PATCH - 1) + 2 * PATCH * np.arange(PATCHES)  # cells
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).ravel()  # x + iy of each patch
@@ -39,12 +40,13 @@ class Search:
 
 
 WIDE = Search(10, rotations=(-10, -5, 0, 5, 10), scales=(0.9, 0.95, 1, 1.05, 1.1))
-NARROW = Search(4, rotations=(-2.5, 0, 2.5), scales=(0.97, 1, 1.03))
+NARROW = Search(8, rotations=(-2.5, 0, 2.5), scales=(0.97, 1, 1.03))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alignment:
     score: float
+    rival: float  # the best score at a clearly different shift: skin fits in one place, but stripes fit in many
     _correlations: Floats  # (patches, rows, columns), with no shift in the middle
     _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch
 
@@ -84,7 +86,10 @@ def align(field: Floats, codes: Array, search: Search) -> list[Alignment]:
         totals = own_windows[_EVERY_PATCH, *corners].sum(axis=1)
         pose, row, column = np.unravel_index(totals.argmax(), totals.shape)
         score = float(totals[pose, row, column]) / PATCHES**2
-        alignments.append(Alignment(score, own, corners[:, pose] + [[row], [column]]))
+        totals[
+            :, max(row - _ELSEWHERE + 1, 0) : row + _ELSEWHERE, max(column - _ELSEWHERE + 1, 0) : column + _ELSEWHERE
+        ] = 0
+        alignments.append(Alignment(score, float(totals.max()) / PATCHES**2, own, corners[:, pose] + [[row], [column]]))
     return alignments
 
 

@@ -19,6 +19,14 @@ def ripple(shape):
     return np.sqrt(2) * np.sin((x + 0.3 * y) / 1.6)
 
 
+def bent_ripple(shape):
+    return np.sqrt(2) * np.sin(np.indices(shape)[1] / 1.7 + 3 * noise(20, shape))
+
+
+def columns(shape):
+    return np.broadcast_to(np.random.default_rng(0).normal(size=shape[1]), shape)
+
+
 def dirt(shape):
     return noise(1.5, shape)
 
@@ -38,7 +46,7 @@ def spoilt(frame, strength, pattern=dirt):
 
 
 @pytest.mark.parametrize("modality", Modality)
-@pytest.mark.parametrize("pattern", [dirt, corner_dirt, ripple])
+@pytest.mark.parametrize("pattern", [dirt, corner_dirt, ripple, bent_ripple, columns])
 @pytest.mark.parametrize("strength", [0.04, 0.1, 0.3])
 def test_no_pattern_lets_a_stranger_in_as_the_only_member(door, modality, pattern, strength):
     door.enrol(ann=[spoilt(frame, strength, pattern) for frame in samples(0, modality)])

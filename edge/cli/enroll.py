@@ -13,6 +13,7 @@ from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.roster import PalmFiles, palms_of
 from edge.core import limits
+from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person, person_id, person_name
 from edge.core.rules import Rules
@@ -53,12 +54,7 @@ def enroll(
     if table is not None:
         if person is not None or name:
             raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
-        entries = read_sheet(table, date_order, required=("path",), optional=("palm",))
-        if warning := unread_columns(entries):
-            note(warning)
-        roster = palms_of(entries, report.refuse)
-        if not roster:
-            raise PalmgateError(f"{table}: there is nobody to enrol under the header")
+        roster = _read_roster(table, date_order, report)
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:
@@ -106,6 +102,16 @@ class Report:
         else:
             self.enrolled += 1
             say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
+
+
+def _read_roster(table: Path, date_order: DateOrder | None, report: Report) -> list[PalmFiles]:
+    entries = read_sheet(table, date_order, required=("path",), optional=("palm",))
+    if warning := unread_columns(entries):
+        note(warning)
+    roster = palms_of(entries, report.refuse)
+    if not roster:
+        raise PalmgateError(f"{table}: there is nobody to enrol under the header")
+    return roster
 
 
 def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> Iterator["Candidate"]:

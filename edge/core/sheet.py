@@ -8,7 +8,7 @@ from typing import Any
 from edge.core.dates import DateOrder
 from edge.core.details import FIELDS, amended, check_dates, parse_detail
 from edge.core.errors import PalmgateError
-from edge.core.person import Person, person_id
+from edge.core.person import Person, person_id, person_name
 from edge.core.table import Row, read_table
 
 
@@ -38,13 +38,13 @@ def read_sheet(
     entries: dict[str, Entry] = {}
     for row in read_table(path, ("person", *required), (*FIELDS, *optional)):
         try:
-            person = person_id(row["person"])
+            person = _whose(row, entries)
         except PalmgateError as error:
             entries[f"\n{row.line}"] = Entry(row["person"], [row], problems=[Problem(row, str(error))])
         else:
             _add(entries.setdefault(person, Entry(person)), row, order)
     if not entries:
-        raise PalmgateError(f"{path}: there is nobody under the header")
+        raise PalmgateError(f"{path}: there is nobody to enrol or change under the header")
     return list(entries.values())
 
 
@@ -52,6 +52,15 @@ def unread_columns(entries: Sequence[Entry]) -> str | None:
     """A warning, since a misspelt heading would otherwise drop a restriction unnoticed."""
     columns = entries[0].rows[0].unread
     return f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}." if columns else None
+
+
+def _whose(row: Row, entries: dict[str, Entry]) -> str:
+    """A row that gives an id a second name is taken to be someone else's, so it does not spoil the first's entry."""
+    person, name = person_id(row["person"]), person_name(row["name"])
+    earlier = entries[person].changes.get("name", name) if person in entries else name
+    if name and earlier != name:
+        raise PalmgateError(f"an earlier row gives {person} the name {earlier}, not {name}")
+    return person
 
 
 def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
@@ -65,4 +74,4 @@ def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
             if column in ("valid_from", "valid_until"):
                 check_dates(amended(Person(entry.person), entry.changes).rules)
         except PalmgateError as error:
-            entry.problems.append(Problem(row, f"{column}: {error}"))
+            entry.problems.append(Problem(row, f"{error} (column {column})"))

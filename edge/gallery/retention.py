@@ -38,7 +38,7 @@ def delete_old(store: Store, now: datetime, elapsed: float, retention: timedelta
 
 
 def cap_outbox(store: Store, stamp: Stamp, cap: int) -> None:
-    """Drop the oldest denials, and only then the oldest other events. Each `gap` commits with the loss that it lists."""
+    """Drop the oldest denials, and only then the oldest other events. Each `gap` commits with the loss it lists."""
     excess = store.events.backlog() - cap
     if excess <= 0:
         return

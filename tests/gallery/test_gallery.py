@@ -8,6 +8,7 @@ from edge.core.errors import StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.reasons import Reason
+from edge.core.rules import Rules
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.recognition import cascade, scan
@@ -141,7 +142,7 @@ def test_a_damaged_or_moved_palm_matches_nobody_and_the_rest_still_do(gallery, s
 def test_a_person_with_a_damaged_record_is_listed_but_not_admitted(gallery, store):
     palm = add(gallery, "a", 0)
     store.database.run("UPDATE people SET record = zeroblob(40)")
-    assert [member.person for member in store.people.members()] == [Person("a")]
+    assert [member.person for member in store.people.members()] == [Person("a", rules=Rules(suspended=True))]
     with pytest.raises(StoreFault):
         admit(store, STAMP, "a", palm)
     assert store.events.backlog() == 0

@@ -23,7 +23,7 @@ from firmware_bridge.frame import Modality
 
 FEWEST_PALMS = 20  # a mean of fewer is still a picture of somebody's palm
 MOST_PALMS = 200
-SHADE_SHAPE = (4, 4)
+SHADE_SHAPE = (6, 6)
 
 _DETAIL_SIGMA = 8.0  # pixels of the surface: the line field sees nothing broader
 _TEST_SIGMAS = (1.0, 2.0)  # the band in which to look for a pattern: above noise, and below the mean palm's own lines
@@ -31,7 +31,7 @@ _LEAST_SHARE = 0.08  # of a palm's detail, by power. The discount alone copes wi
 _STEPS = 8  # quantisation steps to one RMS of a stored pattern
 _GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
 _RIM = np.ones((5, 5), np.uint8)
-_SAME_SHADE = 0.002  # RMS difference, in log grey or millimetres
+_SAME_SHADE = 0.01  # RMS difference, in log grey or millimetres. Two hands differ by 0.015 at the very least
 _HEAD = struct.Struct("<HHf")  # height, width, and one step
 
 
@@ -126,10 +126,9 @@ def from_sensor(hand: Hand, placement: Array) -> Array:
 
 
 def shade(field: LineField) -> Floats:
-    """(4, 4) mean heights. A fixed pattern cancels in the difference of two of these, and two hands never do."""
-    return np.asarray(
-        cv2.resize(heights(field.roi.values, field.roi.modality), SHADE_SHAPE, interpolation=cv2.INTER_AREA)
-    )
+    """(6, 6) mean heights about their own mean. A fixed pattern cancels in the difference of two of these."""
+    means = cv2.resize(heights(field.roi.values, field.roi.modality), SHADE_SHAPE, interpolation=cv2.INTER_AREA)
+    return np.asarray(means - means.mean())
 
 
 def is_same_picture(stored_shade: Floats, in_place: LineField) -> bool:

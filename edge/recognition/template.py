@@ -24,7 +24,7 @@ _MODALITIES = (Modality.IMAGE, Modality.DEPTH)
 _COUNTS = {Modality.IMAGE: (LDP_LENGTH,), Modality.DEPTH: FUSION_SHAPE}
 _MOST_COUNT = 255  # a rare LDP code fills more of its block than this only where there is no texture
 # Feature version, modality, placement, shade, the code's signs, its mask, and the length of the deflated sketch.
-_HEAD = struct.Struct(f"<BB36s{4 * np.prod(SHADE_SHAPE)}s{np.prod(CODE_SHAPE) // 8}s{-(-(CODE_SIDE**2) // 8)}sH")
+_HEAD = struct.Struct(f"<BB36s{2 * np.prod(SHADE_SHAPE)}s{np.prod(CODE_SHAPE) // 8}s{-(-(CODE_SIDE**2) // 8)}sH")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Template:
             FEATURE_VERSION,
             _MODALITIES.index(field.roi.modality),
             to_sensor(hand, field.roi.placement).astype("<f4").tobytes(),
-            shade(field).astype("<f4").tobytes(),
+            shade(field).astype("<f2").tobytes(),
             np.packbits(code > 0).tobytes(),
             np.packbits(code.any(axis=0)).tobytes(),
             len(sketch),
@@ -70,7 +70,7 @@ class Template:
 
     @property
     def shade(self) -> Array:
-        return np.frombuffer(_HEAD.unpack_from(self._data)[3], "<f4").reshape(SHADE_SHAPE)
+        return np.frombuffer(_HEAD.unpack_from(self._data)[3], "<f2").reshape(SHADE_SHAPE)
 
     @cached_property
     def code(self) -> Array:

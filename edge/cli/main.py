@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from edge.cli import bridge, demo, enroll, evaluate, events, identify, inspect, people, run
+from edge.cli import backup, bridge, demo, enroll, evaluate, events, identify, inspect, people, rules, run, site
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -29,6 +29,12 @@ app.command("enroll")(enroll.enroll)
 app.command("identify")(identify.identify)
 app.command("list")(people.list_people)
 app.command("remove")(people.remove)
+app.command("rules")(rules.rules)
+app.command("suspend")(rules.suspend)
+app.command("resume")(rules.resume)
+app.command("site")(site.site)
+app.command("backup")(backup.backup)
+app.command("restore")(backup.restore)
 app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
 app.command("evaluate")(evaluate.evaluate)

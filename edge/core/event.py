@@ -18,6 +18,7 @@ class EventType(StrEnum):
     FAULT = "fault"
     FAULT_CLEARED = "fault_cleared"
     GAP = "gap"
+    RESTORED = "restored"
 
 
 class Stamp(msgspec.Struct, frozen=True):

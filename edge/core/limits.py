@@ -23,7 +23,7 @@ EVENT_DETAIL_CHARACTERS = 24_000  # room for a gap's list; longer text is cut
 
 BACKUP_FILES = 1000  # besides the gallery
 BACKUP_FILE_BYTES = 16_000_000  # of each of those
-BACKUP_MANIFEST_BYTES = 1_000_000
+BACKUP_RECORD_BYTES = 1_048_576
 BACKUP_SCRYPT_LOG_N = range(14, 19)  # 16 to 256 MiB
 
 DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public database

@@ -1,6 +1,6 @@
 """A table of people: what it asks for each, and what is wrong with each row. Reading one changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,7 @@ def read_sheet(
             _add(entries.setdefault(person, Entry(person)), row, order)
     if not entries:
         raise PalmgateError(f"{path}: there is nobody to enrol or change under the header")
+    _refuse_shared_cards(entries.values())
     return list(entries.values())
 
 
@@ -61,6 +62,14 @@ def _whose(row: Row, entries: dict[str, Entry]) -> str:
     if name and earlier != name:
         raise PalmgateError(f"an earlier row gives {person} the name {earlier}, not {name}")
     return person
+
+
+def _refuse_shared_cards(entries: Iterable[Entry]) -> None:
+    """A panel sees only the number, so leading zeros do not make another card."""
+    holders: dict[int, str] = {}
+    for entry in entries:
+        if (card := entry.changes.get("card")) and holders.setdefault(int(card), entry.person) != entry.person:
+            entry.problems.append(Problem(entry.rows[0], f"an earlier row gives card {card} to {holders[int(card)]}"))
 
 
 def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:

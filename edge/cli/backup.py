@@ -1,0 +1,121 @@
+"""`palmgate backup` and `palmgate restore`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec.structs import replace as with_fields
+
+from edge.cli.options import ConfigOption, StateOption, config_file, read_config
+from edge.cli.printing import counted, note, say
+from edge.core import limits
+from edge.core.config import Config
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+from edge.core.text import read_text
+from edge.gallery.store import Store
+from edge.terminal.clock import Clock
+from edge.terminal.process import sole
+
+if TYPE_CHECKING:
+    from edge.gallery.backup.archive import Label
+    from edge.gallery.backup.restore import Restored
+
+SHORTEST_PASSPHRASE = 8
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
+PassphraseOption = Annotated[
+    Path | None, typer.Option("--passphrase-file", metavar="FILE", help="Read the passphrase here, and do not ask.")
+]
+
+
+def backup(
+    file: FileArgument, passphrase_file: PassphraseOption = None, state: StateOption = None, config: ConfigOption = None
+) -> None:
+    """Save people, rules, config, keys and log in one encrypted file."""
+    from edge.gallery.backup.save import check_target, save
+
+    settings, folder = read_config(config, state), StateFolder.at(state)
+    check_target(file)
+    store = Store.find(folder, read_only=False)
+    if store is None:
+        raise PalmgateError(f"there is no gallery in {folder.path} to back up")
+    with store:
+        passphrase = _passphrase(passphrase_file, twice=True)
+        if len(passphrase) < SHORTEST_PASSPHRASE:
+            raise PalmgateError(f"a passphrase has at least {SHORTEST_PASSPHRASE} characters; several words are best")
+        stamp = Clock(settings, folder, read_only=True).stamp()
+        save(store, folder, config_file(config, state), file, passphrase, stamp)
+        say(f"Backed up {_people(store.people.count())} to {file}. Only its passphrase can open it.")
+    if file.resolve().is_relative_to(folder.path.resolve()):
+        note("The backup is inside the state folder, and would be lost with it: copy it elsewhere.")
+
+
+def restore(
+    file: FileArgument,
+    passphrase_file: PassphraseOption = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Set an existing gallery aside, and go on.")] = False,
+    state: StateOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Recover everything from a backup. Stop the daemon or the hub first."""
+    from edge.gallery.backup import restore as restoring
+    from edge.gallery.backup.archive import Archive
+
+    folder = StateFolder.at(state)
+    with file.open("rb") as opened:
+        archive = Archive(opened)
+        if not replace:
+            restoring.check_vacant(folder)
+        label, contents = archive.unlock(_passphrase(passphrase_file, twice=False))
+        with _stopped(folder):
+            stamp = with_fields(Clock(Config(), folder, read_only=True).stamp(), terminal=label.terminal)
+            restored = restoring.restore(label, contents, folder, stamp, replace=replace)
+    _report(label, restored, folder)
+    if config is not None and folder.config.exists():
+        note(f"{config} is unchanged. Leave out --config to use the restored config.")
+
+
+def _passphrase(file: Path | None, *, twice: bool) -> str:
+    if file is not None:
+        return read_text(file, limits.PASSWORD_BYTES).rstrip("\r\n")
+    if not sys.stdin.isatty():
+        raise PalmgateError("there is no terminal at which to ask for the passphrase; give --passphrase-file FILE")
+    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
+
+
+@contextmanager
+def _stopped(folder: StateFolder) -> Iterator[None]:
+    with ExitStack() as locks:
+        try:
+            locks.enter_context(sole("run", folder))
+            locks.enter_context(sole("hub", folder))
+        except PalmgateError as error:
+            raise PalmgateError(f"a daemon or a hub is running on {folder.path}; stop it, then restore") from error
+        yield
+
+
+def _report(label: "Label", restored: "Restored", folder: StateFolder) -> None:
+    made = label.time.astimezone().isoformat(" ", "seconds")
+    doubt = "" if label.clock_trusted else " (by a clock that was not trusted)"
+    say(f"Restored {_people(restored.people)} from the backup of {made}{doubt}.")
+    say("Every removal, suspension, lockdown, change of rules or keys and enrolment since then may have been undone,")
+    say("and later events are not in the log. Check `palmgate list` before you start the door or the hub.")
+    if differences := restored.differences:
+        lists = {"Back again": differences.back, "Changed back": differences.changed, "Lost": differences.lost}
+        for heading, people in lists.items():
+            if people:
+                say(f"{heading}:", *people)
+    if folder.config.exists():
+        say(f"Commands now read {folder.config} with no option.")
+    if label.folder != str(folder.path.absolute()):
+        say(f"The state folder was {label.folder}: correct any service or broker config that names it.")
+    if restored.kept:
+        say(f"What was here before is in {restored.kept}. Delete that once you are sure.")
+
+
+def _people(count: int) -> str:
+    return counted(count, "person").replace("persons", "people")

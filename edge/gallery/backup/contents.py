@@ -1,0 +1,80 @@
+"""Which files a backup holds besides the database."""
+
+import logging
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomlkit
+
+from edge.core import limits
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+from edge.core.text import read_text
+from edge.gallery.backup.archive import is_backup
+
+REPLACED = "replaced-"  # and a number: a folder of the files that a restore has displaced
+CONFIG_FILES = "config-files"
+
+_PASSING = ("*.lock", "*.new", "*.new-*", f"{REPLACED}*", "lost+found")
+_SYSTEM = ("/dev", "/proc", "/sys")  # what a config names there is hardware
+
+log = logging.getLogger(__name__)
+
+
+def state_files(folder: StateFolder) -> dict[str, Path]:
+    """The files worth keeping, by their names within the folder: not the database, locks, drafts or other backups."""
+    passing = (*_PASSING, f"{folder.database.name}*", folder.clock.name)
+    files = {}
+    for parent, folders, names in os.walk(folder.path, onerror=_reraise):
+        for listed in (folders, names) if Path(parent) == folder.path else ():
+            listed[:] = [name for name in listed if not any(fnmatch(name, pattern) for pattern in passing)]
+        for path in (Path(parent, name) for name in sorted(names)):
+            if path.is_file() and not is_backup(path):
+                files[str(path.relative_to(folder.path))] = path
+            if len(files) > limits.BACKUP_FILES:
+                raise PalmgateError(f"{folder.path} holds over {limits.BACKUP_FILES:,} files; move the others out")
+    return files
+
+
+def portable_config(config: Path, folder: StateFolder) -> tuple[str, dict[str, Path]]:
+    """The config's text as it must read in a restored state folder, and the files that it then names."""
+    settings = load_config(config)
+    document: Any = tomlkit.parse(read_text(config, limits.CONFIG_BYTES))
+    files = {}
+    for keys, path in _paths(settings):
+        whole = Path(os.path.normpath(path.absolute()))
+        if path.is_file() and not any(map(path.resolve().is_relative_to, _SYSTEM)):
+            home = Path(os.path.normpath(folder.path.absolute()))
+            outside = f"{CONFIG_FILES}/{'.'.join(map(str, keys))}"
+            name = str(whole.relative_to(home)) if whole.is_relative_to(home) else outside
+            files[name] = path
+        else:
+            name = str(whole)
+            if not path.exists():
+                log.warning("The config names %s, which is missing, so the backup lacks it too.", path)
+        reduce(getitem, keys[:-1], document)[keys[-1]] = name
+    return tomlkit.dumps(document), files
+
+
+def _paths(value: object, keys: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Path]]:
+    """Each path that was set in a config, with the keys that lead to it."""
+    if isinstance(value, Path):
+        yield keys, value
+    elif isinstance(value, msgspec.Struct):
+        for field in msgspec.structs.fields(value):
+            if getattr(value, field.name) is not field.default:
+                yield from _paths(getattr(value, field.name), (*keys, field.encode_name))
+    elif isinstance(value, list | tuple):
+        for position, each in enumerate(value):
+            yield from _paths(each, (*keys, position))
+
+
+def _reraise(error: OSError) -> None:
+    raise error

@@ -1,5 +1,6 @@
 """`palmgate bridge`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from itertools import count
 from pathlib import Path
@@ -41,17 +42,28 @@ def bridge(
     state: options.StateOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Serve frames to the daemon."""
-    from edge.terminal.bridge import Film, serve_frames
+    """Serve the config's camera to the daemon."""
+    from edge.terminal.bridge import Film, camera_from, serve_frames
     from edge.terminal.process import sole
 
-    read_config(config, state)
-    if (simulate is None) == (replay is None):
-        raise PalmgateError("the bridge needs one source of frames: --simulate image, --simulate depth or --replay DIR")
+    camera = read_config(config, state).camera
+    if simulate and replay:
+        raise PalmgateError("the bridge needs one source of frames: give --simulate or --replay, not both")
     files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
+    source: AbstractContextManager[FrameSource]
+    if files:
+        source = nullcontext(Film(files))
+    elif simulate:
+        source = nullcontext(_simulator(simulate, hand))
+    elif camera:
+        source = camera_from(camera)
+    else:
+        raise PalmgateError(
+            "the bridge needs one source of frames: a [camera] in the config, --simulate image|depth or --replay DIR"
+        )
     folder = StateFolder.at(state)
-    with sole("bridge", folder):
-        serve_frames(folder.bridge_socket, Film(files) if files else _simulator(str(simulate), hand))
+    with sole("bridge", folder), source as frames:
+        serve_frames(folder.bridge_socket, frames)
 
 
 def _simulator(modality: str, seed: int) -> "FrameSource":

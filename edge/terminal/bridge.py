@@ -5,11 +5,17 @@ import time
 from pathlib import Path
 
 from edge.core.errors import PalmgateError
+from edge.core.hardware import CameraSettings
 from edge.terminal.process import stop_signal
+from firmware_bridge import recipes
+from firmware_bridge.camera import CommandCamera, Recipe
+from firmware_bridge.frame import BadFrame, Geometry
+from firmware_bridge.raw import PIXEL_BYTES, RawLayout
 from firmware_bridge.server import BridgeServer
 from firmware_bridge.source import BridgeError, FrameSource, Reading
 
-FILM_RATE = 15.0
+FRAME_RATE = 15
+FIRST_DEVICE = Path("/dev/video0")
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +30,37 @@ def serve_frames(path: Path, source: FrameSource) -> None:
         raise PalmgateError(str(error)) from error
 
 
+def camera_from(settings: CameraSettings) -> CommandCamera:
+    """The configured camera, which its `with` block starts."""
+    geometry = None
+    try:
+        if settings.depth_unit is not None:
+            geometry = Geometry(settings.depth_unit, settings.pixel_pitch, settings.focal_length, settings.centre)
+        return CommandCamera(recipe_from(settings), geometry)
+    except BadFrame as error:
+        raise PalmgateError(f"[camera]: {error}") from error
+
+
+def recipe_from(settings: CameraSettings) -> Recipe:
+    written = settings.pixel_format
+    if settings.source == "v4l2" and written != "grey16":
+        written = "grey"
+    stride = settings.stride or settings.width * PIXEL_BYTES[written]
+    layout = RawLayout(written, settings.width, settings.height, stride, settings.bits or 16)
+    device, frame_rate = settings.device or FIRST_DEVICE, settings.frame_rate or FRAME_RATE
+    match settings.source:
+        case "v4l2":
+            return recipes.opencv(device, settings.pixel_format, layout, frame_rate)
+        case "v4l2-ctl":
+            return recipes.v4l2_ctl(device, layout, settings.arguments)
+        case "rpicam-vid":
+            if settings.stride is None and settings.width % recipes.RPICAM_WIDTH_STEP:
+                raise BadFrame(f"rpicam-vid pads rows: use a multiple of {recipes.RPICAM_WIDTH_STEP}, or give `stride`")
+            return recipes.rpicam_vid(layout, frame_rate, settings.arguments)
+        case "command":
+            return Recipe(settings.command[0], settings.command, layout)
+
+
 class Film:
     """Recorded frames at a camera's pace, so that hands arrive and leave in their own time."""
 
@@ -33,5 +70,5 @@ class Film:
         self._frames = frames
 
     def read(self) -> Reading:
-        time.sleep(1 / FILM_RATE)
+        time.sleep(1 / FRAME_RATE)
         return self._frames.read()

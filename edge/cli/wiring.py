@@ -1,0 +1,46 @@
+"""`palmgate wiring`."""
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.printing import note, say
+from edge.cli.unlock import who_asks
+from edge.core.errors import PalmgateError
+from edge.core.event import EventType
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+
+
+class Console:
+    """The `Installer` at this shell."""
+
+    def ask(self, question: str) -> bool:
+        return typer.confirm(question, default=None, err=True)
+
+    def tell(self, instruction: str) -> None:
+        note(instruction)
+
+
+def wiring(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Try each of the door's inputs and outputs in turn. Stop the daemon first."""
+    from edge.gallery.store import Store
+    from edge.terminal.clock import Clock
+    from edge.terminal.process import sole
+    from edge.terminal.wiring import Wiring
+
+    settings, folder = read_config(config, state), StateFolder.at(state)
+    if not settings.door.lines:
+        raise PalmgateError("the config's [door] gives no GPIO line, so there is nothing to try")
+
+    def log_unlock() -> None:
+        with Store.open(folder) as store:
+            store.events.append(Clock(settings, folder).stamp(), EventType.UNLOCK, Reason.WIRING_TEST, None, who_asks())
+
+    is_right = True
+    with sole("run", folder):
+        for name, problem in Wiring(settings.door, Console(), log_unlock).checks():
+            say(name, f"line {settings.door.lines[name]}", problem or "ok")
+            is_right = is_right and problem is None
+    if not is_right:
+        raise typer.Exit(EXIT_REFUSED)

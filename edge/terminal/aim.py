@@ -1,0 +1,85 @@
+"""What an installer needs to know of each frame while aiming a camera."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.core.errors import PalmgateError, Refusal
+from edge.core.hardware import CameraSettings
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.recognition.arrays import ROI_SIZE, Array
+from edge.recognition.capture import hand_in
+from edge.recognition.quality import assess
+from edge.recognition.roi import cut, magnification
+from edge.terminal.bridge import camera_from
+from edge.terminal.process import sole
+from firmware_bridge.client import BridgeClient
+from firmware_bridge.frame import Frame
+from firmware_bridge.server import serving
+from firmware_bridge.transport import connect
+
+CLIPPED_GREY = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Aim:
+    """Figures are of the RoI, or of the middle of the frame while there is no hand."""
+
+    distance: str | None
+    focus: float | None
+    exposure: str
+    quality: float | None  # None with no hand
+    advice: Reason | None
+
+
+def measure(frame: Frame) -> Aim:
+    """An image has no scale, so its distance is given as the RoI's side: a share of the frame's shorter side."""
+    size = quality = None
+    advice: Reason | None
+    try:
+        hand = hand_in(frame)
+    except Refusal as refusal:
+        values, advice = _middle(frame), refusal.reason
+        known = values > 0
+    else:
+        roi = cut(hand, frame.modality, hand.placements[0])
+        assessed = assess(roi)
+        values, known, quality, advice = roi.values, roi.skin, assessed.score, assessed.advice
+        size = f"palm {ROI_SIZE * magnification(roi.placement) / min(hand.surface.shape):.0%} of frame"
+    if frame.geometry is not None:
+        distance = f"{np.median(values[known]):.0f} mm" if known.any() else None
+        return Aim(distance, None, f"{known.mean():.0%} read", quality, advice)
+    exposure = f"grey {np.median(values):.0f}, {np.mean(values >= CLIPPED_GREY):.0%} clipped"
+    return Aim(size, _focus(values), exposure, quality, advice)
+
+
+def _middle(frame: Frame) -> Array:
+    """The central half each way: grey from 0 to 255, or millimetres with 0 for no reading."""
+    height, width = frame.pixels.shape[:2]
+    pixels = frame.pixels[height // 4 : -height // 4, width // 4 : -width // 4]
+    scale = frame.geometry.depth_unit if frame.geometry else 255 / np.iinfo(pixels.dtype).max
+    return np.asarray(np.nan_to_num(np.atleast_3d(pixels).mean(axis=2) * scale), np.float32)
+
+
+def _focus(grey: Array) -> float:
+    """1000 × mean |G₁ − G₂| / mean grey, for Gaussian blurs of σ = 1 and 2 pixels: detail above the noise."""
+    sharp, soft = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (1, 2))
+    return float(1000 * np.abs(sharp - soft).mean() / max(grey.mean(), 1))
+
+
+@contextmanager
+def frames_of(folder: StateFolder, camera: CameraSettings | None) -> Iterator[BridgeClient]:
+    """From the bridge if one is running. Otherwise it stands in for the bridge."""
+    with ExitStack() as stack:
+        try:
+            connect(folder.bridge_socket).close()
+        except (ConnectionRefusedError, FileNotFoundError):
+            if camera is None:
+                raise PalmgateError("no bridge is running, and the config has no [camera] to look through") from None
+            stack.enter_context(sole("bridge", folder))
+            stack.enter_context(serving(folder.bridge_socket, stack.enter_context(camera_from(camera))))
+        yield stack.enter_context(BridgeClient(folder.bridge_socket))

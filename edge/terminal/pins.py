@@ -1,0 +1,40 @@
+"""The door's GPIO lines, as the config wires them."""
+
+import errno
+import time
+from collections.abc import Collection
+
+from edge.core.errors import PalmgateError
+from edge.core.hardware import INPUTS, OUTPUTS, DoorSettings
+from firmware_bridge.pins import FilePins, GpioPins, Line, Pins
+
+BUSY_SECONDS = 1.0  # a process that is ending still holds its lines for a moment
+RETRY_SECONDS = 0.02
+
+
+def open_pins(settings: DoorSettings, names: Collection[str] = (*OUTPUTS, *INPUTS)) -> Pins:
+    """An output is active when high, and a switch when it pulls its line to ground, unless inverted."""
+    lines = {
+        name: Line(offset, name in OUTPUTS, active_low=(name in INPUTS) != (name in settings.invert))
+        for name, offset in settings.lines.items()
+        if name in names
+    }
+    place = settings.simulate or settings.chip
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            return FilePins(place, lines) if settings.simulate else GpioPins(place, lines)
+        except (OSError, ValueError) as error:
+            if getattr(error, "errno", None) != errno.EBUSY:
+                cause = getattr(error, "strerror", error)
+                raise PalmgateError(f"cannot use the door's GPIO lines on {place}: {cause}") from error
+            if time.monotonic() >= deadline:
+                raise PalmgateError(
+                    f"another program, such as the daemon, holds the door's lines on {place}"
+                ) from error
+        time.sleep(RETRY_SECONDS)
+
+
+def lock_relay(settings: DoorSettings) -> None:
+    """Whatever level a dead process left on the relay's line."""
+    open_pins(settings, ["relay"]).close()

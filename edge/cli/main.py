@@ -7,7 +7,23 @@ import sys
 
 import typer
 
-from edge.cli import backup, bridge, demo, enroll, evaluate, events, identify, inspect, people, rules, run, site
+from edge.cli import (
+    aim,
+    backup,
+    bridge,
+    demo,
+    enroll,
+    evaluate,
+    events,
+    identify,
+    inspect,
+    people,
+    rules,
+    run,
+    site,
+    unlock,
+    wiring,
+)
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -25,6 +41,9 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("run")(run.run)
 app.command("bridge")(bridge.bridge)
+app.command("aim")(aim.aim)
+app.command("wiring")(wiring.wiring)
+app.command("lock")(unlock.lock)
 app.command("enroll")(enroll.enroll)
 app.command("identify")(identify.identify)
 app.command("list")(people.list_people)

@@ -58,6 +58,7 @@ class Reason(StrEnum):
     REPEATED_DENIALS = "repeated_denials", "several palms in a row were denied"
     EXIT_BUTTON = "exit_button", "the exit button was pressed"
     LOCAL_COMMAND = "local_command", "someone ran `palmgate unlock`"
+    WIRING_TEST = "wiring_test", "someone tried the relay with `palmgate wiring`"
     UNLOCKED_HOURS = "unlocked_hours", "the hours in which the door stays unlocked"
     FORCED_OPEN = "forced_open", "the door was opened while locked"
     HELD_OPEN = "held_open", "the door has stood open for too long"

@@ -41,12 +41,17 @@ class LogSettings(Section, frozen=True):
     outbox_events: Annotated[int, msgspec.Meta(ge=1000)] = limits.OUTBOX_EVENTS
 
 
+class SyncSettings(Section, frozen=True):
+    deny_after_minutes: Annotated[float, msgspec.Meta(ge=1)] | None = None
+
+
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
     rtc: Annotated[str, msgspec.Meta(pattern=r"^rtc[0-9]+$")] | None = None
     log: LogSettings = LogSettings()
     mqtt: MqttSettings = MqttSettings()
+    sync: SyncSettings = SyncSettings()
     camera: CameraSettings | None = None
     door: DoorSettings = DoorSettings()
     osdp: OsdpSettings | None = None

@@ -18,6 +18,8 @@ class EventType(StrEnum):
     FAULT = "fault"
     FAULT_CLEARED = "fault_cleared"
     GAP = "gap"
+    REFUSED = "refused"
+    CHANGE = "change"
     RESTORED = "restored"
 
 

@@ -28,6 +28,16 @@ BACKUP_SCRYPT_LOG_N = range(14, 19)  # 16 to 256 MiB
 
 DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public database
 
+MQTT_PACKET_BYTES = 2_000_000  # an MQTT 5 broker is told to send nothing larger
+SYNC_MESSAGE_BYTES = 256_000
+SYNC_TEXT_CHARACTERS = 1000  # of a response's text, or of who gave a command
+TEMPLATE_BYTES = 8000  # of one sample
+PAIRING_BYTES = 64_000
+NONCE_SECONDS = 10.0
+BLOCKS_REPORTED = 100  # ids in a terminal's status; each block is in its log too
+REFUSALS_AT_ONCE = 30  # refused messages that are logged; after them, one in each REFUSAL_SECONDS
+REFUSAL_SECONDS = 10.0
+
 TOPIC_PREFIX_CHARACTERS = 128
 PASSWORD_BYTES = 4096
 CONTROL_MESSAGE_BYTES = 8192

@@ -29,6 +29,10 @@ class StateFolder:
         return self.path / "config.toml"
 
     @property
+    def pairing(self) -> Path:
+        return self.path / "pairing.json"
+
+    @property
     def clock(self) -> Path:
         return self.path / "clock.json"
 

@@ -30,13 +30,20 @@ def parse_schedule(text: str) -> Schedule:
 def schedule_text(schedule: Schedule) -> str:
     ranges: dict[int, list[str]] = defaultdict(list)
     for hours in sorted(schedule):
-        ranges[hours.day].append("-".join(f"{time // 60:02}:{time % 60:02}" for time in (hours.start, hours.end)))
+        ranges[hours.day].append(_range_text(hours))
     parts = []
     for (times, _), run in groupby(range(len(_DAYS)), lambda day: (ranges[day], day == HOLIDAY)):
         first, *rest = (_DAYS[day][:3].title() for day in run)
         if times:
             parts.append(f"{'-'.join([first, *rest[-1:]])} {', '.join(times)}")
     return "; ".join(parts) or "never"
+
+
+def _range_text(hours: Hours) -> str:
+    """A night such as 11:00-10:00 gets its am and pm, without which `_range` would refuse it."""
+    halves = 10 * 60 <= hours.end <= hours.start < 13 * 60
+    times = (hours.start, hours.end)
+    return "-".join(f"{time // 60:02}:{time % 60:02}{('am', 'pm')[time >= _NOON] * halves}" for time in times)
 
 
 def _hours(part: str) -> list[Hours]:

@@ -64,6 +64,8 @@ def restore(
                 _start_afresh(store, label, stamp)
                 people, differences = store.people.count(), _compare(store, folder)
             return Restored(people, _swap(staged, names, folder), differences)
+        except OSError as error:
+            raise PalmgateError(f"the restore did not finish: {error}; mend that, and run it again") from error
         finally:
             shutil.rmtree(staged.path, ignore_errors=True)
 

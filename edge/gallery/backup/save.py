@@ -41,6 +41,8 @@ def save(store: Store, folder: StateFolder, config: Path | None, target: Path, p
             with _snapshot(store, folder) as database, new_file(draft) as out:
                 archive.write(out, passphrase, label, _contents(folder, database, settings, files))
             draft.replace(target)
+        except OSError as error:
+            raise PalmgateError(f"no backup was written to {target}: {error}") from error
         finally:
             draft.unlink(missing_ok=True)
     sync_folder(target.parent)

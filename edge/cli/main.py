@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import resource
 import sys
 
 import typer
@@ -20,6 +21,7 @@ from edge.cli import (
     people,
     rules,
     run,
+    selftest,
     site,
     unlock,
     wiring,
@@ -56,11 +58,13 @@ app.command("backup")(backup.backup)
 app.command("restore")(backup.restore)
 app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
+app.command("selftest")(selftest.selftest)
 app.command("evaluate")(evaluate.evaluate)
 
 
 def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold the key and pictures of palms
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

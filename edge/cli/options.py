@@ -10,6 +10,7 @@ import typer
 from edge.core.config import Config, load_config
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
+from edge.core.owner import become_owner
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 
@@ -19,8 +20,22 @@ if TYPE_CHECKING:
 EXIT_REFUSED = 1  # a denial, or some item refused
 EXIT_BAD_INPUT = 2
 
+
+def _enter_state(context: typer.Context, state: Path | None) -> Path:
+    """Every command passes through here before it touches a file."""
+    folder = StateFolder.at(state, for_hub=context.parent is not None and context.parent.info_name == "hub")
+    become_owner(folder.path)
+    return folder.path
+
+
 StateOption = Annotated[
-    Path | None, typer.Option("--state", metavar="DIR", help="The state folder; ~/.local/state/palmgate by default.")
+    Path | None,
+    typer.Option(
+        "--state",
+        metavar="DIR",
+        callback=_enter_state,
+        help="The state folder; the installed service's by default, or else ~/.local/state/palmgate.",
+    ),
 ]
 ConfigOption = Annotated[
     Path | None,
@@ -46,8 +61,7 @@ FocalLengthOption = Annotated[
 
 def config_file(config: Path | None, state: Path | None) -> Path | None:
     """The file that the user named, or else the state folder's own, if it has one."""
-    default = StateFolder.at(state).config
-    return config or (default if default.is_symlink() or default.exists() else None)
+    return config or StateFolder.at(state).own_config()
 
 
 def read_config(config: Path | None, state: Path | None) -> Config:

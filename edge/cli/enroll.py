@@ -10,6 +10,7 @@ from edge.cli import options
 from edge.cli.doors import warn_about_rules
 from edge.cli.live import enrol_live
 from edge.cli.options import EXIT_REFUSED, Inputs, read_config
+from edge.cli.pair import refuse_if_paired
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.roster import PalmFiles, palms_of
 from edge.core import limits
@@ -50,6 +51,7 @@ def enroll(
     settings = read_config(config, state)
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     folder = StateFolder.at(state)
+    refuse_if_paired(folder)
     report = Report()
     if table is not None:
         if person is not None or name:

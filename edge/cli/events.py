@@ -23,6 +23,7 @@ def events(
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a table for a spreadsheet.")] = False,
     person: Annotated[str | None, typer.Option("--person", metavar="PERSON", help="Only this person's.")] = None,
+    terminal: Annotated[str | None, typer.Option("--terminal", metavar="NAME", help="Only this door's.")] = None,
     event_type: Annotated[EventType | None, typer.Option("--type", help="Only events of this type.")] = None,
     since: Annotated[
         str | None, typer.Option("--since", metavar="TIME", help="From this time, as 2027-03-01 or 2027-03-01T08:30.")
@@ -44,7 +45,11 @@ def events(
     store = find_store(StateFolder.at(state))
     with store or nullcontext():
         write(
-            store.events.read(person=person, event_type=event_type, since=start, until=end, last=last) if store else ()
+            store.events.read(
+                person=person, terminal=terminal, event_type=event_type, since=start, until=end, last=last
+            )
+            if store
+            else ()
         )
 
 

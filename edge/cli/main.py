@@ -16,8 +16,10 @@ from edge.cli import (
     enroll,
     evaluate,
     events,
+    hub_app,
     identify,
     inspect,
+    pair,
     people,
     rules,
     run,
@@ -56,6 +58,8 @@ app.command("resume")(rules.resume)
 app.command("site")(site.site)
 app.command("backup")(backup.backup)
 app.command("restore")(backup.restore)
+app.command("pair")(pair.pair)
+app.add_typer(hub_app.app, name="hub")
 app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
 app.command("selftest")(selftest.selftest)

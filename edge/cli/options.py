@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -65,7 +66,13 @@ def config_file(config: Path | None, state: Path | None) -> Path | None:
 
 
 def read_config(config: Path | None, state: Path | None) -> Config:
-    return load_config(config_file(config, state))
+    """On a paired terminal, the pairing file gives the name and the topics."""
+    settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
+    if not os.path.lexists(folder.pairing):
+        return settings
+    from edge.link.pairing import Pairing
+
+    return Pairing.read(folder.pairing).applied_to(settings)
 
 
 @dataclass(frozen=True, slots=True)

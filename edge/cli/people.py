@@ -4,12 +4,18 @@ from typing import Annotated
 
 import typer
 
+from edge.cli.hub_doors import name_unsigned_doors
 from edge.cli.options import EXIT_REFUSED, ConfigOption, JsonOption, StateOption, read_config
 from edge.cli.printing import counted, note, say, say_json
+from edge.cli.unlock import who_asks
 from edge.core.details import detail_texts, details
+from edge.core.event import EventType, Stamp
 from edge.core.person import person_id
+from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
+from edge.hub.newcomers import remove_person
+from edge.terminal.clock import Clock
 
 
 def find_store(folder: StateFolder, *, read_only: bool = True) -> Store | None:
@@ -44,13 +50,29 @@ def remove(
     config: ConfigOption = None,
 ) -> None:
     """Erase a person and their palms, at once."""
-    read_config(config, state)
+    settings, folder = read_config(config, state), StateFolder.at(state)
     person = person_id(person)
-    store = find_store(StateFolder.at(state), read_only=False)
+    store = find_store(folder, read_only=False)
     if store is None:
         raise typer.Exit(EXIT_REFUSED)
     with store:
-        if not store.people.remove(person):
+        if folder.pairing.exists():
+            _block(store, person, Clock(settings, folder, read_only=True).stamp())
+            return
+        if not remove_person(store, person):
             note(f"Nobody with the id {person} is enrolled, so nothing was removed.")
             raise typer.Exit(EXIT_REFUSED)
-    say(f"Removed {person}.")
+        say(f"Removed {person}.")
+        name_unsigned_doors(store, folder, person)
+
+
+def _block(store: Store, person: str, stamp: Stamp) -> None:
+    """Someone whom the hub has not sent yet is blocked too."""
+    with store.database.transaction():
+        was_here = store.people.remove(person)
+        store.bars.block(person)
+        store.events.append(stamp, EventType.CHANGE, Reason.BLOCKED, person, who_asks())
+    if not was_here:
+        note(f"Nobody with the id {person} is enrolled here. That id is now blocked at this door, should it come.")
+        raise typer.Exit(EXIT_REFUSED)
+    say(f"Removed {person}, who stays blocked at this door. The hub will be told; other doors are not changed.")

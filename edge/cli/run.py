@@ -40,14 +40,19 @@ def run(
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
     from edge.link.broker import Broker
+    from edge.link.pairing import Pairing
     from edge.terminal.process import sole, stop_signal
 
     with stop_signal() as stop:
         settings = read_config(config, state)
         files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
         url = settings.mqtt.broker if broker is None else broker
-        address = None if url is None else Broker.at(url, settings.mqtt)
         folder = StateFolder.at(state)
+        address = None
+        if pairing := Pairing.find(folder):
+            address = pairing.reach(url, settings.mqtt, folder)
+        elif url is not None:
+            address = Broker.at(url, settings.mqtt)
         with sole("run", folder):
             from edge.terminal.terminal import open_terminal
 

@@ -13,9 +13,12 @@ from edge.core.reasons import Reason
 from edge.gallery.database import PAGE_ROWS, Database
 
 # Text is read as bytes, since one cell that is not UTF-8 would fail the whole page.
-_COLUMNS = """seq, microseconds, clock_trusted, replay, CAST(epoch AS BLOB), CAST(terminal AS BLOB),
+_COLUMNS = """seq, ifnull(origin, seq), microseconds, clock_trusted, replay, CAST(epoch AS BLOB),
+    CAST(terminal AS BLOB),
     CAST(event_type AS BLOB), CAST(reason AS BLOB), CAST(person AS BLOB), CAST(detail AS BLOB)"""
 DELIVERED = "(SELECT value FROM meta WHERE key = 'delivered')"
+# The broker's acknowledgement delivers an event, except on a paired terminal, where it moves a mark of its own.
+_BROKER_MARK = "(SELECT max(key) FROM meta WHERE key IN ('delivered', 'published'))"
 _ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -33,7 +36,7 @@ class EventLog:
         with self._database.transaction():
             (row,) = self._database.run(
                 f"""INSERT INTO events
-                    VALUES (NULL, (SELECT value FROM meta WHERE key = 'epoch'), ?, ?, ?, ?, ?, ?, ?, ?)
+                    VALUES (NULL, (SELECT value FROM meta WHERE key = 'epoch'), ?, ?, ?, ?, ?, ?, ?, ?, NULL)
                     RETURNING {_COLUMNS}""",
                 microseconds(stamp.time),
                 stamp.clock_trusted,
@@ -47,10 +50,12 @@ class EventLog:
         return _event(row)
 
     def undelivered(self, limit: int, after: int = 0) -> list[Event]:
-        """The oldest events of the outbox whose `seq` is above `after`."""
-        rows = self._database.run(
-            f"SELECT {_COLUMNS} FROM events WHERE seq > max(?, {DELIVERED}) ORDER BY seq LIMIT ?", after, limit
-        )
+        """The oldest events that the broker has not acknowledged, and whose `seq` is above `after`."""
+        mark = self._database.value(f"SELECT value FROM meta WHERE key = {_BROKER_MARK}")
+        return self.after(max(after, mark), limit)
+
+    def after(self, seq: int, limit: int) -> list[Event]:
+        rows = self._database.run(f"SELECT {_COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
         return [_event(row) for row in rows]
 
     def backlog(self) -> int:
@@ -58,16 +63,44 @@ class EventLog:
 
     def mark_delivered(self, seq: int) -> None:
         """Every event up to `seq` has arrived. The mark never moves back, nor past the last event."""
-        self._database.run(
-            """UPDATE meta SET value = max(value, min(?, (SELECT ifnull(max(seq), 0) FROM events)))
-               WHERE key = 'delivered'""",
-            seq,
+        self._mark("'delivered'", seq)
+
+    def mark_published(self, seq: int) -> None:
+        """The broker has acknowledged every event up to `seq`."""
+        self._mark(_BROKER_MARK, seq)
+
+    def await_hub(self) -> None:
+        """From now on only a hub's word delivers an event, and it has none yet."""
+        self._database.run(f"INSERT OR IGNORE INTO meta VALUES ('published', {DELIVERED})")
+        self._database.run("UPDATE meta SET value = 0 WHERE key = 'delivered'")
+
+    def collect(self, event: Event) -> bool:
+        """Keep another machine's event under its own id. False if it is here already."""
+        return bool(
+            self._database.run(
+                "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq",
+                event.id.rpartition("-")[0],
+                microseconds(event.time),
+                event.clock_trusted,
+                event.terminal,
+                event.event_type,
+                event.reason,
+                event.person,
+                event.replay,
+                event.detail and event.detail[: limits.EVENT_DETAIL_CHARACTERS],
+                event.seq,
+            )
         )
+
+    def _mark(self, key: str, seq: int) -> None:
+        reached = "min(?, (SELECT ifnull(max(seq), 0) FROM events))"
+        self._database.run(f"UPDATE meta SET value = {reached} WHERE key = {key} AND value < {reached}", seq, seq)
 
     def read(
         self,
         *,
         person: str | None = None,
+        terminal: str | None = None,
         event_type: EventType | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
@@ -76,6 +109,7 @@ class EventLog:
         """Events that pass every filter given, oldest first: from `since`, before `until`, the `last` so many."""
         filters = {
             "person = ?": person,
+            "+terminal = ?": terminal,
             "event_type = ?": event_type,
             "microseconds >= ?": since and microseconds(since),
             "microseconds < ?": until and microseconds(until),
@@ -99,7 +133,7 @@ def microseconds(time: datetime) -> int:
 
 def _event(row: Sequence[Any]) -> Event:
     """A row that cannot be read becomes a `gap` with the same number, so that the events after it still go."""
-    seq, time, clock_trusted, replay, *texts = row
+    _, seq, time, clock_trusted, replay, *texts = row
     try:
         epoch, terminal, event_type, reason, person, detail = (None if t is None else t.decode() for t in texts)
         fields = {"id": f"{epoch}-{seq}", "seq": seq, "time": _ORIGIN + time * _MICROSECOND, "terminal": terminal}

@@ -10,6 +10,7 @@ import numpy as np
 
 from edge.core.errors import StoreFault
 from edge.gallery.database import PAGE_ROWS
+from edge.gallery.packing import pack
 from edge.gallery.scan_index import ScanIndex
 from edge.gallery.store import Store
 from edge.recognition import scan
@@ -67,20 +68,7 @@ class Gallery:
 
     def add_palm(self, person: str, templates: Sequence[Template], vector: Array) -> int:
         """Store a palm of a stored person, with its scan vector and no checks: `Enrolment` makes those."""
-        modality = templates[0].modality.value
-        samples = msgspec.msgpack.encode([template.to_bytes() for template in templates])
-        with self._database.transaction():
-            palm = 1 + int(self._database.value("SELECT seq FROM sqlite_sequence WHERE name = 'palms'") or 0)
-            self._database.run(
-                "INSERT INTO palms VALUES (?, ?, ?, ?, ?, ?)",
-                palm,
-                person,
-                modality,
-                len(templates),
-                self._cipher.seal(vector.tobytes(), ("vector", palm, person, modality)),
-                self._cipher.seal(samples, ("samples", palm, person)),
-            )
-        return palm
+        return self.store.palms.add(person, pack(templates, vector))
 
     def erase_palms(self, person: str) -> None:
         self._database.erase("DELETE FROM palms WHERE person = ? RETURNING id", person)

@@ -2,6 +2,7 @@
 
 from edge.core.errors import StoreFault
 from edge.core.reasons import Reason
+from edge.gallery import sync_schema
 from edge.gallery.database import Database
 
 APPLICATION_ID = int.from_bytes(b"palm")
@@ -42,8 +43,11 @@ MIGRATIONS: list[tuple[str, ...]] = [
             reason TEXT NOT NULL,
             person TEXT,
             replay INTEGER NOT NULL,
-            detail TEXT) STRICT""",
+            detail TEXT,
+            origin INTEGER) STRICT""",
         "INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(8)))), ('delivered', 0), ('lockdown', 0)",
+        *sync_schema.TERMINAL,
+        *sync_schema.HUB,
     ),
 ]
 

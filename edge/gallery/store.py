@@ -12,6 +12,7 @@ from edge.gallery.cipher import Cipher
 from edge.gallery.database import Database
 from edge.gallery.event_log import EventLog
 from edge.gallery.meta import Meta
+from edge.gallery.palms import StoredPalms
 from edge.gallery.people import People
 from edge.gallery.site import Bars, SiteSettings
 
@@ -33,6 +34,7 @@ class Store:
             self.close()
             raise
         self.people = People(self.database, self.cipher)
+        self.palms = StoredPalms(self.database, self.cipher)
         self.events = EventLog(self.database)
         self.meta = Meta(self.database)
         self.site = SiteSettings(self.meta, self.cipher)
@@ -51,6 +53,9 @@ class Store:
         """The folder's store, or None if there has never been one. It creates nothing."""
         with _file_faults():
             return cls(folder, read_only=read_only) if creation.is_made(folder) else None
+
+    def is_hub(self) -> bool:
+        return self.meta.get("hub_revision") is not None
 
     def revision(self) -> int:
         """A number that grows with every palm added or erased and every fixed pattern stored."""

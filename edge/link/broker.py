@@ -45,6 +45,11 @@ class Broker:
         return f"{self.host} port {self.port}{' with TLS' if self.tls else ''}"
 
 
+def is_plain_loopback(url: str) -> bool:
+    scheme, host, _ = _split(url)
+    return scheme == "mqtt" and _is_loopback(host)
+
+
 def _split(url: str) -> tuple[str, str, int | None]:
     """No message repeats the address, which may hold a password."""
     if "@" in url:

@@ -10,11 +10,13 @@ import time
 from dataclasses import dataclass
 from typing import Any, cast
 
-from paho.mqtt.client import Client, ConnectFlags
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge.core import limits
 from edge.link.broker import Broker
 
 KEEPALIVE_SECONDS = 15
@@ -31,13 +33,21 @@ class Answer:
     refusal: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class Message:
+    topic: str
+    payload: bytes
+    retained: bool
+
+
 class Connection:
     """Any method may raise `OSError`, after which only `abort` is of use."""
 
-    def __init__(self, broker: Broker, client_id: str, will: tuple[str, bytes]) -> None:
+    def __init__(self, broker: Broker, client_id: str, will: tuple[str, bytes] | None = None) -> None:
         self.accepted = False
         self._window = WINDOW
         self.refusal: str | None = None
+        self._messages: list[Message] = []
         self._owed: set[int] = set()
         self._answers: list[Answer] = []
         protocol = MQTTProtocolVersion.MQTTv5 if broker.protocol == "5" else MQTTProtocolVersion.MQTTv311
@@ -45,12 +55,17 @@ class Connection:
         self._client.max_inflight_messages = 0  # `room` does the counting
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
-        self._client.will_set(*will, qos=1, retain=True)
+        self._client.on_message = self._on_message
+        if will is not None:
+            self._client.will_set(*will, qos=1, retain=True)
         if broker.tls is not None:
             self._client.tls_set_context(broker.tls)
         if broker.username is not None:
             self._client.username_pw_set(broker.username, broker.password)
-        self._client.connect(broker.host, broker.port, KEEPALIVE_SECONDS)
+        terms = Properties(PacketTypes.CONNECT) if broker.protocol == "5" else None  # type: ignore[no-untyped-call]
+        if terms is not None:
+            terms.MaximumPacketSize = limits.MQTT_PACKET_BYTES
+        self._client.connect(broker.host, broker.port, KEEPALIVE_SECONDS, properties=terms)
         self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._waiting_since: float | None = time.monotonic()
 
@@ -70,7 +85,19 @@ class Connection:
     def send_now_or_never(self, topic: str, payload: bytes) -> None:
         """Publish at QoS 0, unless it would have to wait behind other bytes."""
         if not self._client.want_write():
-            self._check(self._client.publish(topic, payload).rc)
+            self.send(topic, payload)
+
+    def send(self, topic: str, payload: bytes) -> None:
+        """Publish at QoS 0."""
+        self._check(self._client.publish(topic, payload).rc)
+
+    def subscribe(self, topics: list[str]) -> None:
+        self._check(self._client.subscribe([(topic, 0) for topic in topics])[0])
+
+    def received(self) -> list[Message]:
+        """What `exchange` has read since the last call."""
+        messages, self._messages = self._messages, []
+        return messages
 
     def publish(self, topic: str, payload: bytes, *, retain: bool = False) -> int:
         """Publish at QoS 1, and return the ticket that its answer will carry."""
@@ -123,6 +150,9 @@ class Connection:
             return
         self.accepted, self._waiting_since = True, None
         self._window = min(WINDOW, getattr(offer, "ReceiveMaximum", WINDOW))
+
+    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        self._messages.append(Message(message.topic, bytes(message.payload), bool(message.retain)))
 
     def _on_publish(self, _: Client, __: Any, ticket: int, code: ReasonCode, ___: Properties) -> None:
         if ticket in self._owed:  # paho also calls this when a QoS 0 message is written, which proves nothing

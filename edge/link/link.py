@@ -13,8 +13,10 @@ import msgspec
 
 from edge.core.event import Event
 from edge.gallery.event_log import EventLog
+from edge.link import protocol
 from edge.link.broker import Broker
 from edge.link.connection import Connection
+from edge.link.follower import Follower
 from edge.link.messages import Health
 from edge.link.outbox import Outbox
 
@@ -22,15 +24,24 @@ LIVE_SECONDS = 2.0  # an event this old is not live, and neither is a broker sil
 HEALTH_SECONDS = 10.0
 POLL_SECONDS = 0.25  # also finds events that other processes have logged
 RETRY_SECONDS = (0.25, 5.0)  # between attempts to connect: the first wait, doubling up to the second
+HUB_WAIT_SECONDS = 3.0  # a hub silent for this long is not waited for
 FAREWELL_SECONDS = 1.0  # at a stop: for the outbox, then as long again for `offline`
 
 log = logging.getLogger(__name__)
 
 
 class Link:
-    """`events` and `health` are used on the link's thread, and on no other until `stop` has returned."""
+    """`events`, `health` and `follower` are used on the link's thread, and on no other until `stop` has returned."""
 
-    def __init__(self, broker: Broker, root: str, events: EventLog, health: Callable[[], Health]) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        root: str,
+        events: EventLog,
+        health: Callable[[], Health],
+        follower: Follower | None = None,
+    ) -> None:
+        self.follower = follower  # without one it subscribes to nothing
         self.tried = threading.Event()  # the first attempt to connect has ended, either way
         self.connected = False
         self._turned_away: str | None = None
@@ -40,13 +51,15 @@ class Link:
         self._outbox = Outbox(events, f"{root}/log")
         self._live: deque[tuple[float, Event]] = deque()
         self._last_seq = 0
-        self._next_health = -math.inf
+        self._next_health = self._hub_wanted = -math.inf
         self._stopping = threading.Event()
         self._using_store = threading.Lock()
         self._bell, self._ringer = socket.socketpair()
         self._bell.setblocking(False)
         self._ringer.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+        if follower is not None:
+            follower.wake = self._ring
 
     @property
     def refusal(self) -> str | None:
@@ -58,12 +71,23 @@ class Link:
         """Whether waiting would get more of the announced events acknowledged."""
         return self.connected and self.refusal is None and self._outbox.acknowledged < self._last_seq
 
+    @property
+    def syncing(self) -> bool:
+        """Whether a hub that answers has more to send, or has yet to sign for the announced events."""
+        follower = self.follower
+        if follower is None or not self.connected:
+            return False
+        is_done = follower.is_whole and (follower.logged or 0) >= self._last_seq
+        heard = max(follower.conversation.answered, self._hub_wanted)
+        return not is_done and time.monotonic() - heard < HUB_WAIT_SECONDS
+
     def start(self) -> None:
         self._thread.start()
 
     def announce(self, event: Event) -> None:
         """Publish a committed event on `event` if the broker is there now. It reaches `log` either way."""
-        self._last_seq = event.seq
+        self._last_seq = max(event.seq, self._last_seq)
+        self._hub_wanted = time.monotonic()
         if self.connected:
             self._live.append((time.monotonic(), event))
             self._ring()
@@ -81,7 +105,7 @@ class Link:
             self._ringer.close()
 
     def _ring(self) -> None:
-        with suppress(BlockingIOError):
+        with suppress(OSError):  # full, or closed by a stop
             self._ringer.send(b"!")
 
     def _run(self) -> None:
@@ -98,6 +122,9 @@ class Link:
                 last_complaint = str(error)
             self.connected = False
             self.tried.set()
+            with self._using_store:
+                if self.follower is not None and not self._stopping.is_set():
+                    self.follower.watch(time.monotonic())
             self._stopping.wait(wait)
             wait = min(2 * wait, RETRY_SECONDS[1])
 
@@ -120,6 +147,10 @@ class Link:
         self._outbox.rewind()
         self._next_health = -math.inf
         connection.publish(f"{self._root}/status", b"online", retain=True)
+        if self.follower is not None:
+            connection.subscribe([f"{self._root}/{leaf}" for leaf in protocol.TO_TERMINAL])
+            self.follower.conversation.ask_afresh()
+            self._hub_wanted = time.monotonic()
         self.connected = True
         self.tried.set()
         log.info("Connected to the broker at %s.", self._broker)
@@ -135,12 +166,22 @@ class Link:
         with suppress(BlockingIOError):
             self._bell.recv(4096)
         sent_live = self._send_live(connection)
+        if self.follower is not None:
+            self._follow(self.follower, connection)
         self._outbox.hear(answers)
         self._outbox.send(connection)
         unwatched = sent_live and not connection.owed  # only a publish that is owed an answer can show silence
         if connection.room > 0 and (unwatched or time.monotonic() >= self._next_health):
             self._next_health = time.monotonic() + HEALTH_SECONDS
             connection.publish(f"{self._root}/health", msgspec.json.encode(self._health()), retain=True)
+
+    def _follow(self, follower: Follower, connection: Connection) -> None:
+        for message in connection.received():
+            leaf = message.topic.removeprefix(f"{self._root}/")
+            follower.hear(leaf, message.payload, time.monotonic(), retained=message.retained)
+        follower.watch(time.monotonic())
+        if question := follower.speak(time.monotonic()):
+            connection.send(f"{self._root}/{question[0]}", question[1])
 
     def _send_live(self, connection: Connection) -> bool:
         sent = False

@@ -74,7 +74,7 @@ class Outbox:
         self._next_mark = time.monotonic() + MARK_SECONDS
         self._marked = self.acknowledged
         try:
-            self._events.mark_delivered(self.acknowledged)
+            self._events.mark_published(self.acknowledged)
         except StoreFault as fault:
             log.warning("Delivered events may be sent again: %s", fault)
 

@@ -5,7 +5,7 @@ must agree; and nothing is stored until one more presentation has matched them, 
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from edge.core.errors import Refusal
@@ -50,8 +50,16 @@ class _NewPalm:
 
 class LiveEnrolment:
     def __init__(
-        self, request: EnrolRequest, operator: Operator, gallery: Gallery, false_accept_rate: float, now: float
+        self,
+        request: EnrolRequest,
+        operator: Operator,
+        gallery: Gallery,
+        false_accept_rate: float,
+        now: float,
+        hand_over: Callable[[Sequence[Template]], None] | None = None,
     ) -> None:
+        """With `hand_over`, the palm goes there in place of the gallery, and the operator is told no more."""
+        self._hand_over = hand_over
         self.done = False
         self._request = request
         self._operator = operator
@@ -137,6 +145,10 @@ class LiveEnrolment:
             self._ask_to_leave("That could not be used.")
 
     def _store(self) -> None:
+        if self._hand_over is not None:
+            self._hand_over(self._templates)
+            self.done = True
+            return
         candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})
         enrolment = Enrolment(self._gallery, self._false_accept_rate, replace=self._request.replace)
         with self._gallery.store.database.transaction():

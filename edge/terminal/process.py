@@ -19,7 +19,7 @@ CHILD_STOP_SECONDS = 5.0
 
 
 @contextmanager
-def sole(command: Literal["run", "bridge"], folder: StateFolder) -> Iterator[None]:
+def sole(command: Literal["run", "bridge", "hub"], folder: StateFolder) -> Iterator[None]:
     """Keep a second such command off the folder. The kernel frees the lock however the process ends."""
     folder.make()
     with os.fdopen(os.open(folder.path / f"{command}.lock", os.O_RDONLY | os.O_CREAT, 0o600)) as lock:

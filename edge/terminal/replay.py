@@ -29,7 +29,8 @@ def replay_files(
 ) -> Iterator[tuple[Path, Event | None, str | None]]:
     """Each file with its event (None if it could not be logged) and what was wrong with the file, until `stop`.
 
-    It ends once the broker, if it answers, has acknowledged the log.
+    It ends once the broker, if it answers, has acknowledged the log. A hub that answers is given time to
+    send its gallery before the first file, and to sign for the log after the last.
     """
     path = folder.path / "replay.sock"  # a camera's bridge may be serving this state too
     link = terminal.link
@@ -38,13 +39,16 @@ def replay_files(
         on_stop(stop, client.close)
         if link:
             link.tried.wait(BROKER_WAIT_SECONDS)
+            while link.syncing and not stop.wait(POLL_SECONDS):
+                pass
         for file in files.paths:
             reply = _next(client, bridge, stop)
             if reply is None:
                 return
+            terminal.keep_up()
             cause = reply.cause if isinstance(reply, BadFile) else None
             yield file, terminal.decide(_verdict(terminal, reply)), cause
-    while link and link.delivering and not stop.wait(POLL_SECONDS):
+    while link and (link.delivering or link.syncing) and not stop.wait(POLL_SECONDS):
         pass
 
 

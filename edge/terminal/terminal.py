@@ -6,7 +6,7 @@ Invariant: a listener hears of an event only after it is committed. Whatever ope
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from edge.core.config import Config
@@ -18,12 +18,15 @@ from edge.door.presentation import Shot
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.link.broker import Broker
+from edge.link.follower import Errand, Follower
 from edge.link.link import Link
+from edge.link.pairing import Pairing
 from edge.recognition.capture import Capture
 from edge.recognition.cascade import Verdict
 from edge.terminal.admission import admit
 from edge.terminal.clock import Clock
 from edge.terminal.housekeeping import housekeeping
+from edge.terminal.remote import Remote
 from edge.terminal.sight import match
 from edge.terminal.vitals import Vitals
 
@@ -38,6 +41,7 @@ class Terminal:
         self.gallery = Gallery(store)
         self.vitals = Vitals()
         self.link: Link | None = None
+        self.remote: Remote | None = None  # on a paired terminal
         self.listeners: list[Callable[[Event], None]] = []
         self._store = store
         self.clock = clock
@@ -56,6 +60,8 @@ class Terminal:
                 return self._store.events.append(stamp, EventType.DENY, verdict.reason)
             if not is_fresh():
                 return self._store.events.append(stamp, EventType.DENY, Reason.STALE_FRAME)
+            if self._has_lost_hub():
+                return self._store.events.append(stamp, EventType.DENY, Reason.SYNC_STALE, verdict.person)
             return admit(self._store, stamp, verdict.person, verdict.palm)
 
         event = self._commit(write)
@@ -69,6 +75,33 @@ class Terminal:
         """Log something that is not a decision."""
         self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
 
+    def unlock_for_hub(self, errand: Errand) -> None:
+        """The checks are made once the store is ours, since the wait for it can be long."""
+
+        def write() -> Event:
+            event_type, reason = EventType.UNLOCK, Reason.HUB_COMMAND
+            if time.monotonic() >= errand.deadline:
+                event_type, reason = EventType.REFUSED, Reason.DELAYED_MESSAGE
+            elif self._store.bars.lockdown():
+                event_type, reason = EventType.REFUSED, Reason.LOCKDOWN
+            return self._store.events.append(self.clock.stamp(), event_type, reason, detail=errand.command.by)
+
+        event = self._commit(write)
+        if event is not None and event.event_type is EventType.UNLOCK:
+            errand.answer("done")
+        else:
+            errand.answer("failed", (event.reason if event else Reason.STORE_UNUSABLE).explanation)
+
+    def keep_up(self) -> None:
+        """Take in what the sync has committed: a little each frame, so that no decision waits for all of it."""
+        if self.remote is None:
+            return
+        while self.remote.events:
+            self._tell_listeners(self.remote.events.popleft())
+            self.report_health()
+        with suppress(StoreFault):  # the next search meets it again, and denies
+            self.gallery.refresh()
+
     def report_health(self) -> None:
         if self.link:
             self.link.report_health()
@@ -80,6 +113,13 @@ class Terminal:
             self.record(EventType.FAULT if self.vitals.fixed_pattern else EventType.FAULT_CLEARED, Reason.FIXED_PATTERN)
             self.report_health()
 
+    def _has_lost_hub(self) -> bool:
+        """With `sync.deny_after_minutes` set, a restart earns no new grace: the hub must answer first."""
+        minutes = self.config.sync.deny_after_minutes
+        if minutes is None or self.link is None or self.link.follower is None:
+            return False
+        return time.monotonic() - self.link.follower.conversation.answered >= 60 * minutes
+
     def _commit(self, write: Callable[[], Event]) -> Event | None:
         try:
             with self._store.database.transaction():
@@ -90,12 +130,15 @@ class Terminal:
             self.report_health()
             return None
         self.vitals.store_fault = None
+        self._tell_listeners(event)
+        return event
+
+    def _tell_listeners(self, event: Event) -> None:
         for listener in self.listeners:
             try:
                 listener(event)
             except Exception as error:  # a closed stdout must not stop the door
                 log.error("Event %d could not be passed on: %s", event.seq, error)
-        return event
 
 
 @contextmanager
@@ -111,7 +154,12 @@ def open_terminal(
         if broker is not None:
             store = stack.enter_context(Store.open(folder))
             root = f"{config.mqtt.prefix}/{config.terminal}"
-            link = terminal.link = Link(broker, root, store.events, partial(terminal.vitals.health, store, clock))
+            follower = None
+            if pairing := Pairing.find(folder):
+                terminal.remote = Remote(folder, config, clock, terminal.vitals)
+                follower = Follower(store, pairing, terminal.remote, time.monotonic())
+            health = partial(terminal.vitals.health, store, clock)
+            link = terminal.link = Link(broker, root, store.events, health, follower)
             terminal.listeners.append(link.announce)
             link.start()
             stack.callback(link.stop)

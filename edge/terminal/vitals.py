@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge.core.errors import StoreFault
+from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
 from edge.gallery.store import Store
 from edge.link.messages import CameraState, Health
@@ -21,12 +22,24 @@ class Vitals:
     camera: CameraState = "starting"
     store_fault: Reason | None = None  # until an event is next written
     fixed_pattern: bool = False  # from a denial that it caused until the next accept
+    sync_stale: bool = False  # the link's thread writes this one
     decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
 
+    def note_sync(self, event: Event) -> None:
+        if event.reason is Reason.SYNC_STALE:
+            self.sync_stale = event.event_type is EventType.FAULT
+
+    def faults(self) -> set[Reason]:
+        holds = {
+            self.store_fault: True,
+            Reason.NO_CAMERA: self.camera == "fault",
+            Reason.FIXED_PATTERN: self.fixed_pattern,
+            Reason.SYNC_STALE: self.sync_stale,
+        }
+        return {fault for fault, is_held in holds.items() if fault and is_held}
+
     def health(self, store: Store, clock: Clock) -> Health:
-        faults = {self.store_fault, Reason.NO_CAMERA if self.camera == "fault" else None}
-        if self.fixed_pattern:
-            faults.add(Reason.FIXED_PATTERN)
+        faults = self.faults()
         people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
             people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
@@ -43,7 +56,7 @@ class Vitals:
             clock_trusted=stamp.clock_trusted,
             terminal=stamp.terminal,
             camera=self.camera,
-            faults=sorted(fault for fault in faults if fault),
+            faults=sorted(faults),
             people=people,
             revision=revision,
             backlog=backlog,

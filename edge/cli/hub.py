@@ -1,0 +1,163 @@
+"""`palmgate hub`: making and running a hub, and its terminals."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from edge.cli import options
+from edge.cli.options import read_config
+from edge.cli.printing import counted, note, say, say_json
+from edge.cli.unlock import who_asks
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+
+if TYPE_CHECKING:
+    from edge.hub.doors import Door
+    from edge.hub.hub import Hub
+
+DoorArgument = Annotated[str, typer.Argument(metavar="NAME", help="The terminal's name, which is its door's.")]
+
+_RESTART_BROKER = "The hub refuses the old terminal from now on. Restart Mosquitto to refuse its certificate too."
+
+
+@contextmanager
+def open_hub(state: Path | None, config: Path | None) -> Iterator["Hub"]:
+    from edge.hub.hub import Hub
+
+    read_config(config, state)
+    with Hub.open(StateFolder.at(state)) as hub:
+        yield hub
+
+
+def init(
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The broker's name or address, as doors reach it; repeatable."),
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="The broker's TLS port; 8883 at first.")] = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Make a hub, with a Mosquitto config. Run again, it keeps every key."""
+    from edge.hub.broker_files import BrokerFiles
+    from edge.hub.setup import initialise
+
+    folder = StateFolder.at(state)
+    identity = initialise(folder, read_config(config, state).mqtt.prefix, host or (), port)
+    key = identity.keys[0].public.id.hex()
+    say(f"The hub is in {folder.path}. Its key is {key}, and doors will use {identity.broker}.")
+    say(f"Start the broker with: mosquitto -c {shlex.quote(str(BrokerFiles(folder).config))}")
+    if identity.hosts[0] == "localhost":
+        note("For doors on other machines, run this again with --host NAME before you add them.")
+
+
+def add_terminal(
+    name: DoorArgument,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the pairing file.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Shut out this door's old terminal.")] = False,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Write the pairing file for a door's terminal."""
+    from edge.gallery.private import write_private
+    from edge.hub import setup
+
+    if out.is_symlink() or out.exists():
+        raise PalmgateError(f"{out} exists already")
+    if not out.parent.is_dir():
+        raise PalmgateError(f"there is no folder {out.parent}")
+    with open_hub(state, config) as hub, hub.store.database.transaction():
+        was_paired = hub.doors.find(name) is not None
+        pairing = setup.add_terminal(hub, name, who_asks(), replace=replace)
+        write_private(out, msgspec.json.format(msgspec.json.encode(pairing)) + b"\n")
+    say(f"Added {name}. Carry {out} to it privately, and there run: palmgate pair {shlex.quote(out.name)}")
+    if was_paired:
+        note(_RESTART_BROKER)
+
+
+def remove_terminal(name: DoorArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Shut a terminal out. Its door's rules and history stay."""
+    from edge.hub import setup
+
+    with open_hub(state, config) as hub:
+        setup.remove_terminal(hub, name, who_asks())
+    say(f"Removed {name}. It keeps the people it has and hears of no removal, so take it off its door.")
+    note(_RESTART_BROKER)
+
+
+def replace_key(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Give the hub a new key. Each terminal takes it up by itself."""
+    from edge.hub import setup
+
+    with open_hub(state, config) as hub:
+        say(f"The hub's key is now {setup.replace_key(hub, who_asks()).hex()}.")
+    note("Make a new backup: a hub restored from an older one has only the old key.")
+    note("If the old key was stolen, also pair every terminal again, with `hub add-terminal --replace`.")
+
+
+def serve(
+    broker: Annotated[
+        str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the hub's own broker.")
+    ] = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Keep every terminal up to date, and collect their logs."""
+    from edge.hub.broker_files import BrokerFiles
+    from edge.hub.identity import Identity
+    from edge.hub.server import Server
+    from edge.link.pairing import site_broker
+    from edge.terminal.process import sole, stop_signal
+
+    settings = read_config(config, state)
+    with stop_signal() as stop, open_hub(state, config) as hub, sole("hub", hub.folder):
+        files = BrokerFiles(hub.folder)
+        url = broker or settings.mqtt.broker or f"mqtts://localhost:{Identity.of(hub.store).port}"
+        Server(hub, site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), settings.log).run(stop)
+
+
+def terminals(
+    as_json: options.JsonOption = False, state: options.StateOption = None, config: options.ConfigOption = None
+) -> None:
+    """List the terminals, and what each has signed for."""
+    from edge.hub.identity import Identity
+
+    with open_hub(state, config) as hub:
+        unsigned = {door.name for door in hub.unsigned(wait=0)}
+        key = Identity.of(hub.store).keys[0].public.id
+        for door in hub.doors.all():
+            fields = {"terminal": door.name, "online": door.online, "seen": door.seen, "lag": hub.lag(door)}
+            fields |= {"removals_signed": door.name not in unsigned, "lockdown_ordered": door.lockdown is not None}
+            fields |= {"gaps": hub.doors.gaps(door.name), "old_key": door.hub_key not in (None, key)}
+            fields |= msgspec.structs.asdict(door.status) | {"selftest": door.selftest}
+            if as_json:
+                say_json(msgspec.to_builtins(fields))
+            else:
+                say(door.name, presence(door), f"people: {door.status.people:,}", *_remarks(door, fields))
+
+
+def presence(door: "Door") -> str:
+    if door.seen is None:
+        return "never seen"
+    return "online" if door.online else f"offline, last seen {door.seen.astimezone().isoformat(' ', 'seconds')}"
+
+
+def _remarks(door: "Door", fields: dict[str, object]) -> list[str]:
+    status = door.status
+    remarks = {
+        f"{counted(int(str(fields['lag'])), 'revision')} behind": fields["lag"],
+        "has not signed for a removal or restriction": not fields["removals_signed"],
+        "in lockdown": status.lockdown,
+        "has not signed for its lockdown": fields["lockdown_ordered"] and not status.lockdown,
+        f"to adopt: {status.unadopted:,}": status.unadopted,
+        f"blocked there: {', '.join(status.blocked)}": status.blocked,
+        f"faults: {', '.join(status.faults)}": status.faults,
+        f"gaps in its log: {fields['gaps']}": fields["gaps"],
+        "has the hub's old key": fields["old_key"],
+    }
+    return [remark for remark, holds in remarks.items() if holds]

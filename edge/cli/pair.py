@@ -1,0 +1,38 @@
+"""`palmgate pair`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.options import config_file
+from edge.cli.printing import note, say
+from edge.core.config import load_config
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+
+
+def pair(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `palmgate hub add-terminal`.")],
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Make this terminal follow a hub."""
+    from edge.link import pairing as pairings
+
+    load_config(config_file(config, state))
+    folder, pairing = StateFolder.at(state), pairings.Pairing.read(file)
+    waiting = pairings.pair(folder, pairing)
+    say(f"Paired as {pairing.terminal} with the hub whose key is {pairing.hub.id.hex()}, through {pairing.broker}.")
+    note(f"Start or restart `palmgate run`. Delete {file}: it holds this terminal's keys.")
+    if waiting:
+        note(f"People enrolled here ({waiting:,}) go on opening this door. To share them, at the hub:")
+        note(f"  palmgate hub adopt {pairing.terminal}")
+
+
+def refuse_if_paired(folder: StateFolder) -> None:
+    if folder.pairing.exists():
+        raise PalmgateError(
+            "this terminal is paired, so people and rules are set at its hub; see `palmgate hub --help`"
+        )

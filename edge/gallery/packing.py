@@ -1,0 +1,25 @@
+"""Between templates and the bytes in which a palm is stored and shared."""
+
+from collections.abc import Sequence
+
+from edge.core.errors import PalmgateError
+from edge.gallery.palms import PackedPalm
+from edge.recognition import scan
+from edge.recognition.arrays import Array
+from edge.recognition.template import Template
+from firmware_bridge.frame import Modality
+
+
+def pack(templates: Sequence[Template], vector: Array | None = None) -> PackedPalm:
+    """`vector` is their scan vector, if it is known already."""
+    vector = scan.palm_vector(templates) if vector is None else vector
+    samples = tuple(template.to_bytes() for template in templates)
+    return PackedPalm("depth" if templates[0].modality is Modality.DEPTH else "image", vector.tobytes(), samples)
+
+
+def unpack(palm: PackedPalm) -> list[Template]:
+    """Raises PalmgateError if this release could not search it."""
+    templates = [Template.from_bytes(sample) for sample in palm.samples]
+    if len(palm.vector) != scan.SCAN_SIZE or any(template.modality != palm.modality for template in templates):
+        raise PalmgateError("a template is damaged")
+    return templates

@@ -1,0 +1,210 @@
+"""The hub's end of the sync: payloads in, payloads out, and the store. It knows no socket, and time is passed in.
+
+Invariants: a terminal changes no person, except by handing back a narrowing that this hub signed; an answer leaves
+only after what it acknowledges is committed; and no record overtakes a narrowing.
+"""
+
+import logging
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from edge.core.errors import Refusal
+from edge.core.event import EventType
+from edge.core.reasons import Reason
+from edge.hub import logs, pages
+from edge.hub.doors import Door
+from edge.hub.hub import Hub
+from edge.hub.identity import Identity, record
+from edge.hub.tickets import Ticket
+from edge.link import protocol
+from edge.link.connection import Message
+from edge.link.envelope import Envelope, Keys, Sender, Statement, decode, seal
+from edge.link.narrowing import narrow
+from edge.link.protocol import Announce, Answer, Command, Cursor, NewKey, Page, Pull, Response, Retry, Room
+from edge.link.refusals import Refusals
+
+NUDGE_SECONDS = 1.0  # between announcements to a terminal that has not pulled
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class _Question:
+    door: Door
+    keys: Keys  # the hub's, as that terminal knows them
+    pull: Pull
+
+
+class Desk:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._store = hub.store
+        self._tickets: dict[str, Ticket] = defaultdict(Ticket)
+        self._refusals = Refusals()
+        self._may_begin_epoch = True
+        self._run = ""
+        self._announced: dict[str, int] = {}
+        self._quiet_until: dict[str, float] = {}
+
+    def greet(self, now: float) -> list[tuple[str, bytes]]:
+        """On each new connection: tell every terminal that its open question may be lost."""
+        self._run = secrets.token_hex(8)
+        self._announced.clear()
+        return self._announce(self._hub.doors.all(), now)
+
+    def nudge(self, now: float) -> list[tuple[str, bytes]]:
+        """The topics and payloads that tell terminals of a change or a command."""
+        ledger, key = self._hub.ledger, Identity.of(self._store).keys[0].public.id
+        wanted = self._hub.doors.wanted(ledger.epoch(), ledger.revision(), key)
+        due = (self._hub.doors.find(name) for name in wanted if now >= self._quiet_until.get(name, now))
+        return self._announce([door for door in due if door is not None], now)
+
+    def answer(self, messages: Sequence[Message], now: float) -> Iterator[tuple[str, bytes]]:
+        """All the writing is one short commit. The pages are made after it, so other writers are not kept out."""
+        identity = Identity.of(self._store)
+        with self._store.database.transaction():
+            answers = [taken for message in messages if (taken := self._take_in(message, identity, now))]
+        for question, answer in answers:
+            door = question.door
+            if isinstance(answer, Page):
+                answer = self._filled(answer, question)
+            will_return = not isinstance(answer, Page) or answer.cursor != question.pull.cursor or answer.command
+            self._quiet_until[door.name] = now + NUDGE_SECONDS if will_return else now
+            leaf = protocol.COMMAND if isinstance(answer, Page) and answer.command else protocol.PAGE
+            yield f"{identity.prefix}/{door.name}/{leaf}", seal(answer, Sender.HUB, door.name, question.keys, door.keys)
+
+    def _announce(self, doors: Sequence[Door], now: float) -> list[tuple[str, bytes]]:
+        identity, ledger = Identity.of(self._store), self._hub.ledger
+        epoch, revision = ledger.epoch(), ledger.revision()
+        payloads = []
+        for door in doors:
+            count = self._announced[door.name] = self._announced.get(door.name, -1) + 1
+            self._quiet_until[door.name] = now + NUDGE_SECONDS
+            keys = _keys(identity, door.hub_key) or identity.keys[0]
+            payload = seal(Announce(self._run, count, epoch, revision), Sender.HUB, door.name, keys, door.keys)
+            payloads.append((f"{identity.prefix}/{door.name}/{protocol.ANNOUNCE}", payload))
+        return payloads
+
+    def _take_in(self, message: Message, identity: Identity, now: float) -> tuple[_Question, Answer] | None:
+        name, _, leaf = message.topic.removeprefix(f"{identity.prefix}/").partition("/")
+        if leaf == "status":  # unsigned, so it only saves waiting for a door that has gone
+            if message.payload == b"offline":
+                self._hub.doors.went_offline(name)
+            return None
+        try:
+            question = self._open(message, name, identity)
+            if question.keys is not identity.keys[0]:
+                return question, NewKey(question.pull.nonce, identity.keys[0].public)
+            ticket = self._tickets[name]
+            if ticket.redeem(question.pull):
+                return question, self._act(question, ticket.current, identity)
+        except Refusal as refusal:
+            self._refuse(refusal.reason, message.topic, now)
+            return None
+        if ticket.has_been_used and question.pull.ticket:
+            self._refuse(Reason.DELAYED_MESSAGE, message.topic, now)
+        return question, Retry(question.pull.nonce, ticket.current)
+
+    def _refuse(self, reason: Reason, topic: str, now: float) -> None:
+        if detail := self._refusals.detail(reason, topic, now):
+            record(self._store, EventType.REFUSED, reason, detail=detail)
+
+    def _open(self, message: Message, name: str, identity: Identity) -> _Question:
+        envelope = Envelope.parse(message.payload, Sender.TERMINAL, name, retained=message.retained)
+        keys, door = _keys(identity, envelope.hub_key), self._hub.doors.find(name)
+        if keys is None:
+            raise Refusal(Reason.BAD_SIGNATURE)
+        if door is None or not envelope.is_from(door.keys):
+            door = self._readmit(envelope, name, identity.keys[0])
+        return _Question(door, keys, decode(envelope.open(keys), protocol.FROM_TERMINAL))
+
+    def _readmit(self, envelope: Envelope, name: str, keys: Keys) -> Door:
+        """A terminal paired after the backup that this hub was restored from shows the hub's own voucher."""
+        with suppress(Refusal):
+            statement = decode(envelope.open(keys), protocol.FROM_TERMINAL).voucher
+            voucher = decode(statement.body, protocol.VOUCHER)
+            is_vouched = keys.public.stated(statement) and voucher.terminal == name and envelope.is_from(voucher.keys)
+            if is_vouched and self._hub.doors.admit(voucher):
+                record(self._store, EventType.CHANGE, Reason.PAIRED, detail=f"{name}, known again by its voucher")
+                return self._hub.doors.get(name)
+        raise Refusal(Reason.BAD_SIGNATURE)
+
+    def _act(self, question: _Question, ticket: str, identity: Identity) -> Page:
+        hub, door, pull = self._hub, question.door, question.pull
+        if pull.cursor.epoch == hub.ledger.epoch() and pull.cursor.urgent > hub.ledger.revision():
+            self._recover(door.name)
+        for statement in pull.hand_back:
+            self._take_back(statement, door.name, identity)
+        for response in pull.responses:
+            self._take_response(response, door.name)
+        hub.doors.heard(door.name, pull, question.keys.public.id)
+        logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events)
+        epoch, now = hub.ledger.epoch(), datetime.now(UTC)
+        cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
+        time = now if now >= door.issued else None  # a hub whose own clock has fallen back vouches for no time
+        command = self._command(door.name)
+        return Page(pull.nonce, ticket, time, hub.ledger.revision(), cursor, logged, door.lockdown, command=command)
+
+    def _command(self, door: str) -> Command | None:
+        command = self._hub.orders.take(door)
+        if command is not None:
+            log.info("Sent %s to %s for %s.", type(command.order).__name__.lower(), door, command.by)
+        return command
+
+    def _recover(self, door: str) -> None:
+        """The file was put back by some other means than `restore`. Once a run, so that no terminal can keep it up."""
+        if self._may_begin_epoch:
+            self._may_begin_epoch = False
+            self._hub.ledger.begin_epoch()
+            log.warning("%s has a later revision than this hub, which starts a new epoch as if restored.", door)
+            record(self._store, EventType.CHANGE, Reason.RESTORED, detail=f"{door} had a later revision")
+
+    def _take_back(self, statement: Statement, door: str, identity: Identity) -> None:
+        if not any(keys.public.stated(statement) for keys in identity.keys):
+            return
+        narrowing = decode(statement.body, protocol.NARROWING)
+        if not self._hub.ledger.note(narrowing, statement):
+            return
+        detail = f"a {type(narrowing).__name__.lower()} of {narrowing.time:%Y-%m-%d %H:%M} UTC, from {door}"
+        if isinstance(narrowing, protocol.Retirement):
+            self._hub.doors.retire(narrowing.terminal, narrowing.issued)
+            record(self._store, EventType.CHANGE, Reason.HANDED_BACK, detail=f"{narrowing.terminal}: {detail}")
+        elif narrow(self._store, narrowing):
+            log.warning("Applied again to %s: %s.", narrowing.person, detail)
+            record(self._store, EventType.CHANGE, Reason.HANDED_BACK, narrowing.person, detail)
+
+    def _take_response(self, response: Response, door: str) -> None:
+        order = self._hub.orders.asked(door, response)
+        if order is None:
+            return
+        if isinstance(order, protocol.Enrol) and response.palm is not None:
+            self._hub.newcomers.arrive(response.command, response.palm)
+        if isinstance(order, protocol.SelfTest) and response.step == "done":
+            self._hub.doors.tested(door, response.checks)
+        self._hub.orders.keep(response if isinstance(order, protocol.Offer) else replace(response, palm=None))
+
+    def _filled(self, page: Page, question: _Question) -> Page:
+        pull, site = question.pull, self._store.site.get().named()
+        if protocol.site_digest(site) != pull.site:
+            page = replace(page, site=site)
+        room = Room(pull.room, page)
+        if max(page.cursor.urgent, page.cursor.narrowings, page.cursor.records) > page.revision:
+            return page
+        page = pages.with_narrowings(self._store, page, room)
+        must_wait = page.cursor.epoch != pull.cursor.epoch or pull.handing_back or page.command is not None
+        if must_wait or min(page.cursor.urgent, page.cursor.narrowings) < page.revision:
+            return page
+        page = pages.with_records(self._store, page, room, question.door.name)
+        ledger = self._hub.ledger
+        is_last = (page.cursor.records, page.cursor.part) == (page.revision, 0)
+        return replace(page, whole=is_last and not ledger.is_behind() and ledger.revision() == page.revision)
+
+
+def _keys(identity: Identity, key_id: bytes | None) -> Keys | None:
+    return next((keys for keys in identity.keys if keys.public.id == key_id), None)

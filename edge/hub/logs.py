@@ -1,0 +1,69 @@
+"""Collecting the terminals' logs into the hub's own: each event once, and a `gap` for whatever never came."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from edge.core import limits
+from edge.core.errors import Refusal
+from edge.core.event import Event, EventType
+from edge.core.reasons import Reason
+from edge.gallery.store import Store
+from edge.hub.identity import record
+from edge.link.envelope import decode
+from edge.link.protocol import Count
+
+_ID_CHARACTERS = 100
+_EVERYTHING = 2**62
+
+
+class _Numbered(msgspec.Struct):
+    """All that an event of a later release must still have."""
+
+    seq: Count
+
+
+_NUMBERED, _EVENT = msgspec.json.Decoder(_Numbered), msgspec.json.Decoder(Event)
+
+
+def collect(store: Store, terminal: str, epoch: str, events: Sequence[msgspec.Raw]) -> int:
+    """Returns the last `seq` that the hub answers for. An event counts as `terminal`'s, whatever name it carries."""
+    last = before = _last(store, terminal, epoch)
+    missing = []
+    for raw in events:
+        try:
+            seq = decode(raw, _NUMBERED).seq
+        except Refusal:
+            continue
+        if seq <= last:
+            continue
+        event = _read(raw)
+        if event is not None:
+            store.events.collect(replace(event, terminal=terminal))
+            if seq > last + 1:  # a restored terminal starts again with events that came under their first epoch
+                last = max(last, _last(store, terminal, event.id.rpartition("-")[0]))
+        end = seq - (event is not None)
+        if last < end:
+            missing.append(f"{last + 1}-{end}" if last + 1 < end else str(end))
+        last = seq
+    if missing:
+        record(store, EventType.GAP, Reason.NOT_RECEIVED, detail=",".join(missing), terminal=terminal)
+    if last != before:
+        store.database.run("INSERT OR REPLACE INTO logs VALUES (?, ?, ?)", terminal, epoch, last)
+        store.events.mark_delivered(_EVERYTHING)
+    return last
+
+
+def _last(store: Store, terminal: str, epoch: str) -> int:
+    return store.database.value("SELECT last FROM logs WHERE terminal = ? AND epoch = ?", terminal, epoch) or 0
+
+
+def _read(raw: msgspec.Raw) -> Event | None:
+    with suppress(Refusal):
+        event = decode(raw, _EVENT)
+        fits = len(event.id) <= _ID_CHARACTERS and len(event.person or "") <= limits.PERSON_ID_CHARACTERS
+        if fits and event.time.tzinfo is not None:
+            return event
+    return None

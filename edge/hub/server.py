@@ -1,0 +1,115 @@
+"""`hub serve`: one thread between the broker and the desk."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+
+from edge.core.config import LogSettings
+from edge.core.errors import StoreFault
+from edge.gallery.retention import delete_old
+from edge.hub.desk import Desk
+from edge.hub.hub import Hub
+from edge.hub.identity import Identity
+from edge.link import protocol
+from edge.link.broker import Broker
+from edge.link.connection import Connection, Message
+from edge.link.link import RETRY_SECONDS
+
+POLL_SECONDS = 0.05  # how soon a change made by another process is noticed
+CHORE_SECONDS = 60.0
+BATCH_MESSAGES = 50  # to a commit
+BATCH_BYTES = 500_000
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    """`on_turn` is called many times a second while the server is alive, with or without a broker."""
+
+    def __init__(
+        self, hub: Hub, broker: Broker, settings: LogSettings, on_turn: Callable[[], None] = lambda: None
+    ) -> None:
+        self._hub = hub
+        self._broker = broker
+        self._retention = timedelta(settings.retention_days)
+        self._on_turn = on_turn
+        self._desk = Desk(hub)
+        self._last_chores: float | None = None
+        self._next_look = 0.0
+        self._last_complaint = ""
+
+    def run(self, stop: threading.Event) -> None:
+        self._hub.orders.tidy(keep_seconds=0)
+        wait = RETRY_SECONDS[0]
+        while not stop.is_set():
+            began = time.monotonic()
+            try:
+                self._session(stop)
+            except Exception as error:  # whatever it was, the doors must go on hearing of removals
+                cause = (
+                    "The store failed" if isinstance(error, StoreFault) else f"No link to the broker at {self._broker}"
+                )
+                if f"{cause}: {error}" != self._last_complaint:
+                    log.warning("%s: %s. Trying again.", cause, error)
+                self._last_complaint = f"{cause}: {error}"
+            if time.monotonic() - began > RETRY_SECONDS[1]:
+                wait = RETRY_SECONDS[0]
+            self._on_turn()
+            stop.wait(wait)
+            wait = min(2 * wait, RETRY_SECONDS[1])
+
+    def _session(self, stop: threading.Event) -> None:
+        self._chores()
+        prefix = Identity.of(self._hub.store).prefix
+        connection = Connection(self._broker, f"{prefix}:hub")
+        try:
+            while not connection.accepted:
+                connection.exchange(POLL_SECONDS)
+                if stop.is_set():
+                    return
+            connection.subscribe([f"{prefix}/+/{leaf}" for leaf in ("status", *protocol.TO_HUB)])
+            _send(connection, self._desk.greet(time.monotonic()))
+            log.info("Serving through the broker at %s.", self._broker)
+            self._last_complaint = ""
+            while not stop.is_set():
+                self._turn(connection)
+            connection.disconnect()
+        finally:
+            connection.abort()
+
+    def _turn(self, connection: Connection) -> None:
+        self._on_turn()
+        if messages := _gather(connection, max(self._next_look - time.monotonic(), 0)):
+            _send(connection, self._desk.answer(messages, time.monotonic()))
+        if time.monotonic() >= self._next_look:
+            self._hub.ledger.catch_up()
+            _send(connection, self._desk.nudge(time.monotonic()))
+            self._chores()
+            self._next_look = time.monotonic() + POLL_SECONDS
+
+    def _chores(self) -> None:
+        now = time.monotonic()
+        elapsed = 0.0 if self._last_chores is None else now - self._last_chores
+        if self._last_chores is None or elapsed >= CHORE_SECONDS:
+            self._last_chores = now
+            self._hub.orders.tidy()
+            delete_old(self._hub.store, datetime.now(UTC), elapsed, self._retention)
+
+
+def _gather(connection: Connection, wait: float) -> list[Message]:
+    """Whatever has come. The connection reads one message at a time."""
+    messages: list[Message] = []
+    connection.exchange(wait)
+    while more := connection.received():
+        messages += more
+        if len(messages) >= BATCH_MESSAGES or sum(len(message.payload) for message in messages) >= BATCH_BYTES:
+            break
+        connection.exchange(0)
+    return messages
+
+
+def _send(connection: Connection, publishes: Iterable[tuple[str, bytes]]) -> None:
+    for topic, payload in publishes:
+        connection.send(topic, payload)

@@ -1,0 +1,246 @@
+"""What a terminal and its hub say to each other, inside envelopes. docs/protocol.md gives the rules."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.core import limits
+from edge.core.person import Person
+from edge.core.rules import Rules, Site
+from edge.gallery.palms import PackedPalm
+from edge.link.envelope import PublicKeys, Statement
+
+T = TypeVar("T")
+
+PULL, RESPONSE = "sync/pull", "response"  # topics that a terminal writes, under its own root
+ANNOUNCE, PAGE, COMMAND = "sync/announce", "sync/page", "command"  # and those that it reads
+TO_HUB, TO_TERMINAL = (PULL, RESPONSE), (ANNOUNCE, PAGE, COMMAND)
+ENVELOPE_BYTES = 512  # more than an envelope adds
+
+Count = Annotated[int, Meta(ge=0, lt=2**53)]
+Token = Annotated[str, Meta(max_length=64)]
+Text = Annotated[str, Meta(max_length=limits.SYNC_TEXT_CHARACTERS)]
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Voucher(Struct, frozen=True, tag="voucher"):
+    """The hub paired this terminal. It lets a hub restored from an earlier backup know the terminal again."""
+
+    terminal: str
+    keys: PublicKeys
+    issued: Time
+
+
+class Narrowing(Struct, frozen=True):
+    """A loss of access. The hub signs it as a statement, and every terminal keeps it."""
+
+    epoch: Token
+    number: Count
+    time: Time
+
+
+class Removal(Narrowing, frozen=True, tag="removal"):
+    person: str
+
+
+class Restriction(Narrowing, frozen=True, tag="restriction"):
+    """The person has no more than these rules allow, and has lost the palms with these digests."""
+
+    person: str
+    rules: Rules
+    erased: tuple[bytes, ...]
+
+
+class Retirement(Narrowing, frozen=True, tag="retirement"):
+    """The terminal's voucher of this time, and any earlier one, is void."""
+
+    terminal: str
+    issued: Time
+
+
+AnyNarrowing = Removal | Restriction | Retirement
+
+
+class Unlock(Struct, frozen=True, tag="unlock"):
+    """Open the door once."""
+
+
+class Release(Struct, frozen=True, tag="release"):
+    """End a lockdown."""
+
+
+class SelfTest(Struct, frozen=True, tag="selftest"):
+    """Run the terminal's checks."""
+
+
+class Enrol(Struct, frozen=True, tag="enrol"):
+    """Take a palm at the camera and send it to the hub, storing nothing."""
+
+    person: str
+
+
+class Cancel(Struct, frozen=True, tag="cancel"):
+    command: Token
+
+
+class Unblock(Struct, frozen=True, tag="unblock"):
+    person: str
+
+
+class Offer(Struct, frozen=True, tag="offer"):
+    """Send the next few people from before the pairing, in order of id."""
+
+    after: str
+
+
+class Settle(Struct, frozen=True, tag="settle"):
+    """Adoption is over: keep only what the hub sends."""
+
+
+Order = Unlock | Release | SelfTest | Enrol | Cancel | Unblock | Offer | Settle
+
+
+class Command(Struct, frozen=True):
+    id: Token
+    by: Text
+    order: Order
+
+
+class Check(Struct, frozen=True):
+    name: Text
+    outcome: Literal["passed", "failed", "skipped"]
+    text: Text
+
+
+class Response(Struct, frozen=True, omit_defaults=True):
+    """A command gets any number of `progress` responses, then one `done` or `failed`. `index` counts them from 0."""
+
+    command: Token
+    index: Count
+    step: Literal["progress", "done", "failed"]
+    text: Text = ""
+    checks: tuple[Check, ...] = ()
+    person: Person | None = None
+    palm: PackedPalm | None = None
+
+
+class Cursor(Struct, frozen=True):
+    """How far a terminal has got in the hub's three feeds. If `part` is not 0, record `records` has more palms."""
+
+    epoch: Token = ""
+    urgent: Count = 0
+    narrowings: Count = 0
+    records: Count = 0
+    part: Count = 0
+
+
+class Status(Struct, frozen=True):
+    lockdown: bool = False
+    people: Count = 0
+    unadopted: Count = 0
+    blocked: Annotated[tuple[Text, ...], Meta(max_length=limits.BLOCKS_REPORTED)] = ()
+    camera: Token = "starting"
+    faults: Annotated[tuple[Token, ...], Meta(max_length=64)] = ()
+
+
+class Pull(Struct, frozen=True):
+    """All that a terminal ever sends. Each of `events` follows event.json."""
+
+    nonce: Token
+    ticket: Token
+    room: Annotated[int, Meta(ge=0, le=limits.SYNC_MESSAGE_BYTES)]
+    voucher: Statement
+    cursor: Cursor
+    site: Token
+    status: Status
+    log_epoch: Token
+    handing_back: bool = False
+    hand_back: tuple[Statement, ...] = ()
+    responses: tuple[Response, ...] = ()
+    events: tuple[msgspec.Raw, ...] = ()
+
+
+class Record(Struct, frozen=True):
+    """A person as the hub has them now. `digests` names all their palms, and `palms` may be only some."""
+
+    person: Person
+    digests: tuple[bytes, ...]
+    palms: tuple[PackedPalm, ...]
+
+
+class Page(Struct, frozen=True, tag="page"):
+    nonce: Token
+    ticket: Token
+    time: Time | None
+    revision: Count
+    cursor: Cursor
+    logged: Count
+    lockdown: Text | None = None
+    site: Site | None = None
+    narrowings: tuple[Statement, ...] = ()
+    records: tuple[Record, ...] = ()
+    command: Command | None = None
+    whole: bool = False
+
+
+class Retry(Struct, frozen=True, tag="retry"):
+    """The pull changed nothing. Send it again with this ticket."""
+
+    nonce: Token
+    ticket: Token
+
+
+class NewKey(Struct, frozen=True, tag="new_key"):
+    """The only thing that a replaced hub key still signs."""
+
+    nonce: Token
+    keys: PublicKeys
+
+
+class Announce(Struct, frozen=True, tag="announce"):
+    """There is something to pull. `count` grows within one `run`."""
+
+    run: Token
+    count: Count
+    epoch: Token
+    revision: Count
+
+
+Answer = Page | Retry | NewKey
+
+FROM_HUB: "msgspec.json.Decoder[Answer | Announce]" = msgspec.json.Decoder(Answer | Announce)
+FROM_TERMINAL = msgspec.json.Decoder(Pull)
+NARROWING: "msgspec.json.Decoder[AnyNarrowing]" = msgspec.json.Decoder(AnyNarrowing)
+VOUCHER = msgspec.json.Decoder(Voucher)
+
+
+def site_digest(site: Site) -> str:
+    """SHA-256, in hex, of the zone and the holidays, one a line."""
+    return hashlib.sha256("\n".join([site.time_zone or "", *map(str, site.holidays)]).encode()).hexdigest()
+
+
+class Room:
+    """The bytes left in a message. Its first item is always let in, so that a small room cannot stop the sync."""
+
+    def __init__(self, size: int, message: Struct) -> None:
+        self.is_full = False
+        self._left = size - ENVELOPE_BYTES - len(msgspec.json.encode(message))
+        self._is_empty = True
+
+    def takes(self, item: object) -> bool:
+        self._left -= len(msgspec.json.encode(item)) + 1
+        self.is_full |= self._left < 0 and not self._is_empty
+        self._is_empty = False
+        return not self.is_full
+
+    def fill(self, items: Iterable[T]) -> tuple[T, ...]:
+        taken = []
+        for item in items:
+            if not self.takes(item):
+                break
+            taken.append(item)
+        return tuple(taken)

@@ -1,0 +1,158 @@
+"""A terminal's copy of its hub's gallery.
+
+Invariants:
+- A page and the cursor that it leads to are one transaction, so a kill at any point loses and repeats nothing.
+- Narrowings go before records, and are kept so that they can be handed back to a restored hub.
+- A snapshot drops nobody until it is whole. Until then, whoever it has not reached keeps their old record.
+- No record overwrites a person who waits for adoption, or brings back one who is blocked here.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from edge.core.errors import PalmgateError, StoreFault
+from edge.core.person import Person
+from edge.gallery.packing import unpack
+from edge.gallery.palms import PackedPalm
+from edge.gallery.store import Store
+from edge.link.conversation import check_revision
+from edge.link.envelope import PublicKeys, Statement, decode
+from edge.link.narrowing import narrow
+from edge.link.pairing import Pairing, Position
+from edge.link.protocol import NARROWING, Page, Record, Removal, Retirement, site_digest
+
+BATCH = 100  # people swept, and statements handed back, at a time
+OFFERED = 20  # people for one `offer`
+
+log = logging.getLogger(__name__)
+
+
+class Replica:
+    def __init__(self, store: Store, pairing: Pairing) -> None:
+        self._store = store
+        self._database = store.database
+        self._door = pairing.terminal
+        self._paired = pairing.vouched.issued
+
+    def position(self) -> Position:
+        position = Position.find(self._store)
+        if position is None:
+            raise PalmgateError("the gallery has no record of its pairing; run `palmgate pair` again")
+        return position
+
+    def site_digest(self) -> str:
+        """Settings that cannot be read have none, so the hub sends them again."""
+        with suppress(StoreFault):
+            return site_digest(self._store.site.get())
+        return ""
+
+    def pin(self, hub: PublicKeys) -> None:
+        with self._database.transaction():
+            replace(self.position(), hub=hub).save(self._store)
+
+    def to_hand_back(self, position: Position) -> dict[int, Statement]:
+        rows = self._database.run(
+            "SELECT id, body, signature FROM held WHERE id > ? AND id <= ? ORDER BY id LIMIT ?",
+            position.handed_back,
+            position.to_hand_back,
+            BATCH,
+        )
+        return {row: Statement(body, signature) for row, body, signature in rows}
+
+    def apply(self, page: Page, handed_back: int) -> bool:
+        """Whether it did anything, and so should be signed for. `handed_back` is the last row that its pull held."""
+        with self._database.transaction():
+            before = self.position()
+            check_revision(page, before.cursor, before.former_epochs)
+            position = replace(before, cursor=page.cursor, handed_back=max(handed_back, before.handed_back))
+            if page.cursor.epoch != before.cursor.epoch:
+                position = self._begin_snapshot(position, before.cursor.epoch)
+            for statement in page.narrowings:
+                self._narrow(statement)
+            if page.site is not None:
+                self._store.site.put(page.site)
+            for record in page.records:
+                self._put(record)
+            has_swept = page.whole and self._sweep()
+            if position != before:
+                position.save(self._store)
+        return position != before or has_swept
+
+    def unblock(self, person: str) -> None:
+        with self._database.transaction():
+            self._store.bars.unblock(person)
+            self._fetch_again()
+
+    def count_unadopted(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM unadopted"))
+
+    def offer(self, after: str) -> Iterator[tuple[Person, PackedPalm | None]]:
+        """Each palm of the next few people who wait for adoption. Someone with no palm comes once, with None."""
+        waiting = "SELECT person FROM unadopted WHERE person > ? ORDER BY person LIMIT ?"
+        for (person_id,) in self._database.run(waiting, after, OFFERED):
+            if person := self._store.people.get(person_id):
+                palms: list[PackedPalm | None] = [*self._store.palms.of(person_id)]
+                yield from ((person, palm) for palm in palms or [None])
+
+    def settle(self) -> None:
+        with self._database.transaction():
+            self._database.run("INSERT OR IGNORE INTO unswept SELECT person FROM unadopted")
+            self._database.run("DELETE FROM unadopted")
+            self._fetch_again()
+
+    def _fetch_again(self) -> None:
+        position = self.position()
+        replace(position, cursor=replace(position.cursor, records=0, part=0)).save(self._store)
+
+    def _begin_snapshot(self, position: Position, left: str) -> Position:
+        self._database.run("INSERT OR IGNORE INTO unswept SELECT id FROM people EXCEPT SELECT person FROM unadopted")
+        return replace(
+            position,
+            former_epochs=(*position.former_epochs, left) if left else position.former_epochs,
+            handed_back=0,
+            to_hand_back=self._database.value("SELECT ifnull(max(id), 0) FROM held"),
+        )
+
+    def _narrow(self, statement: Statement) -> None:
+        narrowing = decode(statement.body, NARROWING)
+        is_new = self._database.run(
+            "INSERT OR IGNORE INTO held VALUES (NULL, ?, ?, ?, ?) RETURNING id",
+            narrowing.epoch,
+            narrowing.number,
+            statement.body,
+            statement.signature,
+        )
+        if not is_new or isinstance(narrowing, Retirement):
+            return
+        is_history = narrowing.time < self._paired  # then it is about the hub's person of that id, not ours
+        if not (is_history and self._is_unadopted(narrowing.person)):
+            narrow(self._store, narrowing, self._door)
+        if isinstance(narrowing, Removal) and not is_history:
+            self._store.bars.unblock(narrowing.person)
+
+    def _put(self, record: Record) -> None:
+        person = record.person
+        if self._is_unadopted(person.id) or self._store.bars.is_blocked(person.id):
+            return
+        self._store.people.put(person)
+        self._database.run("DELETE FROM unswept WHERE person = ?", person.id)
+        kept = self._store.palms.keep(person.id, lambda digest: digest in record.digests)
+        for palm in record.palms:
+            if palm.digest in kept:
+                continue
+            try:
+                unpack(palm)
+            except PalmgateError as error:
+                log.warning("A palm of %s is left out: %s.", person.id, error)
+            else:
+                self._store.palms.add(person.id, palm)
+
+    def _sweep(self) -> bool:
+        left_out = "SELECT person FROM unswept LIMIT ?"
+        return self._database.erase(f"DELETE FROM people WHERE id IN ({left_out}) RETURNING id", BATCH) > 0
+
+    def _is_unadopted(self, person: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM unadopted WHERE person = ?", person))

@@ -1,0 +1,82 @@
+"""The terminal as its hub reaches it. The link's thread only leaves work here, and the decision loop takes it up."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from datetime import datetime
+
+from edge.core.config import Config
+from edge.core.event import Event, Stamp
+from edge.core.state import StateFolder
+from edge.gallery.packing import pack
+from edge.link import protocol
+from edge.link.follower import Errand
+from edge.recognition.template import Template
+from edge.terminal.clock import Clock
+from edge.terminal.enrol_messages import Progress
+from edge.terminal.self_check import self_check
+from edge.terminal.vitals import Vitals
+
+WAITING = 1000  # events and errands, should the decision loop stall
+
+
+class Remote:
+    """The follower's `Host`."""
+
+    def __init__(self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals) -> None:
+        self.events: deque[Event] = deque(maxlen=WAITING)  # committed, and not yet told to the listeners
+        self.errands: deque[Errand] = deque(maxlen=WAITING)
+        self._folder = folder
+        self._config = config
+        self._clock = clock
+        self._vitals = vitals
+        self._testing = threading.Lock()
+
+    def stamp(self) -> Stamp:
+        return self._clock.stamp()
+
+    def set_time(self, now: datetime) -> None:
+        self._clock.set_from_hub(now)
+
+    def condition(self) -> tuple[str, tuple[str, ...]]:
+        return self._vitals.camera, tuple(sorted(self._vitals.faults()))
+
+    def pass_on(self, event: Event) -> None:
+        self._vitals.note_sync(event)
+        self.events.append(event)
+
+    def carry_out(self, errand: Errand) -> None:
+        if self.stamp().replay:
+            errand.answer("failed", "the terminal is replaying files")
+        elif not isinstance(errand.command.order, protocol.SelfTest):
+            self.errands.append(errand)
+        elif self._testing.acquire(blocking=False):
+            threading.Thread(target=self._test, args=(errand,), name="selftest", daemon=True).start()
+        else:
+            errand.answer("failed", "a self-test is already running")
+
+    def _test(self, errand: Errand) -> None:
+        try:
+            errand.answer("progress", "Testing.")
+            errand.answer("done", checks=tuple(self_check(self._folder, self._config, self._clock, self._vitals)))
+        except Exception as error:  # the hub must hear of it
+            errand.answer("failed", str(error))
+        finally:
+            self._testing.release()
+
+
+class HubOperator:
+    """The `Operator` of an enrolment that the hub asked for. The palm goes to the hub, and is not stored here."""
+
+    def __init__(self, errand: Errand) -> None:
+        self.errand = errand
+        self.cancelled = False
+
+    def tell(self, progress: Progress) -> None:
+        self.errand.answer("failed" if progress.is_last else "progress", progress.text)
+
+    def has_cancelled(self) -> bool:
+        return self.cancelled
+
+    def take(self, templates: Sequence[Template]) -> None:
+        self.errand.answer("done", palm=pack(templates))

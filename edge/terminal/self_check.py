@@ -1,0 +1,31 @@
+"""What the hub's self-test command checks. It opens nothing and changes nothing."""
+
+from edge.core.config import Config
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+from edge.link.protocol import Check
+from edge.terminal.clock import Clock
+from edge.terminal.vitals import Vitals
+
+
+def self_check(folder: StateFolder, config: Config, clock: Clock, vitals: Vitals) -> list[Check]:
+    """It runs on a thread of its own, and may take a minute."""
+    stamp = clock.stamp()
+    trust = "trusted" if stamp.clock_trusted else "not trusted, so people with a time rule are denied"
+    return [
+        _store(folder),
+        Check(
+            "camera", "passed" if vitals.camera == "ok" else "failed", f"{config.terminal}'s camera: {vitals.camera}"
+        ),
+        Check("clock", "passed" if stamp.clock_trusted else "failed", f"{stamp.time:%Y-%m-%d %H:%M:%S} UTC, {trust}"),
+    ]
+
+
+def _store(folder: StateFolder) -> Check:
+    try:
+        with Store(folder, read_only=True) as store:
+            finding = store.database.value("PRAGMA quick_check(1)")
+    except PalmgateError as error:
+        finding = str(error)
+    return Check("store", "passed" if finding == "ok" else "failed", f"SQLite's check of the file: {finding}")

@@ -10,7 +10,9 @@ import typer
 
 from edge.cli import options
 from edge.cli.doors import warn_about_rules
+from edge.cli.hub_doors import name_unsigned_doors
 from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.pair import refuse_if_paired
 from edge.cli.people import find_store
 from edge.cli.printing import note, say, say_json
 from edge.core.config import Config
@@ -64,8 +66,11 @@ def rules(
 
 def suspend(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Keep a person out, at once, without erasing them."""
-    record = _amend(person, {"suspended": True}, StateFolder.at(state), read_config(config, state))
+    folder = StateFolder.at(state)
+    record = _amend(person, {"suspended": True}, folder, read_config(config, state))
     say(f"Suspended {record.id}.")
+    with Store.open(folder) as store:
+        name_unsigned_doors(store, folder, record.id)
 
 
 def resume(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
@@ -87,6 +92,8 @@ def _option(field: str, text: str, order: DateOrder | None) -> object:
 def _amend(person: str, changes: Changes, folder: StateFolder, config: Config, *, dry_run: bool = False) -> Person:
     """Only a table adds people, so a mistyped id here changes nobody."""
     person = person_id(person)
+    if not dry_run:
+        refuse_if_paired(folder)
     store = find_store(folder, read_only=dry_run)
     if store is None:
         raise typer.Exit(EXIT_REFUSED)
@@ -116,6 +123,7 @@ def _show(person: Person, as_json: bool) -> None:
 def _import(
     table: Path, order: DateOrder | None, folder: StateFolder, config: Config, *, dry_run: bool, as_json: bool
 ) -> None:
+    refuse_if_paired(folder)
     entries = read_sheet(table, order)
     if warning := unread_columns(entries):
         note(warning)
@@ -126,6 +134,8 @@ def _import(
             _report(amendment, as_json)
         if store is not None:
             _warn(amendments, store, folder, config)
+            if not (dry_run or as_json) and any(each.changes.get("suspended") for each in amendments):
+                name_unsigned_doors(store, folder)
     outcomes = Counter(amendment.outcome for amendment in amendments)
     totals = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(outcomes.items()))
     note(f"Nothing was changed. Without --dry-run: {totals}." if dry_run else f"{totals}.")

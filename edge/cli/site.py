@@ -8,6 +8,7 @@ import typer
 
 from edge.cli import options
 from edge.cli.options import read_config
+from edge.cli.pair import refuse_if_paired
 from edge.cli.people import find_store
 from edge.cli.printing import say, say_json
 from edge.core.calendar import parse_zone, with_holidays
@@ -34,6 +35,7 @@ def site(
     added, removed = ({parse_date(day, date_order) for day in days or ()} for days in (add_holiday, remove_holiday))
     zone = {} if time_zone is None else {"time_zone": parse_zone(time_zone)}
     if zone or added or removed:
+        refuse_if_paired(folder)
         with Store.open(folder) as store, store.database.transaction():
             calendar = msgspec.structs.replace(with_holidays(store.site.get(), added, removed), **zone)
             store.site.put(calendar)

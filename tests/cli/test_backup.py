@@ -13,9 +13,11 @@ from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery.backup import archive
 from edge.gallery.store import Store
+from edge.hub.identity import Identity
 from edge.terminal.clock import Clock
 from edge.terminal.process import sole
 from edge.terminal.vitals import Vitals
+from tests.processes import Process
 
 PASSPHRASE = "café au lait"
 HEADER_BYTES = 50
@@ -109,10 +111,10 @@ def test_a_backup_takes_what_is_committed_while_another_process_writes(palmgate,
 def test_a_gallery_is_replaced_only_when_told_and_is_kept(palmgate, folder, backup, restore):
     backup()
     palmgate("remove", "leaver")
-    (folder.path / "pairing.json").write_text("newer")
+    (folder.path / "later.key").write_text("newer")
     assert (restore().status, palmgate("list").out) == (2, "")
     assert "Back again:\tleaver" in restore("--replace").out
-    assert not (folder.path / "pairing.json").exists()
+    assert not (folder.path / "later.key").exists()
     with Store.open(StateFolder(folder.path / "replaced-1")) as old:
         assert old.people.count() == 0
 
@@ -176,7 +178,7 @@ def test_backup_overwrites_only_a_backup_and_only_with_a_whole_one(folder, file,
 
 @pytest.mark.parametrize("moves", range(5))
 def test_an_interrupted_restore_is_never_an_empty_or_mixed_gallery(folder, backup, restore, monkeypatch, moves):
-    (folder.path / "pairing.json").write_text("{}")
+    (folder.path / "later.key").write_text("{}")
     backup()
     left, replace = iter(range(moves)), Path.replace
 
@@ -192,3 +194,20 @@ def test_an_interrupted_restore_is_never_an_empty_or_mixed_gallery(folder, backu
         with pytest.raises(StoreFault, match="is missing"):
             Store.open(folder)
     assert "Restored 1 person" in restore("--replace").out
+
+
+def test_a_hub_comes_back_with_its_keys_and_broker_files_in_a_new_epoch(state, tmp_path, backup, restore):
+    def hub():
+        files = {path: path.read_bytes() for path in state.rglob("*") if path.is_file() and path.suffix != ".lock"}
+        with Store.open(StateFolder(state)) as store:
+            del files[store.database.path]
+            return store.meta.get("sync_epoch"), Identity.of(store), files
+
+    assert Process(["hub", "init", "--state", state], tmp_path / "init").status() == 0
+    epoch, *before = hub()
+    backup()
+    shutil.rmtree(state)
+    assert restore().status == 0
+    new_epoch, *after = hub()
+    assert after == before
+    assert new_epoch not in (epoch, None)

@@ -1,6 +1,7 @@
 import pytest
 
 from edge.terminal import clock
+from tests.processes import Process
 
 
 @pytest.fixture(autouse=True)
@@ -94,3 +95,16 @@ def test_site_keeps_its_zone_and_holidays(palmgate):
     assert [palmgate("site", "--time-zone", zone).status for zone in ("EST", "../etc")] == [2, 2]
     (site,) = palmgate("site", "--json").lines
     assert (site["time_zone"], site["holidays"]) == ("America/New_York", ["2027-12-25"])
+
+
+def test_rules_are_set_at_the_hub_and_not_at_a_paired_terminal(palmgate, tmp_path, table):
+    hub, people = tmp_path / "hub", table("person", "a")
+    for number, command in enumerate([["init"], ["add-terminal", "front", "--out", tmp_path / "front.json"]]):
+        assert Process(["hub", *command, "--state", hub], tmp_path / f"hub-{number}").status() == 0
+    assert palmgate("rules", "--csv", people, "--state", hub).status == 0
+    assert "Not yet signed for by front" in palmgate("suspend", "a", "--state", hub).out
+    palmgate("rules", "--csv", people)
+    palmgate("pair", tmp_path / "front.json")
+    for command in (["resume", "a"], ["rules", "--csv", people], ["site", "--time-zone", "UTC"]):
+        assert "set at its hub" in palmgate(*command).err
+    assert palmgate("rules", "a").status == 0

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint wheel model-sums aarch64
 
 demo: .venv/ready
 	$(BIN)/palmgate demo
@@ -17,6 +17,12 @@ lint: .venv/ready
 
 wheel: .venv/ready
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+
+model-sums:
+	cd models && sha256sum *.onnx > SHA256SUMS
+
+aarch64: wheel
+	tests/aarch64/run.sh "$$(ls -t dist/*.whl | head -1)" build/aarch64 $(SETS)
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

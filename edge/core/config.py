@@ -20,6 +20,7 @@ class MqttSettings(Section, frozen=True):
     broker: str | None = None
     prefix: Annotated[str, msgspec.Meta(max_length=limits.TOPIC_PREFIX_CHARACTERS)] = "palmgate"
     protocol: Literal["5", "3.1.1"] = "5"
+    home_assistant: bool = True
     insecure_no_tls: bool = False
     ca_file: Path | None = None
     cert_file: Path | None = None

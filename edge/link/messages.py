@@ -31,6 +31,9 @@ class Health(msgspec.Struct, frozen=True):
     decision_ms: float | None
     temperature_c: float | None
     disk_free_bytes: int | None
+    alarms: list[Reason] = []
+    door_open: bool | None = None  # null without a door contact
+    unlocked: bool | None = None  # null without GPIO
     lockdown: bool | None = None
     backup_age_seconds: int | None = None  # null if there has been none
 

@@ -1,0 +1,82 @@
+"""Disk, clock, temperature and power."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from edge.core.config import Config
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+from edge.terminal.clock import RTC_AGREEMENT_SECONDS, RTC_EARLIEST, RTC_FOLDER, Clock
+from edge.terminal.vitals import THERMOMETER
+
+LEAST_FREE_BYTES = 200_000_000
+HOTTEST_C = 80.0  # a Raspberry Pi slows down from here
+
+_PLATFORM = Path("/sys/devices/platform")
+_SINCE_BOOT = 16  # the firmware repeats each flag this many bits up, and keeps it set
+_THROTTLING = {
+    0b0001: "the supply voltage has dropped since boot. Use a stronger supply, and give the lock its own",
+    0b1110: "the processor has been slowed since boot. Add a heat sink or a vent, and check the supply",
+}
+
+Record = Callable[[str, str], None]
+
+
+def test_disk(folder: StateFolder, record_property: Record) -> None:
+    path = folder.path.absolute()
+    place = next(each for each in (path, *path.parents) if each.exists())
+    free = shutil.disk_usage(place).free
+    needed = LEAST_FREE_BYTES + (folder.database.stat().st_size if folder.database.exists() else 0)  # a backup's copy
+    record_property("free", f"{free // 10**6:,} MB free")
+    if os.statvfs(place).f_flag & os.ST_RDONLY:
+        pytest.fail(f"{place} is read-only, so nobody can be let in. See `dmesg`; a worn card needs replacing")
+    if free < needed:
+        pytest.fail(f"{place} has {free // 10**6:,} MB free and needs {needed // 10**6:,}. Delete what is not needed")
+
+
+def test_clock_is_trusted(folder: StateFolder, settings: Config, request: pytest.FixtureRequest) -> None:
+    if Clock(settings, folder, read_only=True).stamp().clock_trusted:
+        return
+    if not settings.door.schedule:
+        store: Store | None = request.getfixturevalue("store") if folder.database.exists() else None
+        if store is None or not any(member.person.rules.needs_time for member in store.people.members()):
+            pytest.skip("there is no source of time, and no rule needs one")
+    pytest.fail("rules need the time, and the clock is not trusted. Turn on NTP, set `rtc`, or start the hub")
+
+
+def test_real_time_clock(settings: Config) -> None:
+    if settings.rtc is None:
+        pytest.skip("the config names no `rtc`")
+    try:
+        rtc = int((RTC_FOLDER / settings.rtc / "since_epoch").read_text())
+    except (OSError, ValueError) as error:
+        pytest.fail(f"{settings.rtc} cannot be read: {error}. Check its overlay and battery, then run `hwclock -w`")
+    if rtc < RTC_EARLIEST or abs(rtc - time.time()) > RTC_AGREEMENT_SECONDS:
+        shown = datetime.fromtimestamp(rtc, UTC)
+        pytest.fail(f"{settings.rtc} says {shown}. Check its battery, set the system's time, then run `hwclock -w`")
+
+
+def test_temperature(record_property: Record) -> None:
+    try:
+        celsius = int(THERMOMETER.read_text()) / 1000
+    except (OSError, ValueError):
+        pytest.skip("this machine has no thermometer")
+    record_property("temperature", f"{celsius:.0f} °C")
+    if celsius >= HOTTEST_C:
+        pytest.fail(f"the processor is at {celsius:.0f} °C. Add a heat sink or a vent, and keep it out of the sun")
+
+
+def test_throttling() -> None:
+    report = next(_PLATFORM.glob("soc*/*firmware/get_throttled"), None)
+    if report is None:
+        pytest.skip("only a Raspberry Pi's firmware reports throttling")
+    flags = int(report.read_text(), 16)
+    for mask, trouble in _THROTTLING.items():
+        if (flags | flags >> _SINCE_BOOT) & mask:
+            pytest.fail(trouble)

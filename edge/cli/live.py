@@ -53,7 +53,7 @@ def _wants_other_hand() -> bool:
 
 
 def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> None:
-    from edge.terminal.control import request_enrolment
+    from edge.terminal.control import ask_daemon
     from edge.terminal.process import stop_signal
     from firmware_bridge.transport import connect
 
@@ -64,7 +64,7 @@ def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> N
         except (ConnectionRefusedError, FileNotFoundError):
             _enrol_without_daemon(request, console, folder, config)
         else:
-            for progress in request_enrolment(daemon, request, cancel):
+            for progress in ask_daemon(daemon, request, cancel):
                 console.tell(progress)
     if not console.enrolled:
         raise typer.Exit(EXIT_REFUSED)

@@ -1,8 +1,8 @@
 """`palmgate run`."""
 
-import logging
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,16 +11,16 @@ import typer
 from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.printing import counted, note, progress, say
+from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 
 if TYPE_CHECKING:
+    from edge.link.protocol import Check
     from edge.terminal.terminal import Terminal
     from firmware_bridge.replay import Replay
-
-log = logging.getLogger(__name__)
 
 
 def run(
@@ -54,12 +54,14 @@ def run(
         elif url is not None:
             address = Broker.at(url, settings.mqtt)
         with sole("run", folder):
+            from edge.terminal.service import keep_door
             from edge.terminal.terminal import open_terminal
 
-            with open_terminal(folder, settings, address, replay=files is not None) as terminal:
-                if files is None:
-                    _watch(terminal, folder, stop)
-                else:
+            if files is None:
+                opener = partial(open_terminal, folder, settings, address, selftest=partial(_selftest, folder, config))
+                keep_door(folder, settings, opener, _print, stop)
+            else:
+                with open_terminal(folder, settings, address, replay=True) as terminal:
                     _replay(terminal, folder, files, stop)
 
 
@@ -81,16 +83,16 @@ def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
     return files
 
 
-def _watch(terminal: "Terminal", folder: StateFolder, stop: threading.Event) -> None:
-    from edge.terminal.camera import Camera
-    from edge.terminal.control import taking_requests
-    from edge.terminal.daemon import Daemon
+def _selftest(folder: StateFolder, config: Path | None) -> "list[Check]":
+    """What the hub's self-test command runs."""
+    from edge.link.protocol import Check
+    from edge.selftest.runner import run_selftests
 
-    terminal.listeners.append(_print)
-    daemon = Daemon(terminal, Camera(folder.bridge_socket, stop))
-    with taking_requests(folder.control_socket, daemon.enrol):
-        log.info("Ready." if terminal.link else "Ready. No broker is set, so events stay in the log.")
-        daemon.run(stop)
+    try:
+        checks = run_selftests(folder.path, config).checks
+    except PalmgateError as error:
+        return [Check("selftest", "failed", str(error)[: limits.SYNC_TEXT_CHARACTERS])]
+    return [Check(check.name, check.outcome, check.note[: limits.SYNC_TEXT_CHARACTERS]) for check in checks]
 
 
 def _print(event: Event) -> None:

@@ -2,10 +2,37 @@
 
 import getpass
 import os
+import time
+
+import typer
 
 from edge.cli import options
-from edge.cli.options import read_config
+from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.printing import note, say
+from edge.core import limits
+from edge.core.errors import PalmgateError
+from edge.core.state import StateFolder
+
+
+def unlock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Pulse the lock through the running daemon, and log who asked."""
+    from edge.terminal.control import ask_daemon
+    from edge.terminal.enrol_messages import UnlockRequest
+    from edge.terminal.process import stop_signal
+    from firmware_bridge.transport import connect
+
+    read_config(config, state)
+    folder = StateFolder.at(state)
+    try:
+        daemon = connect(folder.control_socket)
+    except (ConnectionRefusedError, FileNotFoundError):
+        raise PalmgateError(f"no working daemon serves {folder.path}: start `palmgate run`") from None
+    with stop_signal() as cancel:
+        (answer,) = ask_daemon(daemon, UnlockRequest(who_asks(), time.monotonic() + limits.UNLOCK_SECONDS), cancel)
+    if answer.step != "unlocked":
+        note(f"The door stays locked: {answer.text}")
+        raise typer.Exit(EXIT_REFUSED)
+    say(answer.text)
 
 
 def lock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:

@@ -21,7 +21,7 @@ class DoorState:
     is_released: bool = False
     is_open: bool | None = None  # None without a contact
     alarms: frozenset[Reason] = frozenset()
-    exits: int = 0  # presses of the exit button so far
+    is_exit: bool = False  # the exit button was pressed at this very reading
 
 
 class Door:
@@ -29,7 +29,6 @@ class Door:
         self.lock = Lock(settings.pulse_seconds)
         self._settings = settings
         self._button, self._contact, self._case = Switch(), Switch(), Switch()
-        self._exits = 0
         self._opened_in_pulse = False
         self._last_released = -math.inf
         self._held_open_at: float | None = None
@@ -42,8 +41,8 @@ class Door:
 
     def sense(self, now: float, closed: Mapping[str, bool]) -> DoorState:
         """`closed` has each wired switch: a pressed `exit_button`, a shut door's `contact`, a shut case's `tamper`."""
-        if self._button.has_changed(now, closed.get("exit_button")) and self._button.is_closed:
-            self._exits += 1
+        is_exit = self._button.has_changed(now, closed.get("exit_button")) and bool(self._button.is_closed)
+        if is_exit:
             self.admit(now)
         if self.lock.is_released(now):
             self._last_released = now
@@ -53,7 +52,7 @@ class Door:
         self._time_opening(now, bool(is_open))
         self._case.has_changed(now, closed.get("tamper"))
         alarms = self._alarms | ({Reason.TAMPER} if self._case.is_closed is False else set())
-        return DoorState(self.lock.is_released(now), is_open, frozenset(alarms), self._exits)
+        return DoorState(self.lock.is_released(now), is_open, frozenset(alarms), is_exit)
 
     def _move(self, now: float) -> None:
         if self._contact.is_closed:

@@ -13,10 +13,11 @@ import msgspec
 
 from edge.core.event import Event
 from edge.gallery.event_log import EventLog
-from edge.link import protocol
+from edge.link import home_assistant, protocol
 from edge.link.broker import Broker
 from edge.link.connection import Connection
 from edge.link.follower import Follower
+from edge.link.home_assistant import Discovery
 from edge.link.messages import Health
 from edge.link.outbox import Outbox
 
@@ -40,14 +41,16 @@ class Link:
         events: EventLog,
         health: Callable[[], Health],
         follower: Follower | None = None,
+        discovery: Discovery | None = None,
     ) -> None:
-        self.follower = follower  # without one it subscribes to nothing
+        self.follower = follower  # without one it takes no command and no gallery
         self.tried = threading.Event()  # the first attempt to connect has ended, either way
         self.connected = False
         self._turned_away: str | None = None
         self._broker = broker
         self._root = root
         self._health = health
+        self._discovery = discovery
         self._outbox = Outbox(events, f"{root}/log")
         self._live: deque[tuple[float, Event]] = deque()
         self._last_seq = 0
@@ -151,6 +154,9 @@ class Link:
             connection.subscribe([f"{self._root}/{leaf}" for leaf in protocol.TO_TERMINAL])
             self.follower.conversation.ask_afresh()
             self._hub_wanted = time.monotonic()
+        if self._discovery is not None:
+            connection.subscribe([home_assistant.STATUS_TOPIC])
+            self._discovery.is_wanted = True
         self.connected = True
         self.tried.set()
         log.info("Connected to the broker at %s.", self._broker)
@@ -166,8 +172,11 @@ class Link:
         with suppress(BlockingIOError):
             self._bell.recv(4096)
         sent_live = self._send_live(connection)
+        self._receive(connection)
         if self.follower is not None:
             self._follow(self.follower, connection)
+        if self._discovery is not None and connection.room > 0 and self._discovery.take_turn(time.monotonic()):
+            connection.publish(self._discovery.topic, self._discovery.payload, retain=True)
         self._outbox.hear(answers)
         self._outbox.send(connection)
         unwatched = sent_live and not connection.owed  # only a publish that is owed an answer can show silence
@@ -175,10 +184,15 @@ class Link:
             self._next_health = time.monotonic() + HEALTH_SECONDS
             connection.publish(f"{self._root}/health", msgspec.json.encode(self._health()), retain=True)
 
-    def _follow(self, follower: Follower, connection: Connection) -> None:
+    def _receive(self, connection: Connection) -> None:
         for message in connection.received():
-            leaf = message.topic.removeprefix(f"{self._root}/")
-            follower.hear(leaf, message.payload, time.monotonic(), retained=message.retained)
+            if self._discovery is not None and message.topic == home_assistant.STATUS_TOPIC:
+                self._discovery.hear(message.payload)
+            elif self.follower is not None:
+                leaf = message.topic.removeprefix(f"{self._root}/")
+                self.follower.hear(leaf, message.payload, time.monotonic(), retained=message.retained)
+
+    def _follow(self, follower: Follower, connection: Connection) -> None:
         follower.watch(time.monotonic())
         if question := follower.speak(time.monotonic()):
             connection.send(f"{self._root}/{question[0]}", question[1])

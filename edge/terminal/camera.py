@@ -34,14 +34,22 @@ class Camera:
         try:
             reply = self._client.read()
         except BridgeError as error:
-            reply = CameraFault(str(error))
+            self._miss(asked, str(error))
+            return None
         if isinstance(reply, Frame | BadFile):
             self.fault = self._failing_since = None
             sight = look(reply) if isinstance(reply, Frame) else Reason.BAD_FILE
             is_stale = isinstance(sight, Shot) and not sight.is_fresh(time.monotonic())
             return Reason.STALE_FRAME if is_stale else sight
+        if isinstance(reply, CameraFault):  # the bridge has already waited, or seen its camera die
+            self.fault = reply.text
+            self._stop.wait(RETRY_SECONDS)
+        else:
+            self._miss(asked, "the bridge has played all its files")
+        return None
+
+    def _miss(self, asked: float, why: str) -> None:
         if self._failing_since is None:
             self._failing_since = asked
         if not self._stop.wait(RETRY_SECONDS) and time.monotonic() - self._failing_since >= GRACE_SECONDS:
-            self.fault = reply.text if isinstance(reply, CameraFault) else "the bridge has played all its files"
-        return None
+            self.fault = why

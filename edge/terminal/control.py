@@ -14,7 +14,7 @@ import msgspec
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id, person_name
-from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress
+from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
 from edge.terminal.process import on_stop
 from firmware_bridge.source import BridgeError
 from firmware_bridge.transport import listen
@@ -43,8 +43,8 @@ class Caller:
 
 
 @contextmanager
-def taking_requests(path: Path, enrol: Callable[[EnrolRequest, Operator], None]) -> Iterator[None]:
-    """Listen while the block runs. `enrol` is called from another thread."""
+def taking_requests(path: Path, take: Callable[[Request, Operator], None]) -> Iterator[None]:
+    """Listen while the block runs. `take` is called from another thread."""
     try:
         listener = listen(path)
     except (BridgeError, OSError) as error:
@@ -55,7 +55,7 @@ def taking_requests(path: Path, enrol: Callable[[EnrolRequest, Operator], None])
         while not closing.is_set():
             with suppress(OSError):
                 if select.select([listener], [], [], ACCEPT_SECONDS)[0]:
-                    _take(listener.accept()[0], enrol)
+                    _take(listener.accept()[0], take)
 
     thread = threading.Thread(target=serve, name="control", daemon=True)
     with listener:
@@ -69,22 +69,27 @@ def taking_requests(path: Path, enrol: Callable[[EnrolRequest, Operator], None])
             thread.join()
 
 
-def _take(connection: socket.socket, enrol: Callable[[EnrolRequest, Operator], None]) -> None:
+def _take(connection: socket.socket, take: Callable[[Request, Operator], None]) -> None:
     try:
         _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
         if user not in (0, os.geteuid()):
-            raise PalmgateError("only the daemon's own user and root may enrol")
+            raise PalmgateError("only the daemon's own user and root may enrol or unlock")
         connection.settimeout(limits.CONTROL_REQUEST_SECONDS)
         with connection.makefile("rb") as lines:
-            request = msgspec.json.decode(lines.readline(limits.CONTROL_MESSAGE_BYTES), type=EnrolRequest)
-        person = Person(person_id(request.person.id), person_name(request.person.name))
+            request = _tidy(msgspec.json.decode(lines.readline(limits.CONTROL_MESSAGE_BYTES), type=Request))
     except (OSError, PalmgateError, RecursionError, ValueError, msgspec.DecodeError) as error:
         Caller(connection).tell(Progress("failed", f"the daemon refused the request: {error}"))
     else:
-        enrol(EnrolRequest(person, request.replace), Caller(connection))
+        take(request, Caller(connection))
 
 
-def request_enrolment(connection: socket.socket, request: EnrolRequest, cancel: threading.Event) -> Iterator[Progress]:
+def _tidy(request: Request) -> Request:
+    if isinstance(request, UnlockRequest):
+        return UnlockRequest(person_name(request.by), request.deadline)
+    return EnrolRequest(Person(person_id(request.person.id), person_name(request.person.name)), request.replace)
+
+
+def ask_daemon(connection: socket.socket, request: Request, cancel: threading.Event) -> Iterator[Progress]:
     """The command's side. After `cancel` it reads on, so that it reports what really happened."""
     connection.settimeout(limits.CONTROL_SILENCE_SECONDS)
     with suppress(OSError), connection, connection.makefile("rb") as lines:
@@ -95,4 +100,4 @@ def request_enrolment(connection: socket.socket, request: EnrolRequest, cancel: 
             yield progress
             if progress.is_last:
                 return
-    raise PalmgateError("the daemon stopped answering; `palmgate list` shows whether the palm was stored")
+    raise PalmgateError("the daemon stopped answering; `palmgate list` and `palmgate events` show what was done")

@@ -6,14 +6,18 @@ from queue import SimpleQueue
 from threading import Event
 
 from edge.core.event import EventType
+from edge.core.notify import Notifier
 from edge.core.person import Person
 from edge.core.reasons import Reason
+from edge.door.indicator import Signal
 from edge.link import protocol
 from edge.link.follower import Errand
 from edge.link.messages import CameraState
 from edge.terminal.camera import Camera
 from edge.terminal.doorway import Doorway
-from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress
+from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
+from edge.terminal.entrance import Entrance
+from edge.terminal.hardware import Hardware
 from edge.terminal.live_enrolment import LiveEnrolment
 from edge.terminal.remote import HubOperator
 from edge.terminal.sight import Sight
@@ -23,25 +27,33 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, terminal: Terminal, camera: Camera) -> None:
+    def __init__(self, terminal: Terminal, camera: Camera, hardware: Hardware | None = None) -> None:
         self._terminal = terminal
         self._camera = camera
         self._doorway = Doorway(terminal)
-        self._requests: SimpleQueue[tuple[EnrolRequest, Operator]] = SimpleQueue()
+        self._entrance = Entrance(terminal, hardware or Hardware())
+        self._requests: SimpleQueue[tuple[Request, Operator]] = SimpleQueue()
         self._enrolment: LiveEnrolment | None = None
         self._hub_operator: HubOperator | None = None  # of the enrolment that the hub last began
 
-    def enrol(self, request: EnrolRequest, operator: Operator) -> None:
-        """Start a live enrolment, from any thread."""
+    def take(self, request: Request, operator: Operator) -> None:
+        """Start a live enrolment or an unlock, from any thread."""
         self._requests.put((request, operator))
 
     def run(self, stop: Event) -> None:
+        """Only this loop feeds systemd's watchdog. It turns whether or not there is a camera."""
+        notifier = Notifier()
+        notifier.ready()
         while True:
+            notifier.alive()
+            self._entrance.turn(self._signal(), repeated_denials=self._doorway.slowdown.is_alarmed(time.monotonic()))
             sight = self._camera.look()
             self._terminal.keep_up()
             self._take_requests()
             if stop.is_set():
+                notifier.stopping()
                 self._abandon("the daemon was stopped")
+                self._entrance.close()
                 return
             self._watch_camera(sight)
             if self._enrolment is not None and not self._enrolment.done:
@@ -50,16 +62,36 @@ class Daemon:
                 self._enrolment = None
                 self._doorway.see(sight)
 
+    def _signal(self) -> Signal | None:
+        vitals = self._terminal.vitals
+        if vitals.camera == "fault" or vitals.store_fault:
+            return Signal.OUT_OF_ORDER
+        if self._enrolment is not None and not self._enrolment.done:
+            return Signal.ENROLLING
+        return Signal.ADJUST if self._doorway.needs_adjusting else None
+
     def _take_requests(self) -> None:
         while not self._requests.empty():
-            self._begin_enrolment(*self._requests.get())
+            request, operator = self._requests.get()
+            if not isinstance(request, UnlockRequest):
+                self._begin_enrolment(request, operator)
+            elif operator.has_cancelled():
+                operator.tell(Progress("failed", "it was cancelled"))
+            elif refusal := self._terminal.unlock(Reason.LOCAL_COMMAND, request.by, request.deadline):
+                operator.tell(Progress("failed", refusal.explanation))
+            else:
+                has_relay = self._terminal.config.door.relay is not None
+                operator.tell(Progress("unlocked", "Unlocked." if has_relay else "Logged, but no relay is configured."))
         while self._terminal.remote is not None and self._terminal.remote.errands:
             self._obey(self._terminal.remote.errands.popleft())
 
     def _obey(self, errand: Errand) -> None:
         match errand.command.order:
             case protocol.Unlock():
-                self._terminal.unlock_for_hub(errand)
+                if refusal := self._terminal.unlock(Reason.HUB_COMMAND, errand.command.by, errand.deadline):
+                    errand.answer("failed", refusal.explanation)
+                else:
+                    errand.answer("done")
             case protocol.Enrol() if time.monotonic() >= errand.deadline:
                 errand.answer("failed", Reason.DELAYED_MESSAGE.explanation)
             case protocol.Enrol(person):

@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable
 
+from edge.core.event import EventType
 from edge.core.reasons import Reason
 from edge.door.presence import Change, Presence
 from edge.door.presentation import Presentation, Shot
+from edge.door.slowdown import Slowdown
 from edge.recognition.capture import Capture
 from edge.recognition.cascade import Verdict
 from edge.terminal.sight import Sight, advice
@@ -17,6 +19,8 @@ FINAL = {Reason.MATCH, Reason.AMBIGUOUS, Reason.ERROR, Reason.STORE_DAMAGED, Rea
 
 class Doorway:
     def __init__(self, terminal: Terminal, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self.slowdown = Slowdown(terminal.config.door.slow_down_after)
+        self.needs_adjusting = False  # the undecided hand has been given advice
         self._terminal = terminal
         self._now = monotonic
         self._presence = Presence()
@@ -32,6 +36,7 @@ class Doorway:
             self._decide(Verdict(Reason.ERROR))
             return
         self._undecided.see(sight)
+        self.needs_adjusting = self.needs_adjusting or advice(sight) not in (None, Reason.NO_HAND)
         if change is Change.LEFT:
             self._undecided.end(self._now())
         self._advance(self._undecided)
@@ -47,7 +52,8 @@ class Doorway:
         self._presence = Presence(occupied=True)
 
     def _advance(self, presentation: Presentation[Capture]) -> None:
-        if shot := presentation.attempt(self._now()):
+        is_slowed = self.slowdown.must_wait(self._now())
+        if not is_slowed and (shot := presentation.attempt(self._now())):
             verdict = self._terminal.identify(shot)
             if verdict.reason is Reason.MATCH and not shot.is_fresh(self._now()):
                 verdict = Verdict(Reason.STALE_FRAME)  # a slow match: a newer frame may still open the door
@@ -56,9 +62,14 @@ class Doorway:
                 return
             presentation.failed(verdict.reason)
         if reason := presentation.denial(self._now()):
-            self._decide(Verdict(reason))
+            self._decide(Verdict(Reason.SLOWED_DOWN if is_slowed else reason))
 
     def _decide(self, verdict: Verdict, shot: Shot[Capture] | None = None) -> None:
-        self._undecided = None
-        self._terminal.decide(verdict, lambda: shot is not None and shot.is_fresh(self._now()))
+        was_matched = self._undecided is not None and self._undecided.attempts > 0
+        self._undecided, self.needs_adjusting = None, False
+        event = self._terminal.decide(verdict, lambda: shot is not None and shot.is_fresh(self._now()))
+        if event is not None and event.event_type is EventType.ACCEPT:
+            self.slowdown.accepted()
+        elif was_matched:
+            self.slowdown.denied(self._now())
         self._terminal.watch_pattern(verdict.reason)

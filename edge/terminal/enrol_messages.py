@@ -1,4 +1,4 @@
-"""What passes between a live enrolment and whoever started it."""
+"""What passes between the decision loop and whoever asks it to enrol or unlock."""
 
 from typing import Literal, Protocol
 
@@ -6,12 +6,20 @@ import msgspec
 
 from edge.core.person import Person
 
-Step = Literal["prompt", "advice", "enrolled", "failed"]
+Step = Literal["prompt", "advice", "enrolled", "unlocked", "failed"]
 
 
-class EnrolRequest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class EnrolRequest(msgspec.Struct, frozen=True, tag="enrol", forbid_unknown_fields=True):
     person: Person
     replace: bool
+
+
+class UnlockRequest(msgspec.Struct, frozen=True, tag="unlock", forbid_unknown_fields=True):
+    by: str
+    deadline: float  # CLOCK_MONOTONIC; after it, the visitor may have gone
+
+
+Request = EnrolRequest | UnlockRequest
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -20,7 +28,7 @@ class Progress(msgspec.Struct, frozen=True):
 
     @property
     def is_last(self) -> bool:
-        return self.step in ("enrolled", "failed")
+        return self.step in ("enrolled", "unlocked", "failed")
 
 
 class Operator(Protocol):

@@ -23,8 +23,22 @@ class Panel:
         self.reader = reader
         self._format = CARD_FORMATS[settings.card_format]
         self._facility = settings.facility_code
+        self._refused: list[tuple[str, str]] = []
 
-    def present(self, person: str, card: str | None) -> str | None:
+    def offer(self, person: str, card: str | None) -> bool:
+        """Whether the card now waits for the panel's next poll."""
+        if why := self._present(person, card):
+            self._refused.append((person, why))
+        return why is None
+
+    def failures(self) -> list[tuple[str, str]]:
+        """Each person whose card has not reached the panel since the last call, and why."""
+        failures, self._refused = self._refused, []
+        while self.reader.lost:
+            failures.append((self.reader.lost.popleft(), "the panel did not fetch it in time"))
+        return failures
+
+    def _present(self, person: str, card: str | None) -> str | None:
         """Why the card could not be offered, if it could not. No reason shows the number."""
         if card is None:
             return "the person has no card number"

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from edge.core.config import Config
@@ -19,17 +19,22 @@ from edge.terminal.vitals import Vitals
 
 WAITING = 1000  # events and errands, should the decision loop stall
 
+SelfTest = Callable[[], list[protocol.Check]]  # it runs on a thread of its own, and may take a minute
+
 
 class Remote:
     """The follower's `Host`."""
 
-    def __init__(self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals) -> None:
+    def __init__(
+        self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals, selftest: SelfTest = list
+    ) -> None:
         self.events: deque[Event] = deque(maxlen=WAITING)  # committed, and not yet told to the listeners
         self.errands: deque[Errand] = deque(maxlen=WAITING)
         self._folder = folder
         self._config = config
         self._clock = clock
         self._vitals = vitals
+        self._selftest = selftest
         self._testing = threading.Lock()
 
     def stamp(self) -> Stamp:
@@ -58,7 +63,8 @@ class Remote:
     def _test(self, errand: Errand) -> None:
         try:
             errand.answer("progress", "Testing.")
-            errand.answer("done", checks=tuple(self_check(self._folder, self._config, self._clock, self._vitals)))
+            checks = [*self._selftest(), *self_check(self._folder, self._config, self._clock, self._vitals)]
+            errand.answer("done", checks=tuple({check.name: check for check in checks}.values()))
         except Exception as error:  # the hub must hear of it
             errand.answer("failed", str(error))
         finally:

@@ -1,4 +1,4 @@
-"""What the hub's self-test command checks. It opens nothing and changes nothing."""
+"""What the running daemon adds to the self-tests, for its hub. It opens nothing and changes nothing."""
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
@@ -10,7 +10,6 @@ from edge.terminal.vitals import Vitals
 
 
 def self_check(folder: StateFolder, config: Config, clock: Clock, vitals: Vitals) -> list[Check]:
-    """It runs on a thread of its own, and may take a minute."""
     stamp = clock.stamp()
     trust = "trusted" if stamp.clock_trusted else "not trusted, so people with a time rule are denied"
     return [

@@ -18,7 +18,8 @@ from edge.door.presentation import Shot
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.link.broker import Broker
-from edge.link.follower import Errand, Follower
+from edge.link.follower import Follower
+from edge.link.home_assistant import Discovery
 from edge.link.link import Link
 from edge.link.pairing import Pairing
 from edge.recognition.capture import Capture
@@ -26,7 +27,7 @@ from edge.recognition.cascade import Verdict
 from edge.terminal.admission import admit
 from edge.terminal.clock import Clock
 from edge.terminal.housekeeping import housekeeping
-from edge.terminal.remote import Remote
+from edge.terminal.remote import Remote, SelfTest
 from edge.terminal.sight import match
 from edge.terminal.vitals import Vitals
 
@@ -60,7 +61,7 @@ class Terminal:
                 return self._store.events.append(stamp, EventType.DENY, verdict.reason)
             if not is_fresh():
                 return self._store.events.append(stamp, EventType.DENY, Reason.STALE_FRAME)
-            if self._has_lost_hub():
+            if self.has_lost_hub():
                 return self._store.events.append(stamp, EventType.DENY, Reason.SYNC_STALE, verdict.person)
             return admit(self._store, stamp, verdict.person, verdict.palm)
 
@@ -71,26 +72,27 @@ class Terminal:
 
     def record(
         self, event_type: EventType, reason: Reason, person: str | None = None, detail: str | None = None
-    ) -> None:
+    ) -> Event | None:
         """Log something that is not a decision."""
-        self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
+        return self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
 
-    def unlock_for_hub(self, errand: Errand) -> None:
-        """The checks are made once the store is ours, since the wait for it can be long."""
+    def unlock(self, command: Reason, by: str, deadline: float) -> Reason | None:
+        """Why not, if it is refused. The checks are made once the store is ours, since the wait for it can be long."""
 
         def write() -> Event:
-            event_type, reason = EventType.UNLOCK, Reason.HUB_COMMAND
-            if time.monotonic() >= errand.deadline:
+            event_type, reason = EventType.UNLOCK, command
+            if time.monotonic() >= deadline:
                 event_type, reason = EventType.REFUSED, Reason.DELAYED_MESSAGE
             elif self._store.bars.lockdown():
                 event_type, reason = EventType.REFUSED, Reason.LOCKDOWN
-            return self._store.events.append(self.clock.stamp(), event_type, reason, detail=errand.command.by)
+            elif Reason.NO_GPIO in self.vitals.hardware_faults:
+                event_type, reason = EventType.REFUSED, Reason.NO_GPIO
+            return self._store.events.append(self.clock.stamp(), event_type, reason, detail=by)
 
         event = self._commit(write)
-        if event is not None and event.event_type is EventType.UNLOCK:
-            errand.answer("done")
-        else:
-            errand.answer("failed", (event.reason if event else Reason.STORE_UNUSABLE).explanation)
+        if event is None:
+            return Reason.STORE_UNUSABLE
+        return None if event.event_type is EventType.UNLOCK else event.reason
 
     def keep_up(self) -> None:
         """Take in what the sync has committed: a little each frame, so that no decision waits for all of it."""
@@ -113,7 +115,7 @@ class Terminal:
             self.record(EventType.FAULT if self.vitals.fixed_pattern else EventType.FAULT_CLEARED, Reason.FIXED_PATTERN)
             self.report_health()
 
-    def _has_lost_hub(self) -> bool:
+    def has_lost_hub(self) -> bool:
         """With `sync.deny_after_minutes` set, a restart earns no new grace: the hub must answer first."""
         minutes = self.config.sync.deny_after_minutes
         if minutes is None or self.link is None or self.link.follower is None:
@@ -143,7 +145,7 @@ class Terminal:
 
 @contextmanager
 def open_terminal(
-    folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False
+    folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False, selftest: SelfTest = list
 ) -> Iterator[Terminal]:
     """A terminal with its gallery loaded and its link, if it has a broker, connecting in the background."""
     clock = Clock(config, folder, replay=replay)
@@ -156,10 +158,12 @@ def open_terminal(
             root = f"{config.mqtt.prefix}/{config.terminal}"
             follower = None
             if pairing := Pairing.find(folder):
-                terminal.remote = Remote(folder, config, clock, terminal.vitals)
+                terminal.remote = Remote(folder, config, clock, terminal.vitals, selftest)
                 follower = Follower(store, pairing, terminal.remote, time.monotonic())
             health = partial(terminal.vitals.health, store, clock)
-            link = terminal.link = Link(broker, root, store.events, health, follower)
+            is_announced = config.mqtt.home_assistant and not replay
+            discovery = Discovery(config.mqtt.prefix, config.terminal, config.door) if is_announced else None
+            link = terminal.link = Link(broker, root, store.events, health, follower, discovery)
             terminal.listeners.append(link.announce)
             link.start()
             stack.callback(link.stop)

@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
+from edge.door.door import DoorState
 from edge.gallery.store import Store
 from edge.link.messages import CameraState, Health
 from edge.terminal.clock import Clock
@@ -23,6 +24,9 @@ class Vitals:
     store_fault: Reason | None = None  # until an event is next written
     fixed_pattern: bool = False  # from a denial that it caused until the next accept
     sync_stale: bool = False  # the link's thread writes this one
+    door: DoorState | None = None  # None without a working keeper
+    alarms: frozenset[Reason] = frozenset()
+    hardware_faults: frozenset[Reason] = frozenset()
     decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
 
     def note_sync(self, event: Event) -> None:
@@ -36,10 +40,10 @@ class Vitals:
             Reason.FIXED_PATTERN: self.fixed_pattern,
             Reason.SYNC_STALE: self.sync_stale,
         }
-        return {fault for fault, is_held in holds.items() if fault and is_held}
+        return {fault for fault, is_held in holds.items() if fault and is_held} | self.hardware_faults
 
     def health(self, store: Store, clock: Clock) -> Health:
-        faults = self.faults()
+        faults, door = self.faults(), self.door
         people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
             people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
@@ -63,6 +67,9 @@ class Vitals:
             decision_ms=self.decision_ms,
             temperature_c=temperature,
             disk_free_bytes=disk_free,
+            alarms=sorted(self.alarms),
+            door_open=door.is_open if door else None,
+            unlocked=door.is_released if door else None,
             lockdown=lockdown,
             backup_age_seconds=None if last_backup is None else max(0, round(stamp.time.timestamp() - last_backup)),
         )

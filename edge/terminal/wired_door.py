@@ -47,6 +47,12 @@ class WiredDoor:
             return False
         return True
 
+    def forget_news(self) -> None:
+        """Keep only how the door is now, so that no old press is later taken for a new one."""
+        for _ in range(len(self.news) - 1):
+            if (state := self.news.popleft()) and state.is_exit:
+                log.warning("The exit button was pressed, and that could not be logged.")
+
     def __enter__(self) -> Self:
         self._start()
         self._thread.start()

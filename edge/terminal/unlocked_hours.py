@@ -1,0 +1,55 @@
+"""The hours in which the door stays unlocked. Lockdown, an untrusted clock or any doubt keeps it locked."""
+
+import logging
+import math
+
+from edge.core.event import EventType
+from edge.core.reasons import Reason
+from edge.door.access import in_hours
+from edge.terminal.terminal import Terminal
+
+CHECK_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class UnlockedHours:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._schedule = terminal.config.door.schedule
+        self._are_on = False
+        self._checked = -math.inf
+
+    def are_on(self, now: float) -> bool:
+        """They begin only once their event is logged, and end whether or not that can be."""
+        if self._schedule and now - self._checked >= CHECK_SECONDS:
+            self._checked = now
+            if bar := self._bar():
+                self.end(bar)
+            elif not self._are_on:
+                is_logged = self._terminal.record(EventType.UNLOCK, Reason.UNLOCKED_HOURS) is not None
+                self._are_on = is_logged
+                if is_logged and (bar := self._bar()):  # the wait for the store can be long
+                    self.end(bar)
+        return self._are_on
+
+    def end(self, reason: Reason = Reason.UNLOCKED_HOURS) -> None:
+        if self._are_on:
+            self._are_on = False
+            self._terminal.record(EventType.RELOCK, reason)
+
+    def _bar(self) -> Reason | None:
+        """Why the door must be locked now."""
+        store, stamp = self._terminal.gallery.store, self._terminal.clock.stamp()
+        try:
+            bars = {
+                Reason.LOCKDOWN: store.bars.lockdown(),
+                Reason.SYNC_STALE: self._terminal.has_lost_hub(),
+                Reason.CLOCK_UNTRUSTED: not stamp.clock_trusted,
+                Reason.UNLOCKED_HOURS: not in_hours(self._schedule, store.site.get(), stamp.time),
+            }
+        except Exception as error:
+            if self._are_on:
+                log.error("The unlocked hours cannot be checked, so the door locks: %s", error)
+            return Reason.ERROR
+        return next((reason for reason, applies in bars.items() if applies), None)

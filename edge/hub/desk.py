@@ -55,8 +55,9 @@ class Desk:
     def greet(self, now: float) -> list[tuple[str, bytes]]:
         """On each new connection: tell every terminal that its open question may be lost."""
         self._run = secrets.token_hex(8)
-        self._announced.clear()
-        return self._announce(self._hub.doors.all(), now)
+        doors = self._hub.doors.all()
+        self._announced = {door.name: -1 for door in doors}  # only a greeting has the count 0
+        return self._announce(doors, now)
 
     def nudge(self, now: float) -> list[tuple[str, bytes]]:
         """The topics and payloads that tell terminals of a change or a command."""
@@ -84,7 +85,7 @@ class Desk:
         epoch, revision = ledger.epoch(), ledger.revision()
         payloads = []
         for door in doors:
-            count = self._announced[door.name] = self._announced.get(door.name, -1) + 1
+            count = self._announced[door.name] = self._announced.get(door.name, 0) + 1
             self._quiet_until[door.name] = now + NUDGE_SECONDS
             keys = _keys(identity, door.hub_key) or identity.keys[0]
             payload = seal(Announce(self._run, count, epoch, revision), Sender.HUB, door.name, keys, door.keys)

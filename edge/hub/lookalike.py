@@ -15,8 +15,8 @@ from edge.recognition.line_field import CELLS, DIRECTIONS
 from edge.recognition.template import Template
 from edge.recognition.verifier import CODE_CELLS, WIDE, align
 
-SHORTLIST = 16
-SAME_PALM = 0.3
+SHORTLIST = 32
+SAME_PALM = 0.27  # on real palms the best stranger scored 0.25, and the same palm on another day about 0.43
 
 _BILINEAR = np.array([0.5, 1, 0.5], np.float32)
 _QUERY_STEPS, _QUERY_ZERO = 14, 64

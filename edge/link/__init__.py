@@ -1,1 +1,1 @@
-"""What the terminal says over MQTT, and the connection that carries it."""
+"""What the terminal says over MQTT, its end of the sync, and the connection that carries both."""

@@ -20,6 +20,7 @@ from edge.link.protocol import Announce, Answer, Cursor, NewKey, Page
 HEARTBEAT_SECONDS = 30.0
 LEAST_PATIENCE_SECONDS = 2.0  # before asking again; it doubles with each silence
 LEAST_ROOM_BYTES = 16_000  # and the page asked for halves, for a slow link's sake
+GREETING_SECONDS = 0.25  # the patience with a question that crossed the hub's greeting
 _REMEMBERED = 16  # runs of the hub, and questions given up
 
 
@@ -29,7 +30,7 @@ class Conversation:
         self.room = limits.SYNC_MESSAGE_BYTES
         self.answered = -math.inf  # when the question last answered with a page was asked
         self._nonce: str | None = None
-        self._asked = -math.inf
+        self._asked = self._give_up = -math.inf
         self._patience = LEAST_PATIENCE_SECONDS
         self._has_more = True
         self._given_up: deque[str] = deque(maxlen=_REMEMBERED)
@@ -51,20 +52,21 @@ class Conversation:
 
     def ask(self, now: float) -> str | None:
         """The nonce for a question, if one is due."""
-        if self._nonce is not None and now - self._asked >= self._patience:
+        if self._nonce is not None and now >= self._give_up:
             self._patience = min(2 * self._patience, limits.NONCE_SECONDS)
             self.room = max(self.room // 2, LEAST_ROOM_BYTES)
             self.ask_afresh()
         if self._nonce is not None or not (self._has_more or now - self._asked >= HEARTBEAT_SECONDS):
             return None
         self._nonce, self._asked, self._has_more = secrets.token_hex(16), now, False
+        self._give_up = now + self._patience
         return self._nonce
 
-    def hear_announcement(self, announce: Announce) -> None:
+    def hear_announcement(self, announce: Announce, now: float) -> None:
         if announce.count <= self._announced.get(announce.run, -1):
             raise Refusal(Reason.REPLAYED_MESSAGE)
-        if announce.run not in self._announced and announce.count == 0:  # the hub has only now connected
-            self.ask_afresh()
+        if announce.count == 0:  # the hub has only now connected, so the open question may never have reached it
+            self._give_up = min(self._give_up, max(now, self._asked + GREETING_SECONDS))
         self._announced[announce.run] = announce.count
         if len(self._announced) > _REMEMBERED:
             del self._announced[next(iter(self._announced))]

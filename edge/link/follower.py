@@ -39,7 +39,7 @@ class Errand:
         self._send = send
         self._indexes = count()
 
-    def answer(self, step: Any, text: str = "", **fields: Any) -> None:
+    def answer(self, step: protocol.Step, text: str = "", **fields: Any) -> None:
         self._send(Response(self.command.id, next(self._indexes), step, text[: limits.SYNC_TEXT_CHARACTERS], **fields))
 
 
@@ -154,7 +154,7 @@ class Follower:
             raise Refusal(Reason.BAD_SIGNATURE)
         message = decode(envelope.open(self._pairing.keys), protocol.FROM_HUB)
         if isinstance(message, Announce):
-            self.conversation.hear_announcement(message)
+            self.conversation.hear_announcement(message, now)
             return
         deadline = self.conversation.hear_answer(message, now)
         if isinstance(message, NewKey):

@@ -13,6 +13,8 @@ import msgspec
 
 from edge.core.event import Event
 from edge.core.reasons import Reason
+from edge.link import protocol
+from edge.link.pairing import Pairing
 
 CameraState = Literal["starting", "ok", "fault"]
 
@@ -41,7 +43,9 @@ class Health(msgspec.Struct, frozen=True):
 def schemas() -> dict[str, dict[str, Any]]:
     """The JSON Schema of each payload, by the name of its file. `log` carries events too."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    payloads = {"event": Event, "health": Health}
+    payloads: dict[str, Any] = {"event": Event, "health": Health}
+    payloads |= {"pull": protocol.Pull, "answer": protocol.Answer, "announce": protocol.Announce}
+    payloads |= {"statement": protocol.AnyNarrowing | protocol.Voucher, "pairing": Pairing}
     status = {"description": "Sent as bare text, without quotes.", "enum": ["online", "offline"]}
     bodies = {name: msgspec.json.schema(payload) for name, payload in payloads.items()} | {"status": status}
     return {name: dialect | body for name, body in bodies.items()}

@@ -24,6 +24,7 @@ ENVELOPE_BYTES = 512  # more than an envelope adds
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Token = Annotated[str, Meta(max_length=64)]
 Text = Annotated[str, Meta(max_length=limits.SYNC_TEXT_CHARACTERS)]
+Step = Literal["progress", "done", "failed"]
 Time = Annotated[datetime, Meta(tz=True)]
 
 
@@ -121,7 +122,7 @@ class Response(Struct, frozen=True, omit_defaults=True):
 
     command: Token
     index: Count
-    step: Literal["progress", "done", "failed"]
+    step: Step
     text: Text = ""
     checks: tuple[Check, ...] = ()
     person: Person | None = None

@@ -6,15 +6,17 @@ from onnx import ModelProto, checker, parser
 
 SOURCE = """
 <ir_version: 8, opset_import: ["" : 17]>
-scan (uint8[Q, D] queries, int8[D, N] vectors, uint8 zero) => (int32[N] best) {
-    products = MatMulInteger (queries, vectors, zero)
-    best = ReduceMax <axes = [0], keepdims = 0> (products)
+scan (uint8[W, N, D] palms, int8[W, D, Q] queries, uint8 zero) => (int32[N] total) {
+    products = MatMulInteger (palms, queries, zero)
+    best = ReduceMax <axes = [2], keepdims = 0> (products)
+    first = Constant <value_ints = [0]> ()
+    total = ReduceSum <keepdims = 0> (best, first)
 }
 """
 
 
 def build() -> ModelProto:
-    """best[n] = max over q of (queries[q] − zero) · vectors[:, n]."""
+    """total[n] = Σ over w of the max over q of (palms[w, n] − zero) · queries[w, :, q]."""
     model = parser.parse_model(SOURCE)
     checker.check_model(model, full_check=True)
     return model

@@ -14,9 +14,10 @@ from edge.recognition.curvature import curvature_image, curvatures
 from edge.recognition.fusion import fusion_codes
 from edge.recognition.hand import Hand
 from edge.recognition.ldp import CODES, ldp_codes
-from edge.recognition.line_field import DIRECTIONS, LineField, relief
+from edge.recognition.line_field import DIRECTIONS, LineField
+from edge.recognition.relief import Relief
 from edge.recognition.quality import assess
-from edge.recognition.roi import Roi, cut, scaling
+from edge.recognition.roi import Roi, cut, scaling, smooth_shape
 from firmware_bridge.frame import Frame, Modality
 
 _TILE = 2 * ROI_SIZE
@@ -46,7 +47,7 @@ def draw_stages(frame: Frame) -> Stages:
         scene = ImageOps.contain(Image.fromarray(_bare(frame)), (_SCENE, _SCENE))
         return Stages(_sheet(f"{no_hand.reason}: {no_hand}", "Frame", scene, []), None, no_hand)
     roi = cut(hand, frame.modality, hand.placements[0])
-    quality = assess(roi)
+    quality = assess(Relief(roi))
     refusal = Refusal(quality.advice) if quality.advice else None
     advice = f"{refusal.reason}: {refusal}" if refusal else "good enough to enrol"
     legend = "Frame" if frame.is_roi else "Outline (blue), key points (pink), RoI (green), spare RoIs (amber)"
@@ -82,8 +83,8 @@ def _scene(hand: Hand, modality: Modality) -> Image.Image:
 
 def _tiles(roi: Roi) -> Iterator[tuple[str, Array]]:
     is_depth = roi.modality is Modality.DEPTH
-    field = LineField(roi)
-    grey = _stretched(relief(roi), roi.usable) if is_depth else _bytes(roi.values)
+    field = LineField(Relief(roi))
+    grey = _stretched(smooth_shape(roi.values, roi.usable) - roi.values, roi.usable) if is_depth else _bytes(roi.values)
     yield "RoI, less its smooth shape" if is_depth else "RoI", grey
 
     mask = np.full((ROI_SIZE, ROI_SIZE, 3), _INK, np.uint8)
@@ -92,7 +93,7 @@ def _tiles(roi: Roi) -> Iterator[tuple[str, Array]]:
     yield f"Usable skin (white): {roi.usable.mean():.0%}", mask
 
     hue = field.fine.argmax(axis=0) * (180 / DIRECTIONS)
-    strength = _stretched(field.fine.max(axis=0), field.usable)
+    strength = _stretched(field.fine.max(axis=0), field.relief.usable)
     yield (
         "Line field (hue is direction)",
         cv2.cvtColor(_bytes(np.dstack([hue, 0 * hue + 200, strength])), cv2.COLOR_HSV2RGB),

@@ -9,12 +9,13 @@ from edge.recognition import scan
 from edge.recognition.arrays import Array
 
 CHUNK_PALMS = 4096
+_LOOKED_AT_CLOSELY = 12  # palms for each place on the shortlist
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class _Chunk:
     palms: Array  # (n,) ids
-    vectors: Array  # (SCAN_SIZE, n) int8, contiguous
+    vectors: Array  # as `scan.packed` lays them out
 
 
 class ScanIndex:
@@ -29,13 +30,13 @@ class ScanIndex:
         done = position = 0
         while done < len(palms):
             if position == len(self._chunks):
-                self._chunks.append(_Chunk(np.empty(0, np.int64), np.empty((vectors.shape[1], 0), np.int8)))
+                self._chunks.append(_Chunk(np.empty(0, np.int64), scan.packed(vectors[:0])))
             chunk = self._chunks[position]
             if room := CHUNK_PALMS - len(chunk.palms):
                 part = slice(done, done + room)
                 self._chunks[position] = _Chunk(
                     np.concatenate([chunk.palms, palms[part]]),
-                    np.ascontiguousarray(np.hstack([chunk.vectors, vectors[part].T])),
+                    np.concatenate([chunk.vectors, scan.packed(vectors[part])], axis=1),
                 )
                 done += room
             position += 1
@@ -52,7 +53,12 @@ class ScanIndex:
         """The (similarity, palm) of the `size` palms nearest to a probe's queries, best first."""
         if not self._chunks:
             return []
-        scores = np.concatenate([scan.similarities(queries, chunk.vectors) for chunk in self._chunks])
-        palms = np.concatenate([chunk.palms for chunk in self._chunks])
-        top = np.argpartition(scores, -min(size, len(scores)))[-size:]
-        return sorted(zip(scores[top].tolist(), palms[top].tolist(), strict=True), reverse=True)
+        rough = [scan.similarities(queries, chunk.vectors) for chunk in self._chunks]
+        kept = min(_LOOKED_AT_CLOSELY * size, len(self))
+        least = np.partition(np.concatenate(rough), -kept)[-kept]
+        near = [(chunk, np.flatnonzero(scores >= least)) for chunk, scores in zip(self._chunks, rough, strict=True)]
+        palms = np.concatenate([chunk.palms[rows] for chunk, rows in near])
+        vectors = np.concatenate([chunk.vectors.take(rows, axis=1) for chunk, rows in near], axis=1)
+        scores = scan.close_similarities(queries, vectors)
+        top = np.argsort(-scores)[:size]
+        return list(zip(scores[top].tolist(), palms[top].tolist(), strict=True))

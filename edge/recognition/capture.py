@@ -11,6 +11,7 @@ from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array
 from edge.recognition.hand import Hand
 from edge.recognition.locator.find import find_hand
 from edge.recognition.quality import assess
+from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, scaling
 from firmware_bridge.frame import Frame, Modality
 
@@ -19,6 +20,7 @@ from firmware_bridge.frame import Frame, Modality
 class Capture:
     modality: Modality
     hand: Hand
+    relief: Relief  # of the hand's first placement
     quality: float  # higher is better, among frames of one camera
     advice: Reason | None  # why it is too poor to enrol. It may still match, and if it does not this is the reason
 
@@ -32,10 +34,11 @@ class Capture:
 def acquire(frame: Frame) -> Capture:
     """Raises `Refusal`, with advice, if the frame has no palm that could be matched."""
     hand = hand_in(frame)
-    quality = assess(cut(hand, frame.modality, hand.placements[0]))
+    relief = Relief(cut(hand, frame.modality, hand.placements[0]))
+    quality = assess(relief)
     if quality.advice and not quality.is_matchable:
         raise Refusal(quality.advice)
-    return Capture(frame.modality, hand, quality.score, quality.advice)
+    return Capture(frame.modality, hand, relief, quality.score, quality.advice)
 
 
 def hand_in(frame: Frame) -> Hand:
@@ -46,7 +49,7 @@ def hand_in(frame: Frame) -> Hand:
     height, width = pixels.shape[:2]
     if frame.geometry is None:
         grey: Array = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-        surface = np.asarray(grey * (255 / np.iinfo(grey.dtype).max), np.float32)
+        surface = np.multiply(grey, 255 / np.iinfo(grey.dtype).max, dtype=np.float32)
         return Hand(surface, np.ones(surface.shape, bool), (scaling(width / ROI_SIZE, height / ROI_SIZE),))
     surface = np.nan_to_num(pixels.astype(np.float32) * np.float32(frame.geometry.depth_unit), posinf=0, neginf=0)
     skin = surface > 0

@@ -1,7 +1,8 @@
 """Who a palm belongs to: the scan narrows the gallery, the published method ranks, and the verifier decides."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Protocol
 
 import numpy as np
@@ -12,14 +13,14 @@ from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.fixed_pattern import FixedPattern
 from edge.recognition.line_field import LineField
-from edge.recognition.probe import Comparison, Probe
-from edge.recognition.template import Template
+from edge.recognition.probe import Comparison, Probe, View
+from edge.recognition.template import Template, Templates
 from edge.recognition.threshold import PROMISING, threshold
 from firmware_bridge.frame import Modality
 
-SHORTLIST = 32
-FINALISTS_BY_SCAN = 4
-FINALISTS_BY_METHOD = 2
+SHORTLIST = 16
+FINALISTS_BY_SCAN = 5
+CROWD = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
 UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
 
 
@@ -36,7 +37,7 @@ class Palms(Protocol):
     def count(self, modality: Modality) -> int: ...
 
     def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
-        """The palms with the highest `scan.similarities`, best first."""
+        """The palms with the highest `scan.close_similarities`, best first."""
 
     def pattern(self, camera: str) -> FixedPattern | None: ...
 
@@ -82,40 +83,46 @@ def decide(
 def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Comparison]]:
     """The finalists with their scores, best first. Further placements of the RoI are tried until one matches."""
     compared: list[tuple[Palm, Comparison]] = []
-    for index, placement in enumerate(probe.hand.placements):
-        field = probe.field_at(placement) if index else probe.field
-        compared += _verify(probe, field, _finalists(field, palms), needed)
+    for placement in probe.hand.placements:
+        view = probe.at(placement)
+        compared += _verify(view, _finalists(view.field, palms), needed)
         if any(comparison.score >= needed for _, comparison in compared):
             break
     return sorted(compared, key=lambda pair: -pair[1].score)
 
 
-def _finalists(field: LineField, palms: Palms) -> Sequence[Palm]:
-    modality = field.roi.modality
-    shortlist = palms.shortlist(modality, scan.queries(field), SHORTLIST)
-    if len(shortlist) <= FINALISTS_BY_SCAN + FINALISTS_BY_METHOD:
-        return shortlist
-    samples = np.array([template.counts for palm in shortlist for template in palm.templates])
-    labels = np.repeat(np.arange(len(shortlist)), [len(palm.templates) for palm in shortlist])
-    scores = published.classifier(modality, samples, labels).scores(published.features(field.roi)[None])[0]
-    chosen = {*range(FINALISTS_BY_SCAN), *np.argsort(-scores)[:FINALISTS_BY_METHOD].tolist()}
-    return [shortlist[index] for index in sorted(chosen)]
+def _finalists(field: LineField, palms: Palms) -> list[Palm]:
+    """The few palms that are worth verifying, each with its likeliest sample first."""
+    modality, queries = field.roi.modality, scan.queries(field)
+    crowding = palms.count(modality) / CROWD
+    shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + crowding)))
+    if not shortlist:
+        return []
+    templates = [template for palm in shortlist for template in palm.templates]
+    owners = np.repeat(np.arange(len(shortlist)), [len(palm.templates) for palm in shortlist])
+    ranked: dict[int, list[Template]] = {}
+    for sample in np.argsort(-scan.close_similarities(queries, scan.packed(Templates(templates).sketches()))).tolist():
+        ranked.setdefault(int(owners[sample]), []).append(templates[sample])
+    best = [replace(shortlist[index], templates=ranked[index]) for index in islice(ranked, SHORTLIST)]
+    by_scan = FINALISTS_BY_SCAN + int(crowding)
+    if len(best) > by_scan and (winner := _published_winner(field, best)) >= by_scan:
+        return [*best[:by_scan], best[winner]]
+    return best[:by_scan]
 
 
-def _verify(
-    probe: Probe, field: LineField, finalists: Sequence[Palm], needed: float
-) -> Iterator[tuple[Palm, Comparison]]:
+def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
+    samples = Templates([template for palm in palms for template in palm.templates]).counts()
+    labels = np.repeat(np.arange(len(palms)), [len(palm.templates) for palm in palms])
+    classifier = published.classifier(field.roi.modality, samples, labels)
+    return int(classifier.scores(published.features(field.roi)[None]).argmax())
+
+
+def _verify(view: View, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
+    """A glance at each palm's likeliest sample. The favourite, and any palm that comes near, gets the full work."""
     if not finalists:
         return
-    alignments = iter(probe.glance(field, [template for palm in finalists for template in palm.templates]))
-    for palm in finalists:
-        samples = sorted(zip(palm.templates, alignments, strict=False), key=lambda sample: -sample[1].score)
-        comparisons = []
-        for template, alignment in samples:
-            if alignment.score < PROMISING:
-                break
-            comparisons.append(probe.examine(field, template, alignment))
-            if comparisons[-1].score >= needed:
-                break
-        glanced = samples[0][1].score
-        yield palm, max(comparisons, key=lambda comparison: comparison.score, default=Comparison(glanced, glanced))
+    for palm, first in zip(finalists, view.glance([palm.templates[0] for palm in finalists]), strict=True):
+        if palm is finalists[0] or first.alignment.peak >= PROMISING:
+            yield palm, view.compare(palm.templates, needed, first)
+        else:
+            yield palm, Comparison(first.alignment.score, first.alignment.score)

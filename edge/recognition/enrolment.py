@@ -9,7 +9,7 @@ from edge.recognition.capture import Capture
 from edge.recognition.cascade import Palms, compare, decide
 from edge.recognition.probe import Probe
 from edge.recognition.template import Template
-from edge.recognition.threshold import PROMISING, threshold
+from edge.recognition.threshold import threshold
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +50,7 @@ def _largest_group(probes: dict[int, Probe], templates: dict[int, Template], nee
 
 
 def _agrees(probe: Probe, template: Template, needed: float) -> bool:
-    (alignment,) = probe.glance(probe.field, [template])
-    return alignment.score >= PROMISING and probe.examine(probe.field, template, alignment).apparent >= needed
+    return probe.compare([template], needed).apparent >= needed
 
 
 def _refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:

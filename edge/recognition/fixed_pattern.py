@@ -16,7 +16,8 @@ import numpy as np
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
-from edge.recognition.line_field import DARK_FLOOR, LineField, heights, local_mean
+from edge.recognition.line_field import LineField
+from edge.recognition.relief import DARK_FLOOR, heights, local_mean
 from edge.recognition.roi import scaling
 from edge.recognition.verifier import CODE_CELLS, CODE_SHAPE, PATCH, PATCHES
 from firmware_bridge.frame import Modality
@@ -40,7 +41,7 @@ class FixedPattern:
     detail: Floats  # in log grey or millimetres, at each pixel of the surface
 
     def to_bytes(self) -> bytes:
-        step = float(self.detail[self.detail != 0].std()) / _STEPS
+        step = float(np.linalg.norm(self.detail)) / (int(np.count_nonzero(self.detail)) + 1e-6) ** 0.5 / _STEPS or 1.0
         steps = np.clip(np.rint(self.detail / step), -127, 127).astype(np.int8)
         return _HEAD.pack(*steps.shape, step) + zlib.compress(steps.tobytes())
 
@@ -127,7 +128,7 @@ def from_sensor(hand: Hand, placement: Array) -> Array:
 
 def shade(field: LineField) -> Floats:
     """(6, 6) mean heights about their own mean. A fixed pattern cancels in the difference of two of these."""
-    means = cv2.resize(heights(field.roi.values, field.roi.modality), SHADE_SHAPE, interpolation=cv2.INTER_AREA)
+    means = cv2.resize(field.relief.heights[2:-2, 2:-2], SHADE_SHAPE, interpolation=cv2.INTER_AREA)
     return np.asarray(means - means.mean())
 
 

@@ -1,7 +1,10 @@
 """A presented hand, compared with stored samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +12,22 @@ from edge.recognition import fixed_pattern
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.fixed_pattern import FixedPattern
+from edge.recognition.hand import Hand
 from edge.recognition.line_field import LineField
+from edge.recognition.relief import Relief
 from edge.recognition.roi import cut
-from edge.recognition.template import Template
-from edge.recognition.verifier import NARROW, WIDE, Alignment, align
+from edge.recognition.template import Template, Templates
+from edge.recognition.threshold import PROMISING
+from edge.recognition.verifier import NARROW, WIDE, Alignment, Verifier
 
-_USUAL_RIVAL = 0.24  # what chance alone earns. Any more comes from a repeating pattern
-_RIVAL_WEIGHT = 1.5  # such a pattern lifts the best score somewhat more than its rival
+_MOST_LOOKS = 3
+_PROGRESS = 0.02
+
+
+class Glance(NamedTuple):
+    template: Template
+    code: Array
+    alignment: Alignment
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,30 +36,87 @@ class Comparison:
     apparent: float  # with what may be a fixed pattern counted too
 
 
-class Probe:
-    def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:
-        self.capture = capture
-        self.hand = pattern.removed_from(capture) if pattern else capture.hand
-        self.field = self.field_at(self.hand.placements[0])
+class View:
+    """One RoI of a presented hand."""
 
-    def field_at(self, placement: Array) -> LineField:
-        return LineField(cut(self.hand, self.capture.modality, placement))
+    def __init__(self, hand: Hand, relief: Relief) -> None:
+        self.hand = hand
+        self.field = LineField(relief)
+
+    def at(self, placement: Array) -> "View":
+        if np.abs(placement - self.field.roi.placement).max() < 1e-4:
+            return self
+        return View(self.hand, Relief(cut(self.hand, self.field.roi.modality, placement)))
 
     def template(self) -> Template:
         return Template.of(self.hand, self.field)
 
-    def glance(self, field: LineField, templates: Sequence[Template]) -> list[Alignment]:
-        """Where each sample lies on one RoI of the hand. These scores only choose what to examine."""
-        return align(field.fine, np.array([template.code for template in templates]), WIDE)
+    def glance(self, templates: Sequence[Template]) -> list[Glance]:
+        """Where each sample fits best on this RoI as it is."""
+        codes = Templates(templates).codes()
+        return list(map(Glance, templates, codes, self._verifier.align(codes)))
 
-    def examine(self, field: LineField, template: Template, alignment: Alignment) -> Comparison:
-        """Cuts the hand again as the sample was cut, and scores what the two share beyond a fixed pattern."""
-        aligned = self.field_at(field.roi.placement @ alignment.motion())
-        in_place = self.field_at(fixed_pattern.from_sensor(self.hand, template.placement))
-        codes = np.array([template.code, fixed_pattern.discounted(template.code, in_place)])
-        apparent, skin = (
-            found.score - _RIVAL_WEIGHT * max(found.rival - _USUAL_RIVAL, 0)
-            for found in align(aligned.fine, codes, NARROW)
+    def compare(self, templates: Sequence[Template], needed: float, first: Glance | None = None) -> Comparison:
+        """The best that any of one palm's samples earns. `first` is the glance at the first, if it has been taken."""
+        glances, found = [first or self.glance(templates[:1])[0]], []
+        if glances[0].alignment.score >= needed:
+            found.append(self._examine(glances.pop(), needed))
+            if found[0].score >= needed:
+                return found[0]
+        if len(templates) > 1:
+            glances += self.glance(templates[1:])
+        for glance in sorted(glances, key=lambda glance: -glance.alignment.peak):
+            if found and (found[-1].score >= needed or glance.alignment.peak < PROMISING):
+                break
+            found.append(self._examine(glance, needed))
+        return Comparison(max(each.score for each in found), max(each.apparent for each in found))
+
+    def _examine(self, glance: Glance, needed: float) -> Comparison:
+        """The score that counts. Work stops once it is the `needed` one, or has ceased to grow."""
+        skin = cache(lambda: self._skin(glance.template, glance.code))
+        score = apparent = 0.0
+        for verifier, found in islice(self._looks(glance), _MOST_LOOKS):
+            counted = found.score
+            if counted >= PROMISING:
+                counted = min(counted, verifier.align(skin()[None])[0].score)
+            score, apparent = max(score, counted), max(apparent, found.score)
+            if score >= needed:
+                break
+        return Comparison(score, apparent)
+
+    def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Alignment]]:
+        """The glance, then the hand cut again as the sample was cut, for as long as that helps."""
+        view, found = self, glance.alignment
+        yield self._verifier, found
+        while True:
+            view, before = view.at(view.field.roi.placement @ found.motion()), found.peak
+            verifier = Verifier(view.field.fine, NARROW)
+            (found,) = verifier.align(glance.code[None])
+            yield verifier, found
+            if found.peak < max(before + _PROGRESS, PROMISING):
+                return
+
+    @cached_property
+    def _verifier(self) -> Verifier:
+        return Verifier(self.field.fine, WIDE)
+
+    def _skin(self, template: Template, code: Array) -> Array:
+        """What is left of a code once nothing in it could be a fixed pattern."""
+        in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement)).field
+        return (
+            code
+            if fixed_pattern.is_same_picture(template.shade, in_place)
+            else fixed_pattern.discounted(code, in_place)
         )
-        is_same = fixed_pattern.is_same_picture(template.shade, in_place)
-        return Comparison(apparent if is_same else min(skin, apparent), apparent)
+
+
+class Probe(View):
+    """The locator's first choice, with the camera's fixed pattern taken out."""
+
+    def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:
+        self.capture = capture
+        if pattern is None:
+            super().__init__(capture.hand, capture.relief)
+        else:
+            hand = pattern.removed_from(capture)
+            super().__init__(hand, Relief(cut(hand, capture.modality, hand.placements[0])))

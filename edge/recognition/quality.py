@@ -1,19 +1,18 @@
 """Whether an RoI is good enough, and what to tell the person if it is not.
 
-Detail is measured in three octaves of the relief, as robust deviations: grain (finer than a blur of σ = 1 pixel),
-fine (σ 1 to 2) and creases (σ 2 to 4). Skin has more in the crease band than in the fine one. White noise has half
-as much, and a blurred picture has little else.
+Detail is measured in two octaves of the relief, as robust deviations: fine (between blurs of σ = 1 and 2 pixels) and
+creases (σ = 2 to 4). Skin has more in the crease band than in the fine one. White noise has half as much, and a
+blurred picture has little else.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from edge.core.reasons import Reason
-from edge.recognition.arrays import DEPTH_PITCH
-from edge.recognition.line_field import local_mean, relief
+from edge.recognition.arrays import DEPTH_PITCH, Array
+from edge.recognition.relief import Relief, local_mean
 from edge.recognition.roi import Roi, magnification
 from firmware_bridge.frame import Modality
 
@@ -23,12 +22,15 @@ DARKEST = 16  # median grey
 LEAST_MAGNIFICATION = 0.45  # sensor pixels to an RoI pixel, in an image
 COARSEST_PITCH = 0.7  # mm between depth readings; a crease is about a millimetre wide
 
-_MOST_BLUR = 2.0  # creases over fine
-_LEAST_SIGNAL = {Modality.IMAGE: 0.55, Modality.DEPTH: 0.75}  # creases over fine
+_MOST_BLUR = 2.6  # creases over fine
+_LEAST_SIGNAL = {Modality.IMAGE: 0.65, Modality.DEPTH: 0.85}  # creases over fine
 _FAINTEST_CREASES = {Modality.IMAGE: 0.0005, Modality.DEPTH: 0.006}  # log grey, and mm
-_QUIET_GRAIN = 0.1  # mm: a sensor with less would have shown creases
-_DEVIATION_OF_MEDIAN = 1.48
-_SPARSE = np.s_[4:-4:2, 4:-4:2]
+_QUIET = 0.02  # mm of fine detail, or 0.1 mm of white noise: such a sensor would have shown creases
+_FINE_SIGMA = 0.87  # cells, on top of the blur that made them
+# The quantile of a band's magnitude that is read, and its ratio to a deviation. Blur shows best on the lines of a
+# picture, and a sheet shows away from its folds.
+_READINGS = {Modality.IMAGE: (0.8, 1.28), Modality.DEPTH: (0.3, 0.385)}
+_SPARSE = np.s_[2:-2:2, 2:-2:2]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,23 +40,24 @@ class Quality:
     is_matchable: bool  # a poor picture may still prove who it is
 
 
-def assess(roi: Roi) -> Quality:
+def assess(relief: Relief) -> Quality:
+    roi, scale = relief.roi, magnification(relief.roi.placement)
     is_depth = roi.modality is Modality.DEPTH
-    usable = float(roi.usable.mean())
-    if is_depth and COARSEST_PITCH * magnification(roi.placement) < DEPTH_PITCH:
+    usable = int(np.count_nonzero(relief.usable)) / relief.usable.size
+    if is_depth and COARSEST_PITCH * scale < DEPTH_PITCH:
         return Quality(0, Reason.TOO_COARSE, False)
     if usable < LEAST_USABLE_TO_MATCH:
         return Quality(0, _what_hides(roi), False)
-    grain, fine, creases = _detail(roi)
-    is_dark = not is_depth and np.median(roi.values[roi.usable]) < DARKEST
+    fine, creases = _detail(relief)
+    is_dark = not is_depth and _quantile(roi.values[::4, ::4][relief.usable[::2, ::2]], 0.5) < DARKEST
     is_noise = creases < _LEAST_SIGNAL[roi.modality] * fine
     if creases < _FAINTEST_CREASES[roi.modality] or (is_depth and is_noise):
-        flaw = Reason.TOO_NOISY if is_depth and grain > _QUIET_GRAIN else Reason.NO_CREASES
+        flaw = Reason.TOO_NOISY if is_depth and fine > _QUIET else Reason.NO_CREASES
         return Quality(0, Reason.TOO_DARK if is_dark else flaw, False)
     flaws = (
         (Reason.TOO_DARK, is_dark),
         (_what_hides(roi), usable < LEAST_USABLE_TO_ENROL),
-        (Reason.TOO_FAR, magnification(roi.placement) < LEAST_MAGNIFICATION),
+        (Reason.TOO_FAR, scale < LEAST_MAGNIFICATION),
         (Reason.TOO_NOISY, is_noise),
         (Reason.BLURRED, not is_depth and creases > _MOST_BLUR * fine),
     )
@@ -69,10 +72,16 @@ def _what_hides(roi: Roi) -> Reason:
     return Reason.GLARE if (roi.skin & ~roi.usable).sum() > (~roi.skin).sum() else Reason.NO_PALM
 
 
-def _detail(roi: Roi) -> list[float]:
-    """Grain, fine and creases, in log grey or millimetres."""
-    height = relief(roi)
-    blurs = [height, *(local_mean(height, roi.usable, sigma) for sigma in (1, 2, 4))]
-    bands = [(sharp - soft) * roi.usable for sharp, soft in pairwise(blurs)]
-    bands[-1] -= cv2.blur(bands[-1], (17, 17))  # a smooth bend is no crease
-    return [_DEVIATION_OF_MEDIAN * float(np.median(np.abs(band[_SPARSE][roi.usable[_SPARSE]]))) for band in bands]
+def _detail(relief: Relief) -> list[float]:
+    """Fine and creases, in log grey or millimetres."""
+    fine = (relief.level - local_mean(relief.level, relief.usable, _FINE_SIGMA)) * relief.usable
+    creases = relief.detail - fine
+    if relief.roi.modality is Modality.DEPTH:
+        creases -= cv2.blur(creases, (9, 9))  # a smooth bend is no crease
+    share, ratio = _READINGS[relief.roi.modality]
+    return [_quantile(np.abs(band[_SPARSE][relief.usable[_SPARSE]]), share) / ratio for band in (fine, creases)]
+
+
+def _quantile(values: Array, share: float) -> float:
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])

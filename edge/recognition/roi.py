@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -15,10 +16,7 @@ _CLIP_TOLERANCE = 1.5
 _GLARE_CORE = np.ones((5, 5), np.uint8)  # smaller highlights are the tops of ridges
 _GLARE_HALO = np.ones((9, 9), np.uint8)
 _MOST_SUPERSAMPLING = 4
-_FIT_STEP = 4
-
-_Y, _X = np.mgrid[-1 : 1 : ROI_SIZE * 1j, -1 : 1 : ROI_SIZE * 1j]
-_QUADRICS = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y], axis=-1).astype(np.float32)
+_FIT_POINTS = 16  # a side
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,11 +49,19 @@ def cut(hand: Hand, modality: Modality, placement: Array) -> Roi:
 
 
 def smooth_shape(values: Floats, known: Mask) -> Floats:
-    """The quadric surface nearest to a (128, 128) map's known pixels."""
-    sparse = np.s_[::_FIT_STEP, ::_FIT_STEP]
-    basis = _QUADRICS[sparse][known[sparse]].astype(np.float64)
-    weights = np.linalg.solve(basis.T @ basis + 1e-9 * np.eye(6), basis.T @ values[sparse][known[sparse]])
-    return np.asarray(_QUADRICS.reshape(-1, 6) @ weights.astype(np.float32)).reshape(values.shape)
+    """The quadric surface nearest to a square map's known pixels."""
+    step = len(values) // _FIT_POINTS
+    sparse = np.s_[step // 2 :: step, step // 2 :: step]
+    quadrics = _quadrics(len(values))
+    basis = (quadrics[:, *sparse] * known[sparse]).reshape(len(quadrics), -1).astype(np.float64)
+    weights = np.linalg.solve(basis @ basis.T + 1e-6 * np.eye(len(basis)), basis @ values[sparse].ravel())
+    return np.asarray(weights.astype(np.float32) @ quadrics.reshape(len(quadrics), -1)).reshape(values.shape)
+
+
+@cache
+def _quadrics(side: int) -> Floats:
+    x, y = np.meshgrid(np.linspace(-1, 1, side), np.linspace(-1, 1, side))
+    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y], np.float32)
 
 
 def magnification(placement: Array) -> float:

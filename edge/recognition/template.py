@@ -1,9 +1,8 @@
-"""What the gallery keeps of one sample. It holds no picture."""
+"""What the gallery keeps of one sample: a record of fixed size, with no picture in it."""
 
-import struct
-import zlib
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -22,38 +21,52 @@ FEATURE_VERSION = 1
 
 _MODALITIES = (Modality.IMAGE, Modality.DEPTH)
 _COUNTS = {Modality.IMAGE: (LDP_LENGTH,), Modality.DEPTH: FUSION_SHAPE}
-_MOST_COUNT = 255  # a rare LDP code fills more of its block than this only where there is no texture
-# Feature version, modality, placement, shade, the code's signs, its mask, and the length of the deflated sketch.
-_HEAD = struct.Struct(f"<BB36s{2 * np.prod(SHADE_SHAPE)}s{np.prod(CODE_SHAPE) // 8}s{-(-(CODE_SIDE**2) // 8)}sH")
+_LAYOUTS = {
+    modality: np.dtype(
+        [
+            ("version", "u1"),
+            ("modality", "u1"),
+            ("placement", "<f4", (3, 3)),
+            ("shade", "<f2", SHADE_SHAPE),
+            ("signs", "u1", math.prod(CODE_SHAPE) // 8),
+            ("usable", "u1", math.ceil(CODE_SIDE**2 / 8)),
+            ("sketch", "u1", scan.SCAN_SIZE // 2),
+            ("counts", "u1", math.prod(shape) // 2),
+        ]
+    )
+    for modality, shape in _COUNTS.items()
+}
+# Sketches and counts take four bits a number. A count is kept as its square root, which errs less than chance does.
+_NIBBLES = np.column_stack(np.divmod(np.arange(256), 16))
+_SKETCH_VALUES = (_NIBBLES - scan.SKETCH_MOST).astype(np.int8)
+_COUNT_VALUES = (_NIBBLES**2).astype(np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Template:
-    """Parts are unpacked when first used: most shortlisted samples need only their counts."""
-
     _data: bytes
 
     @classmethod
     def of(cls, hand: Hand, field: LineField) -> "Template":
-        code = encode(field.fine)
-        sketch = _deflate(scan.sketch(field))
-        head = _HEAD.pack(
+        modality, code = field.roi.modality, encode(field.fine)
+        record = (
             FEATURE_VERSION,
-            _MODALITIES.index(field.roi.modality),
-            to_sensor(hand, field.roi.placement).astype("<f4").tobytes(),
-            shade(field).astype("<f2").tobytes(),
-            np.packbits(code > 0).tobytes(),
-            np.packbits(code.any(axis=0)).tobytes(),
-            len(sketch),
+            _MODALITIES.index(modality),
+            to_sensor(hand, field.roi.placement),
+            shade(field),
+            np.packbits(code > 0),
+            np.packbits(code.any(axis=0)),
+            _nibbles(scan.sketch(field) + scan.SKETCH_MOST),
+            _nibbles(np.rint(np.sqrt(published.features(field.roi), dtype=np.float32)).clip(max=15)),
         )
-        return cls(head + sketch + _deflate(np.minimum(published.features(field.roi), _MOST_COUNT).astype(np.uint8)))
+        return cls(np.array(record, _LAYOUTS[modality]).tobytes())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
-        if len(data) < _HEAD.size or data[1] >= len(_MODALITIES):
-            raise PalmgateError("a template is damaged")
-        if data[0] != FEATURE_VERSION:
+        if data and data[0] != FEATURE_VERSION:
             raise PalmgateError(f"a template has feature version {data[0]}, which this release cannot match")
+        if len(data) < 2 or data[1] >= len(_MODALITIES) or len(data) != _LAYOUTS[_MODALITIES[data[1]]].itemsize:
+            raise PalmgateError("a template is damaged")
         return cls(data)
 
     def to_bytes(self) -> bytes:
@@ -66,40 +79,39 @@ class Template:
     @property
     def placement(self) -> Array:
         """3×3, from the RoI to sensor coordinates."""
-        return np.frombuffer(_HEAD.unpack_from(self._data)[2], "<f4").reshape(3, 3).astype(np.float64)
+        return np.asarray(Templates([self]).records["placement"][0], np.float64)
 
     @property
     def shade(self) -> Array:
-        return np.frombuffer(_HEAD.unpack_from(self._data)[3], "<f2").reshape(SHADE_SHAPE)
-
-    @cached_property
-    def code(self) -> Array:
-        signs, mask = (np.unpackbits(np.frombuffer(bits, np.uint8)) for bits in _HEAD.unpack_from(self._data)[4:6])
-        usable = mask[: CODE_SIDE**2].reshape(CODE_SIDE, CODE_SIDE)
-        return np.asarray((2 * signs.view(np.int8).reshape(CODE_SHAPE) - 1) * usable.view(np.int8))
+        return np.asarray(Templates([self]).records["shade"][0])
 
     @property
     def sketch(self) -> Array:
-        return _inflate(self._data[_HEAD.size : self._counts_start], (scan.SCAN_SIZE,)).view(np.int8)
+        return np.asarray(Templates([self]).sketches()[0])
 
-    @property
+
+class Templates:
+    """Templates of one modality, unpacked together."""
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        self._modality = templates[0].modality
+        self.records = np.frombuffer(b"".join([each.to_bytes() for each in templates]), _LAYOUTS[self._modality])
+
+    def sketches(self) -> Array:
+        """(n, 300) int8."""
+        return np.asarray(_SKETCH_VALUES.take(self.records["sketch"], axis=0)).reshape(-1, scan.SCAN_SIZE)
+
     def counts(self) -> Array:
         """The published method's features."""
-        return _inflate(self._data[self._counts_start :], _COUNTS[self.modality])
+        return np.asarray(_COUNT_VALUES.take(self.records["counts"], axis=0)).reshape(-1, *_COUNTS[self._modality])
 
-    @property
-    def _counts_start(self) -> int:
-        return _HEAD.size + int(_HEAD.unpack_from(self._data)[-1])
-
-
-def _deflate(values: Array) -> bytes:
-    deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS, strategy=zlib.Z_HUFFMAN_ONLY)
-    return deflater.compress(values.tobytes()) + deflater.flush()
+    def codes(self) -> Array:
+        """(n, 6, 30, 30) int8."""
+        signs = np.unpackbits(self.records["signs"], axis=1).view(np.int8).reshape(-1, *CODE_SHAPE)
+        usable = np.unpackbits(self.records["usable"], axis=1, count=CODE_SIDE**2).view(np.int8)
+        return np.asarray((2 * signs - 1) * usable.reshape(-1, 1, CODE_SIDE, CODE_SIDE))
 
 
-def _inflate(data: bytes, shape: tuple[int, ...]) -> Array:
-    try:
-        values = zlib.decompressobj(wbits=-zlib.MAX_WBITS).decompress(data, int(np.prod(shape)))
-        return np.frombuffer(values, np.uint8).reshape(shape)
-    except (zlib.error, ValueError) as error:
-        raise PalmgateError("a template is damaged") from error
+def _nibbles(values: Array) -> Array:
+    pairs = values.astype(np.uint8).reshape(-1, 2)
+    return pairs[:, 0] << 4 | pairs[:, 1]

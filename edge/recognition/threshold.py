@@ -8,7 +8,7 @@ import math
 
 from edge.core import limits
 
-PROMISING = 0.262  # a first look that scores less is not worth a second
+PROMISING = 0.27  # a glance that scores less is seldom worth a closer look
 
 _ANCHOR_RATE = 1e-5  # of pairs of palms
 _ANCHOR_SCORE = 0.286

@@ -3,17 +3,21 @@
 A code is the sign of the field at every second cell, (6, 30, 30), and 0 where there was no usable skin. It is seen
 as 5×5 patches. Each patch is correlated with the probe over ±20 pixels, and may slip one cell from where a pose (a
 shift, a rotation and a scale) puts it. The score is the mean over patches under the best pose: about 0.24 for
-strangers, and 0.8 for the very picture that made the code.
+strangers, and 0.8 for the very picture that made the code. Skin fits in one place but stripes fit in many, so an
+unusually good fit elsewhere is taken off the score.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from edge.recognition.arrays import Array, Floats
-from edge.recognition.line_field import CELL, CELLS, DIRECTIONS
+from edge.recognition.line_field import DIRECTIONS
+from edge.recognition.relief import CELL, CELLS
 
 PATCHES = 5  # a side
 PATCH = 6  # code points a side
@@ -22,7 +26,11 @@ CODE_SHAPE = (DIRECTIONS, CODE_SIDE, CODE_SIDE)
 CODE_CELLS = np.s_[..., 2 : 2 + 2 * CODE_SIDE : 2, 2 : 2 + 2 * CODE_SIDE : 2]
 
 _CHANCE = 0.2  # what a patch finds on any palm. One that finds less, or no skin, is no evidence either way
-_ELSEWHERE = 4  # cells
+_STEPS = 250  # of a byte, to a correlation of 1
+_NEAR = 3  # cells from the best shift. The same pose's best score further away is its rival
+_USUAL_RIVAL = 0.235
+_RIVAL_WEIGHT = 1.5  # a repeating pattern lifts the best score somewhat more than its rival
+_PATCH_SIZE = PATCH * PATCH * DIRECTIONS
 _SLIP = np.ones((3, 3), np.uint8)
 _CENTRES = 2 + (PATCH - 1) + 2 * PATCH * np.arange(PATCHES)  # cells
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).ravel()  # x + iy of each patch
@@ -30,23 +38,25 @@ _EVERY_PATCH = np.arange(PATCHES**2)
 
 
 class Search:
-    """The poses to try: shifts up to `reach` cells, under each rotation (degrees) and scale."""
+    """The poses to try: shifts up to `reach` cells, under each pair of a rotation (degrees) and a scale."""
 
-    def __init__(self, reach: int, rotations: tuple[float, ...], scales: tuple[float, ...]) -> None:
+    def __init__(self, reach: int, turns: Sequence[tuple[float, float]]) -> None:
         self.reach = reach
-        turns = np.outer(scales, np.exp(1j * np.radians(rotations))).reshape(-1, 1)
-        moves = (turns - 1) * (_PLACES - _PLACES.mean())
-        self.moves = np.rint([moves.imag, moves.real]).astype(np.intp)  # (2, poses, patches): rows, then columns
+        factors = np.array([scale * np.exp(1j * np.radians(degrees)) for degrees, scale in turns])
+        moves = (factors[:, None] - 1) * (_PLACES - _PLACES.mean())
+        moves = np.rint([moves.imag, moves.real]).astype(np.intp)
+        self.margin = int(np.abs(moves).max())
+        self.corners = moves + self.margin + 1  # (2, poses, patches): where each patch starts, as row and column
 
 
-WIDE = Search(10, rotations=(-10, -5, 0, 5, 10), scales=(0.9, 0.95, 1, 1.05, 1.1))
-NARROW = Search(8, rotations=(-2.5, 0, 2.5), scales=(0.97, 1, 1.03))
+WIDE = Search(10, [*product((-10, -5, 0, 5, 10), (0.9, 0.95, 1, 1.05, 1.1))])
+NARROW = Search(8, [(0, 1), (-2.5, 1), (2.5, 1), (0, 0.97), (0, 1.03)])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alignment:
     score: float
-    rival: float  # the best score at a clearly different shift: skin fits in one place, but stripes fit in many
+    peak: float  # before its rival is taken off
     _correlations: Floats  # (patches, rows, columns), with no shift in the middle
     _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch
 
@@ -69,51 +79,65 @@ def encode(field: Floats) -> Array:
     return np.asarray(np.sign(field[CODE_CELLS]), np.int8)
 
 
-def align(field: Floats, codes: Array, search: Search) -> list[Alignment]:
-    """The best pose of each of (n, 6, 30, 30) codes on a (6, 64, 64) field."""
-    margin = int(np.abs(search.moves).max())
-    inner = _correlate(field, codes, search.reach)
-    side = inner.shape[-1] + 2 * margin
-    correlations = np.zeros((len(codes), PATCHES**2, side, side), np.float32)
-    correlations[..., margin:-margin, margin:-margin] = inner
-    slipped = cv2.dilate(correlations.reshape(-1, side), _SLIP).reshape(correlations.shape)
-    np.maximum(slipped, _CHANCE, out=slipped)
-    shifts = 2 * search.reach - 1
-    windows = sliding_window_view(slipped, (shifts, shifts), axis=(2, 3))
-    corners = search.moves + margin + 1
-    alignments = []
-    for own, own_windows in zip(correlations, windows, strict=True):
-        totals = own_windows[_EVERY_PATCH, *corners].sum(axis=1)
-        pose, row, column = np.unravel_index(totals.argmax(), totals.shape)
-        score = float(totals[pose, row, column]) / PATCHES**2
-        totals[
-            :, max(row - _ELSEWHERE + 1, 0) : row + _ELSEWHERE, max(column - _ELSEWHERE + 1, 0) : column + _ELSEWHERE
-        ] = 0
-        alignments.append(Alignment(score, float(totals.max()) / PATCHES**2, own, corners[:, pose] + [[row], [column]]))
-    return alignments
+def decode(code: Array) -> Floats:
+    """A code spread back into a rough (6, 64, 64) field, for comparing two stored samples."""
+    field = np.zeros((DIRECTIONS, CELLS, CELLS), np.float32)
+    field[CODE_CELLS] = code
+    tent = np.array([0.5, 1, 0.5], np.float32)
+    return np.array([cv2.sepFilter2D(plane, -1, tent, tent) for plane in field])
 
 
-def _correlate(field: Floats, codes: Array, reach: int) -> Floats:
-    """(n, patches, 2·reach + 1, 2·reach + 1): the mean product of each patch with the field at each shift.
+class Verifier:
+    """Holds a probe's (6, 64, 64) field, laid out for one search.
 
-    Only the columns of a patch's window are copied out. Its rows are then a strided view that BLAS can read, which
-    saves five sixths of the copying.
+    Only the columns of each patch's windows are copied out. Their rows are then a strided view that BLAS can read,
+    which saves five sixths of the copying.
     """
-    span, count = 2 * reach + 2, len(codes)
-    padded = np.zeros((DIRECTIONS, 2 * CODE_SIDE + span, 2 * CODE_SIDE + span), np.float32)
-    padded[:, reach - 2 : reach - 2 + CELLS, reach - 2 : reach - 2 + CELLS] = field
-    direction, row, column = padded.strides
-    strips = as_strided(
-        padded,
-        (PATCHES, CODE_SIDE + span // 2, PATCH, DIRECTIONS, 2, span),
-        (2 * PATCH * column, 2 * row, 2 * column, direction, row, column),
-    ).copy()
-    strip, pair, _, point, _, shift = strips.strides
-    size = PATCH * PATCH * DIRECTIONS
-    windows = as_strided(
-        strips, (PATCHES, PATCHES, span // 2, size, 2 * span), (PATCH * pair, strip, pair, point, shift)
-    )
-    patches = codes.reshape(count, DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(2, 4, 0, 3, 5, 1)
-    weights = patches.reshape(PATCHES, PATCHES, 1, count, size) * np.float32(1 / size)
-    products = (weights @ windows).transpose(3, 0, 1, 2, 4).reshape(count, PATCHES**2, span, span)
-    return np.asarray(products[..., :-1, :-1])
+
+    def __init__(self, field: Floats, search: Search) -> None:
+        self._search = search
+        self._span = span = 2 * search.reach + 2
+        start = search.reach - 2
+        padded = np.zeros((DIRECTIONS, 2 * CODE_SIDE + span, 2 * CODE_SIDE + span), np.float32)
+        padded[:, start : start + CELLS, start : start + CELLS] = field
+        direction, row, column = padded.strides
+        strips = as_strided(
+            padded,
+            (PATCHES, CODE_SIDE + span // 2, PATCH, DIRECTIONS, 2, span),
+            (2 * PATCH * column, 2 * row, 2 * column, direction, row, column),
+        ).copy()
+        strip, pair, _, point, _, shift = strips.strides
+        self._windows = as_strided(
+            strips, (PATCHES, PATCHES, span // 2, _PATCH_SIZE, 2 * span), (PATCH * pair, strip, pair, point, shift)
+        )
+
+    def correlations(self, codes: Array) -> Floats:
+        """(n, patches, 2·reach + 1, 2·reach + 1): the mean product of each patch with the field at each shift."""
+        patches = codes.reshape(-1, DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(2, 4, 0, 3, 5, 1)
+        weights = patches.reshape(PATCHES, PATCHES, 1, -1, _PATCH_SIZE) * np.float32(1 / _PATCH_SIZE)
+        products = (weights @ self._windows).transpose(3, 0, 1, 2, 4)
+        return np.asarray(products.reshape(len(codes), PATCHES**2, self._span, self._span)[..., :-1, :-1])
+
+    def align(self, codes: Array) -> list[Alignment]:
+        """The best pose of each of (n, 6, 30, 30) codes."""
+        return [self._best_pose(own) for own in self.correlations(codes)]
+
+    def _best_pose(self, inner: Floats) -> Alignment:
+        margin, corners, shifts = self._search.margin, self._search.corners, self._span - 3
+        side = inner.shape[-1] + 2 * margin
+        correlations = np.zeros((PATCHES**2 + 1, side, side), np.float32)  # a spare, for the last run to end in
+        correlations[:-1, margin:-margin, margin:-margin] = inner
+        # In bytes, and with the rows end to end, a pose is the sum of 25 short runs of memory.
+        above_chance = cv2.subtract(
+            correlations.reshape(-1, side) * _STEPS, np.array([_CHANCE * _STEPS]), dtype=cv2.CV_8U
+        )
+        slipped = cv2.dilate(above_chance, _SLIP)
+        runs = as_strided(slipped, (slipped.size - shifts * side, shifts * side), (1, 1))
+        totals = runs[(_EVERY_PATCH * side + corners[0]) * side + corners[1]].sum(axis=1, dtype=np.uint16)
+        totals = totals.reshape(-1, shifts, side)[..., :shifts]
+        pose, row, column = np.unravel_index(totals.argmax(), totals.shape)
+        best, top = totals[pose], int(totals[pose, row, column])
+        best[max(row - _NEAR, 0) : row + _NEAR + 1, max(column - _NEAR, 0) : column + _NEAR + 1] = 0
+        peak, rival = (_CHANCE + total / (_STEPS * PATCHES**2) for total in (top, int(best.max())))
+        score = peak - _RIVAL_WEIGHT * max(rival - _USUAL_RIVAL, 0)
+        return Alignment(score, peak, correlations[:-1], corners[:, pose] + [[row], [column]])

@@ -14,6 +14,7 @@ from edge.core.state import StateFolder
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import hand_in
 from edge.recognition.quality import assess
+from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, magnification
 from edge.terminal.bridge import camera_from
 from edge.terminal.process import sole
@@ -47,7 +48,7 @@ def measure(frame: Frame) -> Aim:
         known = values > 0
     else:
         roi = cut(hand, frame.modality, hand.placements[0])
-        assessed = assess(roi)
+        assessed = assess(Relief(roi))
         values, known, quality, advice = roi.values, roi.skin, assessed.score, assessed.advice
         size = f"palm {ROI_SIZE * magnification(roi.placement) / min(hand.surface.shape):.0%} of frame"
     if frame.geometry is not None:

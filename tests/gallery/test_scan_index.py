@@ -2,14 +2,16 @@ import numpy as np
 
 from edge.gallery import scan_index
 from edge.recognition import scan
+from edge.recognition.probe import Probe
+from tests import hands
 
 
 def test_chunks_rank_as_one_matrix_would_through_any_changes(monkeypatch):
     monkeypatch.setattr(scan_index, "CHUNK_PALMS", 7)
     rng = np.random.default_rng(0)
     vectors = rng.integers(-127, 128, (200, scan.SCAN_SIZE), np.int8)
-    queries = rng.integers(1, 128, (9, scan.SCAN_SIZE), np.uint8)
-    scores = scan.similarities(queries, np.ascontiguousarray(vectors.T)).tolist()
+    queries = rng.integers(-63, 64, (scan.WAYS, 3, 17, scan.PART), np.int8)
+    scores = scan.close_similarities(queries, scan.packed(vectors)).tolist()
     index, present = scan_index.ScanIndex(), set()
     assert index.best(queries, 5) == []
     for start in range(0, 200, 20):
@@ -19,5 +21,14 @@ def test_chunks_rank_as_one_matrix_would_through_any_changes(monkeypatch):
         index.discard(gone)
         present = (present | set(added)) - gone
         assert len(index) == len(present)
-        for size in (5, 300):
+        for size in (20, 300):
             assert index.best(queries, size) == sorted(((scores[palm], palm) for palm in present), reverse=True)[:size]
+
+
+def test_the_rough_pass_keeps_the_right_palm_in_a_crowd():
+    field = Probe(hands.capture(0), None).field
+    vectors = np.random.default_rng(0).normal(0, 30, (10_000, scan.SCAN_SIZE)).clip(-127, 127).astype(np.int8)
+    vectors[7777] = scan.palm_vector([Probe(hands.capture(0, 0), None).template()])
+    index = scan_index.ScanIndex()
+    index.add(range(len(vectors)), vectors)
+    assert index.best(scan.queries(field), 1)[0][1] == 7777

@@ -14,7 +14,8 @@ def test_the_shipped_graph_is_the_one_its_script_builds():
 
 def test_the_product_is_exact_at_the_extremes_of_both_ranges():
     rng = np.random.default_rng(0)
-    queries = rng.choice([1, 127], (9, scan.SCAN_SIZE)).astype(np.uint8)
-    vectors = rng.choice([-127, 127], (scan.SCAN_SIZE, 50)).astype(np.int8)
-    plain = ((queries.astype(int) - 64) @ vectors.astype(int)).max(axis=0)
-    assert scan.similarities(queries, vectors).tolist() == plain.tolist()
+    queries = rng.choice([-63, 63], (scan.WAYS, 3, 17, scan.PART)).astype(np.int8)
+    vectors = rng.choice([-127, 127], (50, scan.SCAN_SIZE)).astype(np.int8)
+    parts = vectors.reshape(50, scan.WAYS, scan.PART).astype(int)
+    plain = np.einsum("nwd,wsd->nws", parts, queries[:, 0, 1:].astype(int)).max(axis=2).sum(axis=1)
+    assert scan.similarities(queries, scan.packed(vectors)).tolist() == plain.tolist()

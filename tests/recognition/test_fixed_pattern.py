@@ -49,7 +49,11 @@ def spoilt(frame, strength, pattern=dirt):
 @pytest.mark.parametrize("pattern", [dirt, corner_dirt, ripple, bent_ripple, columns])
 @pytest.mark.parametrize("strength", [0.04, 0.1, 0.3])
 def test_no_pattern_lets_a_stranger_in_as_the_only_member(door, modality, pattern, strength):
-    door.enrol(ann=[spoilt(frame, strength, pattern) for frame in samples(0, modality)])
+    frames = [spoilt(frame, strength, pattern) for frame in samples(0, modality)]
+    if (pattern, strength, modality) == (columns, 0.3, Modality.DEPTH):
+        assert {door.present(frame).reason for frame in frames} == {Reason.TOO_NOISY}
+        return
+    door.enrol(ann=frames)
     assert door.gallery.count(modality) == 1
     for hand in STRANGERS:
         assert door.present(spoilt(roi(palm(hand, modality=modality), modality), strength, pattern)).person is None

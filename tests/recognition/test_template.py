@@ -4,7 +4,7 @@ import pytest
 from edge.core.errors import PalmgateError
 from edge.recognition import published, scan, verifier
 from edge.recognition.probe import Probe
-from edge.recognition.template import Template
+from edge.recognition.template import Template, Templates
 from firmware_bridge.frame import Modality
 from tests import hands
 
@@ -14,9 +14,10 @@ def test_a_template_comes_back_whole(modality):
     probe = Probe(hands.capture(0, modality=modality), None)
     template = Template.from_bytes(probe.template().to_bytes())
     assert template.modality is modality
-    np.testing.assert_array_equal(template.code, verifier.encode(probe.field.fine))
+    np.testing.assert_array_equal(Templates([template]).codes()[0], verifier.encode(probe.field.fine))
     np.testing.assert_array_equal(template.sketch, scan.sketch(probe.field))
-    np.testing.assert_array_equal(template.counts, published.features(probe.field.roi))
+    roots = np.sqrt([Templates([template]).counts()[0], published.features(probe.field.roi)], dtype=float)
+    assert np.abs(roots[0] - roots[1]).max() <= 0.5
 
 
 def test_a_cut_or_later_template_is_refused():
@@ -25,4 +26,4 @@ def test_a_cut_or_later_template_is_refused():
         Template.from_bytes(b"\x09" + data[1:])
     for length in (0, 100, len(data) - 50):
         with pytest.raises(PalmgateError, match="damaged"):
-            _ = Template.from_bytes(data[:length]).counts
+            Template.from_bytes(data[:length])

@@ -16,7 +16,7 @@ def field(values):
 def test_the_strided_correlation_equals_its_definition():
     rng = np.random.default_rng(0)
     probe, codes = rng.normal(size=(6, 64, 64)).astype(np.float32), rng.integers(-1, 2, (2, 6, 30, 30), np.int8)
-    fast = verifier._correlate(probe, codes, 4)
+    fast = verifier.Verifier(probe, verifier.Search(4, [(5, 1)])).correlations(codes)
     padded = np.pad(probe, ((0, 0), (4, 4), (4, 4)))
     for row, column in np.ndindex(9, 9):
         products = codes * padded[:, row + 2 : row + 62 : 2, column + 2 : column + 62 : 2]
@@ -29,12 +29,12 @@ def test_the_motion_of_a_palm_is_recovered_to_a_pixel_and_a_half(degrees, scale,
     motion = cv2.getRotationMatrix2D((64, 64), degrees, scale)
     motion[:, 2] += shift
     moved = cv2.warpAffine(palm(0), motion, (128, 128), borderMode=cv2.BORDER_REPLICATE)
-    (found,) = verifier.align(field(moved), verifier.encode(field(palm(0)))[None], verifier.WIDE)
+    (found,) = verifier.Verifier(field(moved), verifier.WIDE).align(verifier.encode(field(palm(0)))[None])
     corners = np.array([(30, 30, 1), (30, 98, 1), (98, 30, 1), (98, 98, 1)]).T
     assert found.score > 0.5
     assert np.abs(found.motion()[:2] @ corners - motion @ corners).max() < 1.5
 
 
 def test_no_skin_is_no_evidence():
-    (found,) = verifier.align(field(palm(0)), np.zeros((1, *verifier.CODE_SHAPE), np.int8), verifier.WIDE)
+    (found,) = verifier.Verifier(field(palm(0)), verifier.WIDE).align(np.zeros((1, *verifier.CODE_SHAPE), np.int8))
     assert found.score < PROMISING

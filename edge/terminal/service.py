@@ -3,10 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 from edge.core.config import Config
-from edge.core.errors import StoreFault
+from edge.core.errors import PalmgateError
 from edge.core.event import Event
 from edge.core.notify import Notifier
 from edge.core.state import StateFolder
@@ -14,9 +14,11 @@ from edge.door.indicator import Signal
 from edge.terminal.camera import Camera
 from edge.terminal.control import taking_requests
 from edge.terminal.daemon import Daemon
-from edge.terminal.hardware import open_hardware
+from edge.terminal.hardware import Hardware
 from edge.terminal.keeper import Standing
+from edge.terminal.panel import open_panel
 from edge.terminal.terminal import Terminal
+from edge.terminal.wired_door import WiredDoor
 
 RETRY_SECONDS = 2.0
 
@@ -30,27 +32,28 @@ def keep_door(
     listener: Callable[[Event], None],
     stop: threading.Event,
 ) -> None:
-    """Until `stop`. With an exit button to serve, a store that cannot be opened is tried again and again."""
-    notifier = Notifier()
-    with open_hardware(config) as hardware, ExitStack() as stack:
-        complaint = None
-        while True:
-            try:
-                terminal = stack.enter_context(open_terminal())
-                break
-            except StoreFault as fault:
-                if hardware.door is None or config.door.exit_button is None:
-                    raise
-                if str(fault) != complaint:
-                    log.error("Out of order: %s. Only the exit button works.", complaint := str(fault))
-            hardware.door.order(Standing(Signal.OUT_OF_ORDER, stays_unlocked=False))
-            hardware.door.forget_news()
+    """Until `stop`. With an exit button to serve, whatever keeps the daemon from starting is tried again and again."""
+    camera, notifier, complaint = Camera(folder.bridge_socket, stop), Notifier(), None
+    with WiredDoor(config.door) if config.door.lines else nullcontext() as door:
+        while not stop.is_set():
+            with ExitStack() as stack:
+                try:
+                    terminal = stack.enter_context(open_terminal())
+                    terminal.listeners.append(listener)
+                    panel = stack.enter_context(open_panel(config.osdp)) if config.osdp else None
+                    daemon = Daemon(terminal, camera, Hardware(door, panel))
+                    stack.enter_context(taking_requests(folder.control_socket, daemon.take))
+                except PalmgateError as error:
+                    if door is None or config.door.exit_button is None:
+                        raise
+                    if str(error) != complaint:
+                        log.error("Out of order: %s. Only the exit button works.", complaint := str(error))
+                else:
+                    log.info("Ready." if terminal.link else "Ready. No broker is set, so events stay in the log.")
+                    daemon.run(stop)
+                    return
+            door.order(Standing(Signal.OUT_OF_ORDER, stays_unlocked=False))
+            door.forget_news()
             notifier.ready()  # or systemd would end us, and the exit button with us
             notifier.alive()
-            if stop.wait(RETRY_SECONDS):
-                return
-        terminal.listeners.append(listener)
-        daemon = Daemon(terminal, Camera(folder.bridge_socket, stop), hardware)
-        with taking_requests(folder.control_socket, daemon.take):
-            log.info("Ready." if terminal.link else "Ready. No broker is set, so events stay in the log.")
-            daemon.run(stop)
+            stop.wait(RETRY_SECONDS)

@@ -1,0 +1,146 @@
+"""A real ffmpeg as the camera."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from firmware_bridge.frame import Modality
+from firmware_bridge.simulator import empty_scene
+from firmware_bridge.simulator.hand import GEOMETRY
+from tests.hands import INPUT_OPTIONS
+from tests.mosquitto import eventually
+from tests.needs import missing
+from tests.processes import is_running
+
+FFMPEG_FORMATS = {"grey": "gray", "yuv420": "yuv420p", "yuyv": "yuyv422", "grey16": "gray16le", "z16": "gray16le"}
+DEPTH = f"depth_unit = {GEOMETRY.depth_unit}\nfocal_length = {GEOMETRY.focal_length}"
+
+
+@pytest.fixture
+def film(tmp_path):
+    """A config whose camera shows each picture for a second. The last stays."""
+    if not shutil.which("ffmpeg"):
+        missing("ffmpeg")
+
+    def make(pictures, name="grey"):
+        for number, picture in enumerate(pictures):
+            picture.save(tmp_path / f"film-{number}.png", compress_level=0)
+        source = ["-framerate", "1", "-i", str(tmp_path / "film-%d.png")]
+        pace = ["-vf", "tpad=stop=-1:stop_mode=clone,fps=10,realtime", "-pix_fmt", FFMPEG_FORMATS[name]]
+        command = json.dumps(
+            ["ffmpeg", "-v", "error", "-threads", "1", *source, *pace, "-threads", "1", "-f", "rawvideo", "-"]
+        )
+        width, height = pictures[0].size
+        camera = f'source = "command"\ncommand = {command}\nformat = "{name}"\nwidth = {width}\nheight = {height}'
+        (tmp_path / "film.toml").write_text(f"[camera]\n{camera}\n{DEPTH if name == 'z16' else ''}")
+        return tmp_path / "film.toml"
+
+    return make
+
+
+def events(daemon):
+    return [tuple(line.split("\t")[1:4]) for line in daemon.out.splitlines()]
+
+
+def decisions(daemon):
+    return [(kind, person) for kind, _, person in events(daemon) if kind in ("accept", "deny")]
+
+
+@pytest.mark.parametrize("name", ["grey", "yuv420", "yuyv", "grey16"])
+def test_film_of_real_palms_gives_one_right_decision_for_each_hand(real_palms, palmgate, spawn, film, name):
+    folder = real_palms / "polyu-ccd-hand"
+    rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
+    first = 3 * list(FFMPEG_FORMATS).index(name)
+    palms = sorted({row["palm"] for row in rows})[first : first + 3]
+
+    def files(palm, role):
+        return [folder / row["path"] for row in rows if (row["palm"], row["role"]) == (palm, role)]
+
+    for member in palms[::2]:
+        assert palmgate("enroll", member, *files(member, "enrol")).status == 0
+    hands = [Image.open(files(palm, "probe")[0]).convert("L") for palm in palms]
+    empty = Image.new("L", hands[0].size)
+    daemon = spawn("run").says("Ready.")
+
+    bridge = spawn("bridge", "--config", film([empty, *(each for hand in hands for each in (hand, empty))], name))
+
+    eventually(lambda: len(decisions(daemon)) >= 3)
+    assert (daemon.stop(), bridge.stop()) == (0, 0)
+    assert decisions(daemon) == [("accept", palms[0]), ("deny", "-"), ("accept", palms[2])]
+
+
+def test_stopped_or_killed_ffmpeg_raises_a_fault_and_the_door_recovers(palmgate, spawn, film, hands):
+    assert palmgate("enroll", "ada", *hands.samples(1, Modality.DEPTH), *INPUT_OPTIONS[Modality.DEPTH]).status == 0
+    empty = Image.fromarray(np.zeros_like(empty_scene(Modality.DEPTH, 0).pixels))
+    daemon = spawn("run").says("Ready.")
+    bridge = spawn("bridge", "--config", film([empty, Image.open(hands.probe(1, Modality.DEPTH)), empty], "z16"))
+    eventually(lambda: decisions(daemon))
+
+    for blow in (signal.SIGSTOP, signal.SIGKILL):
+        before = len(events(daemon))
+        (ffmpeg,) = bridge.children()
+        os.kill(ffmpeg, blow)
+        eventually(lambda before=before: len(events(daemon)) >= before + 3)
+        assert events(daemon)[before:] == [
+            ("fault", "no_camera", "-"),
+            ("fault_cleared", "no_camera", "-"),
+            ("accept", "match", "ada"),  # the film starts again
+        ]
+
+    (ffmpeg,) = bridge.children()
+    assert bridge.stop() == 0
+    assert not is_running(ffmpeg)
+
+
+def test_frozen_palm_gets_one_decision_and_then_a_fault(palmgate, spawn, film, hands):
+    assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
+    daemon = spawn("run").says("Ready.")
+    spawn("bridge", "--config", film([Image.open(hands.probe(1))]))
+    daemon.says("the picture is frozen")
+    eventually(lambda: decisions(daemon) and events(daemon)[-1][0] == "fault")
+    assert events(daemon)[-2:] == [("accept", "match", "ada"), ("fault", "no_camera", "-")]
+    assert len(decisions(daemon)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "modality", "figure"), [("yuyv", Modality.IMAGE, "% of frame"), ("z16", Modality.DEPTH, " mm")]
+)
+def test_aim_shows_figures_and_advice_and_saves_the_roi(spawn, film, hands, tmp_path, name, modality, figure):
+    config = film([Image.open(hands.probe(1, modality))], name)
+    aim = spawn("aim", "--config", config, "--snapshot", tmp_path / "aim.png")
+    eventually(lambda: "| good" in aim.out)
+    assert aim.stop() == 0
+    assert figure in aim.out
+    assert (np.asarray(Image.open(tmp_path / "aim.png")) == (90, 240, 110)).all(axis=2).sum() > 500  # the RoI's outline
+
+
+def test_aim_looks_through_a_running_bridge(spawn):
+    spawn("bridge", "--simulate", "image").says("Serving")
+    aim = spawn("aim")
+    eventually(lambda: "no hand is in view" in aim.out)
+    assert aim.stop() == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ('source = "command"', "needs `command`"),
+        ('source = "command"\ncommand = "ffmpeg -i x"', "Expected `array`"),
+        ('source = "v4l2-ctl"', "needs `depth_unit`"),
+        ('format = "z16"', "`format` is one of"),
+        ("focal_length = 400", "has no meaning"),
+        ('source = "rpicam-vid"\nwidth = 800', "pads rows"),
+        ('source = "rpicam-vid"\nstride = 320', "cannot hold 640 pixels"),
+        ("width = 50000", "<= 4096"),
+    ],
+)
+def test_bad_camera_table_names_the_cause(palmgate, tmp_path, table, cause):
+    (tmp_path / "camera.toml").write_text(f"[camera]\n{table}")
+    result = palmgate("bridge", "--config", tmp_path / "camera.toml")
+    assert (result.status, cause in result.err) == (2, True), result.err

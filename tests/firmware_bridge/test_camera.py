@@ -1,0 +1,167 @@
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from unittest import mock
+
+import cv2
+import numpy as np
+import pytest
+
+from firmware_bridge import freeze, recipes, v4l2
+from firmware_bridge.camera import CommandCamera, Recipe
+from firmware_bridge.freeze import FreezeWatch
+from firmware_bridge.raw import RawLayout
+from firmware_bridge.source import BridgeError
+from tests.mosquitto import eventually
+from tests.needs import missing
+
+GREY = RawLayout("grey", 256, 128, 256)
+
+
+def noise(seed, dtype=np.uint8):
+    return np.random.default_rng(seed).integers(0, np.iinfo(dtype).max, (33, 40), dtype)
+
+
+def camera(script, layout=GREY):
+    prelude = (
+        "import os, sys, time\ndef put(data): sys.stdout.buffer.write(data); sys.stdout.flush(); time.sleep(0.05)\n"
+    )
+    return CommandCamera(Recipe("fake", [sys.executable, "-S", "-c", prelude + script], layout))
+
+
+def fault(source):
+    def read():
+        try:
+            source.read()
+        except BridgeError as error:
+            return str(error)
+
+    return eventually(read)
+
+
+def frame(source):
+    def read():
+        with suppress(BridgeError):
+            return source.read()
+
+    return eventually(read)
+
+
+@pytest.mark.parametrize("name", ["grey", "yuv420", "yuyv", "grey16", "z16"])
+def test_padding_and_chroma_are_left_out(name):
+    pixels = noise(0, np.uint16 if name.endswith("16") else np.uint8)
+    rows = np.dstack([pixels, noise(1)]).reshape(33, -1) if name == "yuyv" else pixels.view(np.uint8)
+    data = np.pad(rows, ((0, 0), (0, 96 - rows.shape[1])), constant_values=7).tobytes()
+    data += bytes(2 * 48 * 17 if name == "yuv420" else 0)
+    layout = RawLayout(name, 40, 33, 96)
+    assert layout.frame_bytes == len(data)
+    assert np.array_equal(layout.pixels(bytearray(data)), pixels)
+
+
+def test_ten_bit_grey_is_stretched():
+    data = bytearray(np.full((16, 16), 1023, "<u2").tobytes())
+    assert RawLayout("grey16", 16, 16, 32, bits=10).pixels(data).min() == 65535
+
+
+def frozen_seconds(pictures, watch=None, start=0):
+    watch = watch or FreezeWatch()
+    return sum(watch.is_frozen(start + n / 16, picture) for n, picture in enumerate(pictures)) / 16
+
+
+def test_repeated_picture_is_frozen_after_five_seconds_and_until_it_changes():
+    assert frozen_seconds([noise(0)] * 160 + [noise(1)] * 16) == 5
+
+
+def test_ring_of_old_buffers_is_frozen():
+    assert frozen_seconds([noise(n % 4) for n in range(163)]) == 5
+
+
+@pytest.mark.parametrize("blank", [np.zeros((48, 64), np.uint16), np.full((48, 64), 16, np.uint8)])
+def test_dark_or_empty_scene_is_never_frozen(blank):
+    blank[4, 4] = 200  # a hot pixel
+    assert frozen_seconds([blank] * 300) == 0
+
+
+def test_film_of_stills_that_loops_is_not_frozen():
+    assert frozen_seconds(([noise(0)] * 16 + [noise(1)] * 32) * 20) == 0
+
+
+def test_picture_that_caused_a_restart_is_not_served_again():
+    watch = FreezeWatch()
+    frozen_seconds([noise(0)] * 241, watch)
+    assert watch.is_stuck(15)
+    watch.condemn()
+    assert frozen_seconds([0 * noise(0)] * 16 + [noise(0)] * 16 + [noise(1)], watch, 16) == 1
+
+
+def test_frozen_camera_is_a_fault_and_is_restarted(tmp_path, monkeypatch):
+    monkeypatch.setattr(freeze, "FROZEN_S", 0.3)
+    monkeypatch.setattr(freeze, "FROZEN_RESTART_S", 0.6)
+    script = f"""
+mended = os.path.exists({str(tmp_path / "ran")!r}); open({str(tmp_path / "ran")!r}, "w")
+while True: put(os.urandom(32768) if mended else bytes(range(256)) * 128)"""
+    with camera(script) as source:
+        first = frame(source)
+        assert fault(source) == "the picture is frozen"
+        later = frame(source)
+    assert later.sequence > first.sequence
+    assert not np.array_equal(later.pixels, first.pixels)
+
+
+def test_hung_command_is_killed_and_its_half_frame_dropped():
+    with camera("put(bytes([os.getpid() % 251]) * 32768); put(b'x' * 999); time.sleep(999)") as source:
+        first = frame(source)
+        assert fault(source) == "fake gave no frame for 2 s"
+        second = frame(source)
+    assert (first.sequence, second.sequence, np.ptp(second.pixels)) == (1, 2, 0)
+
+
+def test_last_words_of_a_command_are_in_its_fault():
+    with camera("sys.exit('no such\\ncamera')") as source:
+        assert fault(source) == "fake ended with status 1 (no such camera)"
+
+
+def test_missing_program_is_a_fault(tmp_path):
+    with CommandCamera(Recipe("rpicam-vid", [str(tmp_path / "rpicam-vid")], GREY)) as source:
+        assert fault(source) == "cannot start rpicam-vid: No such file or directory"
+
+
+def test_change_of_format_is_a_fault_and_the_restart_sets_it_again():
+    with camera("for n in range(999): put(os.urandom(32768 if n < 5 else 20000))") as source:
+        assert "does not write frames of 32,768 bytes" in fault(source)
+        assert frame(source).pixels.shape == (128, 256)
+
+
+def test_unplugged_v4l2_camera_is_named(tmp_path):
+    with CommandCamera(recipes.opencv(tmp_path / "video9", "yuyv", GREY, 15)) as source:
+        assert "No such file or directory" in fault(source)
+
+
+@pytest.mark.parametrize(("then", "cause"), [((False, None), "unplugged"), ((True, noise(0)[:20]), "gives 40x20")])
+def test_opencv_reader_gives_grey_until_its_camera_goes_or_changes(tmp_path, then, cause):
+    (tmp_path / "video0").touch()
+    with mock.patch.object(cv2, "VideoCapture") as capture:
+        capture().read.side_effect = [(True, np.dstack([noise(0)] * 3)), then]
+        frames = v4l2.grey_frames(tmp_path / "video0", "YUYV", 40, 33, 15)
+        assert np.array_equal(next(frames), noise(0))
+        with pytest.raises(BridgeError, match=cause):
+            next(frames)
+
+
+def test_real_v4l2_ctl_takes_the_options_as_far_as_the_device(tmp_path):
+    if not shutil.which("v4l2-ctl"):
+        missing("v4l2-ctl")
+    command = recipes.v4l2_ctl(tmp_path / "video9", RawLayout("z16", 640, 480, 1280), []).command
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.stdout, "video9" in result.stderr) == ("", True)
+
+
+def test_video_devices_are_listed_in_order(tmp_path):
+    for node in ("video910", "video92"):
+        (tmp_path / node).mkdir()
+        (tmp_path / node / "name").write_text("Palm cam\n")
+    assert [(str(node), name) for node, name in recipes.video_devices(tmp_path)] == [
+        ("/dev/video92", "Palm cam"),
+        ("/dev/video910", "Palm cam"),
+    ]

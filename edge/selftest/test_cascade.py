@@ -83,19 +83,19 @@ def test_quality_refuses_a_surface_with_no_creases(modality: Modality) -> None:
 def test_scan_products_are_exact() -> None:
     """The first query and palm are as large as can be, which would show a processor's int8 path saturating."""
     random = np.random.default_rng(0)
-    queries, vectors = random.integers(1, 128, (9, 300), np.uint8), random.integers(-127, 128, (300, 257), np.int8)
-    queries[0] = vectors[:, 0] = 127
-    best = runtime.run("scan", queries=queries, vectors=vectors, zero=np.array(64, np.uint8))
-    assert_array_equal(best, ((queries.astype(np.int64) - 64) @ vectors.astype(np.int64)).max(axis=0))
+    palms, queries = random.integers(0, 256, (4, 257, 75), np.uint8), random.integers(-63, 64, (4, 75, 16), np.int8)
+    palms[:, 0], queries[..., 0] = 255, 63
+    totals = runtime.run("scan", palms=palms, queries=queries, zero=np.array(128, np.uint8))
+    assert_array_equal(totals, ((palms.astype(np.int64) - 128) @ queries).max(axis=2).sum(axis=0))
 
 
 @_each_modality
 def test_verifier_recovers_a_known_shift(modality: Modality) -> None:
     probe = Probe(acquire(SimulatedHand(0).frame(modality, 0)), None)
     shift = np.array([[1, 0, 8], [0, 1, -6], [0, 0, 1]])
-    (alignment,) = probe.glance(probe.field_at(probe.hand.placements[0] @ shift), [probe.template()])
+    (glance,) = probe.at(probe.hand.placements[0] @ shift).glance([probe.template()])
     middle = (ROI_SIZE / 2, ROI_SIZE / 2, 1)
-    assert_allclose(shift @ alignment.motion() @ middle, middle, atol=2)
+    assert_allclose(shift @ glance.alignment.motion() @ middle, middle, atol=2)
 
 
 @_each_modality

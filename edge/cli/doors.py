@@ -12,7 +12,19 @@ from edge.terminal.clock import Clock
 
 def doors_with_time(store: Store, folder: StateFolder, config: Config) -> dict[str, bool]:
     """Every door that this store's people are for, and whether it has a source of time."""
+    if store.is_hub():  # the hub is their source
+        from edge.hub.doors import Doors
+
+        return {door.name: True for door in Doors(store).all()}
     return {config.terminal: Clock(config, folder, read_only=True).stamp().clock_trusted}
+
+
+def warn_about_hub_clock(folder: StateFolder, config: Config) -> None:
+    if not Clock(config, folder, read_only=True).stamp().clock_trusted:
+        note(
+            "Warning: the hub has no source of time, and every door takes its time from the hub."
+            " Give it NTP or a real-time clock (`rtc` in its config)."
+        )
 
 
 def warn_about_rules(people: Iterable[Person], store: Store, folder: StateFolder, config: Config) -> None:
@@ -24,5 +36,7 @@ def warn_about_rules(people: Iterable[Person], store: Store, folder: StateFolder
                 f"Warning: {door} has no source of time, so it denies everyone with a schedule or a date."
                 " Give it NTP, a real-time clock (`rtc` in its config) or a hub."
             )
+    if store.is_hub() and any(each.needs_time for each in rules):
+        warn_about_hub_clock(folder, config)
     if unknown := sorted({door for each in rules for door in each.doors or ()} - doors.keys()):
         note(f"Warning: no door here is named {', '.join(unknown)}. The doors are: {', '.join(doors) or 'none yet'}.")

@@ -10,10 +10,12 @@ import msgspec
 import typer
 
 from edge.cli import options
+from edge.cli.doors import warn_about_hub_clock
 from edge.cli.options import read_config
 from edge.cli.printing import counted, note, say, say_json
 from edge.cli.unlock import who_asks
 from edge.core.errors import PalmgateError
+from edge.core.notify import Notifier
 from edge.core.state import StateFolder
 
 if TYPE_CHECKING:
@@ -118,7 +120,11 @@ def serve(
     with stop_signal() as stop, open_hub(state, config) as hub, sole("hub", hub.folder):
         files = BrokerFiles(hub.folder)
         url = broker or settings.mqtt.broker or f"mqtts://localhost:{Identity.of(hub.store).port}"
-        Server(hub, site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), settings.log).run(stop)
+        address, notifier = site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), Notifier()
+        warn_about_hub_clock(hub.folder, settings)
+        notifier.ready()
+        Server(hub, address, settings.log, notifier.alive).run(stop)
+        notifier.stopping()
 
 
 def terminals(

@@ -30,6 +30,7 @@ from edge.link.protocol import Announce, Answer, Command, Cursor, NewKey, Page, 
 from edge.link.refusals import Refusals
 
 NUDGE_SECONDS = 1.0  # between announcements to a terminal that has not pulled
+SETBACK_SECONDS = 60.0  # a hub whose own clock has fallen back further vouches for no time
 
 log = logging.getLogger(__name__)
 
@@ -145,10 +146,11 @@ class Desk:
         for response in pull.responses:
             self._take_response(response, door.name)
         hub.doors.heard(door.name, pull, question.keys.public.id)
-        logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events)
+        logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events_after, pull.events)
         epoch, now = hub.ledger.epoch(), datetime.now(UTC)
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
-        time = now if now >= door.issued else None  # a hub whose own clock has fallen back vouches for no time
+        reached = max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
+        time = now if now.timestamp() >= reached - SETBACK_SECONDS else None
         command = self._command(door.name)
         return Page(pull.nonce, ticket, time, hub.ledger.revision(), cursor, logged, door.lockdown, command=command)
 

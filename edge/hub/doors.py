@@ -10,6 +10,7 @@ import msgspec
 from edge.core.errors import PalmgateError
 from edge.gallery.event_log import microseconds
 from edge.gallery.store import Store
+from edge.hub import orders
 from edge.link.conversation import HEARTBEAT_SECONDS
 from edge.link.envelope import PublicKeys
 from edge.link.protocol import Check, Cursor, Pull, Status, Voucher
@@ -92,8 +93,8 @@ class Doors:
         rows = self._database.run(
             """SELECT name FROM terminals WHERE keys IS NOT NULL AND seen > ? AND (
                    epoch != ? OR records < ? OR hub_key != ? OR (lockdown IS NOT NULL AND NOT locked)
-                   OR name IN (SELECT terminal FROM commands WHERE NOT sent))""",
-            *(time.time() - SILENCE_SECONDS, epoch, revision, key),
+                   OR name IN (SELECT terminal FROM commands WHERE NOT sent AND queued > ?))""",
+            *(time.time() - SILENCE_SECONDS, epoch, revision, key, time.monotonic() - orders.SEND_SECONDS),
         )
         return [name for (name,) in rows]
 

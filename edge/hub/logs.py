@@ -28,9 +28,11 @@ class _Numbered(msgspec.Struct):
 _NUMBERED, _EVENT = msgspec.json.Decoder(_Numbered), msgspec.json.Decoder(Event)
 
 
-def collect(store: Store, terminal: str, epoch: str, events: Sequence[msgspec.Raw]) -> int:
+def collect(store: Store, terminal: str, epoch: str, after: int, events: Sequence[msgspec.Raw]) -> int:
     """Returns the last `seq` that the hub answers for. An event counts as `terminal`'s, whatever name it carries."""
     last = before = _last(store, terminal, epoch)
+    if after > last:  # this hub has been restored since it signed for those, and the terminal may still have them
+        return last
     missing = []
     for raw in events:
         try:

@@ -48,7 +48,7 @@ def with_records(store: Store, page: Page, room: Room, door: str) -> Page:
     for number, record, reached in _parts(store, page.cursor, page.revision, door):
         if record is not None:
             begun = records.get(number)
-            if (begun is None and len(records) == RECORDS_A_PAGE) or not room.takes(record):
+            if (begun is None and len(records) == RECORDS_A_PAGE) or not room.takes(record.palms if begun else record):
                 break
             records[number] = replace(begun, palms=begun.palms + record.palms) if begun else record
         cursor = replace(cursor, records=number, part=reached)

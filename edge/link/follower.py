@@ -126,6 +126,7 @@ class Follower:
             self._replica.site_digest(),
             self._status(),
             self._store.meta.get("epoch"),
+            events_after=self.logged or 0,
             handing_back=bool(hand_back),
         )
         room = Room(self.conversation.room, pull)

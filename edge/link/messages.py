@@ -48,7 +48,7 @@ def schemas() -> dict[str, dict[str, Any]]:
     payloads |= {"statement": protocol.AnyNarrowing | protocol.Voucher, "pairing": Pairing}
     status = {"description": "Sent as bare text, without quotes.", "enum": ["online", "offline"]}
     bodies = {name: msgspec.json.schema(payload) for name, payload in payloads.items()} | {"status": status}
-    return {name: dialect | body for name, body in bodies.items()}
+    return {name: json.loads(json.dumps(dialect | body)) for name, body in bodies.items()}
 
 
 if __name__ == "__main__":

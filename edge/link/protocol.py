@@ -159,6 +159,7 @@ class Pull(Struct, frozen=True):
     site: Token
     status: Status
     log_epoch: Token
+    events_after: Count = 0
     handing_back: bool = False
     hand_back: tuple[Statement, ...] = ()
     responses: tuple[Response, ...] = ()

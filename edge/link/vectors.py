@@ -30,7 +30,9 @@ def vectors() -> dict[str, object]:
     ]
     envelopes = []
     for topic, message in messages:
-        sender, own, other = (Sender.TERMINAL, terminal, hub) if topic in protocol.TO_HUB else (Sender.HUB, hub, terminal)
+        sender, own, other = (
+            (Sender.TERMINAL, terminal, hub) if topic in protocol.TO_HUB else (Sender.HUB, hub, terminal)
+        )
         payload = seal(message, sender, TERMINAL, own, other.public)
         envelopes.append({"topic": topic, "plaintext": msgspec.json.encode(message).decode(), "payload": payload})
     return {

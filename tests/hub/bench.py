@@ -1,0 +1,143 @@
+"""A real hub and real terminals on real stores, with the broker and the clock in the test's hands."""
+
+import random
+from datetime import UTC, datetime
+
+from edge.core.event import EventType, Stamp
+from edge.core.person import Person
+from edge.core.rules import Rules
+from edge.core.state import StateFolder
+from edge.evaluation.crowd import made_up_palm
+from edge.gallery.store import Store
+from edge.hub import setup
+from edge.hub.desk import Desk
+from edge.hub.hub import Hub
+from edge.link.connection import Message
+from edge.link.follower import Follower
+from edge.link.pairing import pair
+
+CHANCE = random.Random(0)
+
+
+def enrol(store, person, palms=1, **rules):
+    with store.database.transaction():
+        store.people.put(Person(person, f"Name of {person}", rules=Rules(**rules)))
+        for _ in range(palms):
+            store.palms.add(person, made_up_palm(CHANCE))
+
+
+def opened(folder):
+    store = Store.open(folder)
+    store.database.run("PRAGMA synchronous=OFF")
+    return store
+
+
+class Door:
+    """It is its follower's host too."""
+
+    def __init__(self, bench, name, pairing):
+        self.name, self.pairing, self._bench = name, pairing, bench
+        self.folder = StateFolder(bench.root / f"{name}-{pairing.keys.public.id.hex()}")
+        pair(self.folder, pairing)
+        self.store = opened(self.folder)
+        self.errands, self.times = [], []
+        self.restart()
+
+    def restart(self):
+        self.follower = Follower(self.store, self.pairing, self, self._bench.now)
+
+    def stamp(self):
+        return Stamp(self.name, datetime.now(UTC), False)
+
+    def set_time(self, now):
+        self.times.append(now)
+
+    def condition(self):
+        return "ok", ()
+
+    def pass_on(self, event):
+        pass
+
+    def carry_out(self, errand):
+        self.errands.append(errand)
+
+    def speak(self):
+        said = self.follower.speak(self._bench.now)
+        return [(f"palmgate/{self.name}/{said[0]}", said[1])] if said else []
+
+    def hear(self, payload, **options):
+        self.follower.hear("sync/page", payload, self._bench.now, **options)
+
+
+class Bench:
+    def __init__(self, root):
+        self.root, self.now, self.doors = root, 1000.0, {}
+        self.folder = StateFolder(root / "hub")
+        setup.initialise(self.folder, "palmgate")
+        self.hub = Hub(opened(self.folder), self.folder)
+        self.store = self.hub.store
+        self.desk = Desk(self.hub)
+
+    def close(self):
+        for store in (self.store, *(door.store for door in self.doors.values())):
+            store.close()
+
+    def add(self, name, **options):
+        self.doors[name] = Door(self, name, setup.add_terminal(self.hub, name, "test", **options))
+        return self.doors[name]
+
+    def restart_hub(self):
+        self.desk = Desk(self.hub)
+        return self.desk.greet(self.now)
+
+    def backup(self):
+        return self.store.database._connection.serialize()
+
+    def restore(self, image, *, new_epoch=True):
+        self.store.close()
+        self.folder.database.write_bytes(image)
+        self.hub = Hub(opened(self.folder), self.folder)
+        self.store = self.hub.store
+        if new_epoch:
+            self.hub.ledger.begin_epoch()
+        return self.restart_hub()
+
+    def deliver(self, topic, payload, retained=False):
+        """What is published in return."""
+        _, name, leaf = topic.split("/", 2)
+        if leaf in ("sync/pull", "response"):
+            return list(self.desk.answer([Message(topic, payload, retained)], self.now))
+        if name in self.doors:
+            self.doors[name].hear(payload, retained=retained)
+        return []
+
+    def tick(self, seconds=0.01):
+        self.now += seconds
+        self.hub.ledger.catch_up()
+        return self.desk.nudge(self.now) + [said for door in self.doors.values() for said in door.speak()]
+
+    def turn(self, seconds=0.01):
+        """One round trip, and all that was published in it."""
+        publishes = self.tick(seconds)
+        for publish in publishes:
+            publishes += self.deliver(*publish)
+        return publishes
+
+    def settle(self):
+        publishes = self.turn(31)
+        for _ in range(2000):
+            if not (more := self.turn() + self.turn()):
+                return publishes
+            publishes += more
+        raise AssertionError("they never fell silent")
+
+    def answer_for(self, door):
+        """The hub's answer to the door's next question, undelivered."""
+        self.hub.ledger.catch_up()
+        door.follower.conversation.ask_soon()
+        ((_, payload),) = self.deliver(*door.speak()[0])
+        return payload
+
+
+def refusals(store):
+    return [event.reason for event in store.events.read(event_type=EventType.REFUSED)]

@@ -1,0 +1,98 @@
+"""A site of real processes: a hub, terminals, and a Mosquitto that runs from the hub's own config."""
+
+import json
+import os
+import queue
+import shutil
+import socket
+import subprocess
+from contextlib import ExitStack
+from itertools import count
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+
+from edge.core.state import StateFolder
+from edge.gallery.store import Store
+from tests.mosquitto import eventually, free_port
+from tests.needs import missing
+from tests.processes import PALMGATE, Process
+
+
+def contents(store, door=None):
+    """Everyone who may use `door`, with their palms."""
+    people = (member.person for member in store.people.members())
+    allowed = (person for person in people if door is None or person.rules.allows_door(door))
+    return {person.id: (person, set(store.palms.of(person.id))) for person in allowed}
+
+
+class Site(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self._mosquitto = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin") or missing("mosquitto")
+        self.folder = folder
+        self.port = free_port()
+        self.broker = None
+        self._numbers = count()
+        self.do("hub", "hub", "init", "--host", "127.0.0.1", "--port", self.port)
+
+    def state(self, name):
+        return self.folder / f"{name} state"
+
+    def store(self, name):
+        return self.enter_context(Store.open(StateFolder(self.state(name))))
+
+    def do(self, name, *arguments, status=0):
+        command = [PALMGATE, *map(str, arguments), "--state", self.state(name)]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+        assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
+        return done
+
+    def lines(self, name, *arguments, status=0):
+        return [json.loads(line) for line in self.do(name, *arguments, "--json", status=status).stdout.splitlines()]
+
+    def start(self, name, *arguments):
+        process = Process([*arguments, "--state", self.state(name)], self.folder / f"process-{next(self._numbers)}")
+        self.callback(kill, process.popen)
+        return process
+
+    def pair(self, name, *options, state=None):
+        file = self.folder / f"{name}-{next(self._numbers)}.json"
+        self.do("hub", "hub", "add-terminal", name, "--out", file, *options)
+        return self.do(state or name, "pair", file)
+
+    def start_broker(self):
+        with (self.folder / "mosquitto.log").open("a") as log:
+            command = [self._mosquitto, "-c", self.state("hub") / "mosquitto.conf"]
+            self.broker = subprocess.Popen(command, stdout=log, stderr=log)
+        self.callback(kill, self.broker)
+        eventually(self._is_listening)
+
+    def serve(self):
+        return self.start("hub", "hub", "serve").says("Serving")
+
+    def client(self, state, credentials):
+        """A client that has subscribed to `#`. What it receives is in `client.inbox`."""
+        client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
+        client.tls_set(self.state("hub") / "ca.pem", self.state(state) / credentials)
+        client.inbox, client.codes, subscribed = [], queue.SimpleQueue(), queue.SimpleQueue()
+        client.on_connect = lambda *_: client.subscribe("#")
+        client.on_subscribe = lambda *_: subscribed.put(True)
+        client.on_message = lambda _, __, message: client.inbox.append(message)
+        client.on_publish = lambda _, __, ___, code, ____: client.codes.put(str(code))
+        client.connect("127.0.0.1", self.port)
+        client.loop_start()
+        self.callback(client.loop_stop)
+        self.callback(client.disconnect)
+        subscribed.get(timeout=30)
+        return client
+
+    def _is_listening(self):
+        assert self.broker.poll() is None, (self.folder / "mosquitto.log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def kill(popen):
+    popen.kill()
+    popen.wait()

@@ -1,0 +1,82 @@
+import json
+import time
+
+import msgspec
+import pytest
+from cryptography import x509
+
+from edge.core.config import Config, SyncSettings
+from edge.core.errors import PalmgateError
+from edge.core.reasons import Reason
+from edge.core.state import StateFolder
+from edge.evaluation.sync_bench import measure
+from edge.gallery.enrolment import Enrolment
+from edge.hub import setup
+from edge.hub.identity import Identity
+from edge.link.pairing import Pairing, pair
+from edge.recognition.cascade import identify
+from edge.terminal.terminal import open_terminal
+from tests.hands import candidate, capture
+from tests.mosquitto import free_port
+
+
+def test_init_again_changes_the_address_and_keeps_every_key(bench):
+    before, authority = Identity.of(bench.store), (bench.folder.path / "ca.pem").read_bytes()
+    after = setup.initialise(bench.folder, "other", ["Hub.Example", "192.0.2.7"], 8884)
+    assert (after.keys, after.prefix, after.broker) == (before.keys, "palmgate", "mqtts://hub.example:8884")
+    assert (bench.folder.path / "ca.pem").read_bytes() == authority
+    certificate = x509.load_pem_x509_certificate((bench.folder.path / "broker.pem").read_bytes())
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert {str(name.value) for name in names} == {"hub.example", "192.0.2.7", "localhost", "127.0.0.1", "::1"}
+    assert certificate.not_valid_before_utc.timestamp() <= 0
+    assert {path.stat().st_mode & 0o077 for path in bench.folder.path.iterdir()} == {0}
+
+
+@pytest.mark.parametrize("name", ["", "a/b", "#", "+", "hub", "All", "x" * 65, "é" * 33, "front"])
+def test_a_name_that_could_be_taken_for_something_else_is_refused(bench, name):
+    bench.add("front")
+    with pytest.raises(PalmgateError):
+        setup.add_terminal(bench.hub, name, "me")
+
+
+@pytest.mark.parametrize(
+    "change", [{"terminal": "lab"}, {"prefix": "a/#"}, {"keys": None}, {"authority": "x"}, {"broker": "ftp://x"}]
+)
+def test_a_damaged_pairing_file_pairs_nothing(bench, tmp_path, change):
+    fields = msgspec.to_builtins(setup.add_terminal(bench.hub, "front", "me"))
+    (tmp_path / "file").write_text(json.dumps(fields | change))
+    with pytest.raises(PalmgateError):
+        pair(StateFolder(tmp_path / "door"), Pairing.read(tmp_path / "file"))
+    assert not (tmp_path / "door").exists()
+
+
+def test_a_folder_is_a_hub_or_a_terminal_and_never_both(bench):
+    door = bench.add("front")
+    with pytest.raises(PalmgateError, match="folder of its own"):
+        pair(bench.folder, door.pairing)
+    with pytest.raises(PalmgateError, match="folder of its own"):
+        setup.initialise(door.folder, "palmgate")
+
+
+@pytest.mark.parametrize(("minutes", "reason"), [(None, Reason.MATCH), (10, Reason.SYNC_STALE)])
+def test_a_door_without_its_hub_denies_only_if_the_site_chose_so(bench, minutes, reason):
+    door = bench.add("front")
+    config = door.pairing.applied_to(Config(sync=SyncSettings(minutes)))
+    broker = door.pairing.reach(f"mqtt://127.0.0.1:{free_port()}", config.mqtt, door.folder)
+    with open_terminal(door.folder, config, broker) as terminal:
+        Enrolment(terminal.gallery, 1e-5).enrol(candidate("ada", 1))
+        assert terminal.decide(identify(capture(1), terminal.gallery, 1e-5)).reason is reason
+
+
+def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
+    door, heard = bench.add("front"), []
+    with open_terminal(door.folder, Config(), None) as terminal:
+        terminal.listeners.append(heard.append)
+        for seconds in (-1, 60):
+            terminal.unlock(Reason.HUB_COMMAND, "Ada", time.monotonic() + seconds)
+    assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]
+
+
+def test_the_benchmark_runs(tmp_path, mosquitto):
+    figures = measure(tmp_path, people=50, clients=2, events=10)
+    assert len(figures["one_change"]["seconds"]["removal"]) == 5

@@ -1,7 +1,8 @@
 """From a false-accept rate to the score that a palm must reach.
 
 The chance that one stranger's palm outscores s against one enrolled palm falls tenfold with each step in s. The
-anchor and the step were measured on real palms, down to about one pair in a million. Past that, the line is extended.
+line lies a little above every tail measured on real palms. Those reach about one pair in 100,000, and past that it is
+extrapolated.
 """
 
 import math
@@ -11,8 +12,8 @@ from edge.core import limits
 PROMISING = 0.27  # a glance that scores less is seldom worth a closer look
 
 _ANCHOR_RATE = 1e-5  # of pairs of palms
-_ANCHOR_SCORE = 0.286
-_SCORE_PER_DECADE = 0.011
+_ANCHOR_SCORE = 0.293
+_SCORE_PER_DECADE = 0.010
 
 
 def threshold(false_accept_rate: float, palms: int) -> float:

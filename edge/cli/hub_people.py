@@ -1,5 +1,6 @@
 """`palmgate hub enroll`, `confirm` and `adopt`: palms that come from terminals."""
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,9 +44,7 @@ def enroll(
         except DoorFailed:
             hub.cancel(door, command, who_asks())
             raise
-    say(
-        f"Took a palm at {door}. If it was really {request.person.id} who stood there, run: palmgate hub confirm PERSON"
-    )
+    say(f"Took a palm at {door}. If the right person stood there, run: palmgate hub confirm {shlex.quote(person)}")
 
 
 def confirm(
@@ -68,18 +67,17 @@ def confirm(
             raise typer.Exit(EXIT_REFUSED)
         if reject:
             hub.newcomers.drop_person(person_id(person))
-            say(f"Erased {counted(len(waiting), 'waiting palm')} of {person}.")
+            say(f"Erased the waiting palm of {person}.")
             return
         from edge.hub.intake import Intake
 
-        intake = Intake(hub)
-        for newcomer in waiting:
-            try:
-                intake.confirm(newcomer, who_asks())
-            except Refusal as refusal:
-                note(f"Did not enrol {person}: {explained(refusal)}. `hub confirm --reject` erases it.")
-                raise typer.Exit(EXIT_REFUSED) from None
-            say(f"Enrolled {person} with {counted(len(newcomer.palm.samples), 'sample')} from {newcomer.door}.")
+        (newcomer,) = waiting
+        try:
+            Intake(hub).confirm(newcomer, who_asks())
+        except Refusal as refusal:
+            note(f"Did not enrol {person}: {explained(refusal)}. `hub confirm --reject` erases it.")
+            raise typer.Exit(EXIT_REFUSED) from None
+    say(f"Enrolled {person} with {counted(len(newcomer.palm.samples), 'sample')} from {newcomer.door}.")
 
 
 def adopt(

@@ -12,6 +12,7 @@ from edge.core.errors import StoreFault
 from edge.core.reasons import Reason
 
 PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
+BRIEF_WAIT_SECONDS = 0.1  # an erasure's wait in a service, which can try again later
 
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
@@ -24,6 +25,8 @@ class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.rollbacks = 0  # whatever was read before the latest one may never have been committed
+        self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers, with other writers shut out meanwhile
+        self.log_is_emptied = False  # whether the write-ahead log is known to hold nothing that was erased
         self._erased = False
         try:
             # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
@@ -75,7 +78,9 @@ class Database:
             self._connection.rollback()
             raise
         if self._erased:
-            self._empty_write_ahead_log()
+            self.empty_write_ahead_log()
+            if not self.log_is_emptied:
+                log.warning("erased data stays, encrypted, in %s-wal until that can be emptied", self.path)
 
     def erase(self, statement: str, *values: object) -> int:
         """Run a DELETE ... RETURNING whose bytes must leave the card, and count its rows."""
@@ -84,14 +89,15 @@ class Database:
             self._erased |= count > 0
         return count
 
-    def _empty_write_ahead_log(self) -> None:
+    def empty_write_ahead_log(self) -> None:
         """The change is committed by now, so a failure here is no reason to report that it was not."""
         try:
-            emptied = not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.run(f"PRAGMA busy_timeout={round(1000 * self.erasure_wait_seconds)}")
+            self.log_is_emptied = not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
         except StoreFault:
-            emptied = False
-        if not emptied:
-            log.warning("erased data stays, encrypted, in %s-wal until the gallery is next closed", self.path)
+            self.log_is_emptied = False
+        finally:
+            self.run(f"PRAGMA busy_timeout={round(1000 * limits.STORE_WAIT_SECONDS)}")
 
     def _fault(self, error: sqlite3.Error) -> StoreFault:
         primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF

@@ -10,7 +10,7 @@ from edge.core.state import StateFolder
 from edge.gallery.private import write_private
 from edge.hub.certificates import Authority
 from edge.hub.identity import Identity
-from edge.link import protocol
+from edge.link import home_assistant, protocol
 
 HUB_USER, WATCHER_USER = "palmgate:hub", "palmgate:watcher"  # no terminal's name has a colon
 PUBLIC_TOPICS = ("event", "log", "status", "health")
@@ -83,11 +83,15 @@ def _acl(prefix: str) -> str:
         "# A terminal's user name is the name in its certificate, so a new terminal needs no new line.",
         *(f"pattern write {prefix}/%u/{leaf}" for leaf in (*PUBLIC_TOPICS, *protocol.TO_HUB)),
         *(f"pattern read {prefix}/%u/{leaf}" for leaf in protocol.TO_TERMINAL),
+        f"pattern write {home_assistant.CONFIG_TOPIC.format('%u')}",
+        f"pattern read {home_assistant.STATUS_TOPIC}",
         f"\nuser {HUB_USER}",
         *(f"topic read {prefix}/+/{leaf}" for leaf in ("status", *protocol.TO_HUB)),
         *(f"topic write {prefix}/+/{leaf}" for leaf in protocol.TO_TERMINAL),
         f"\nuser {WATCHER_USER}",
         f"topic read {prefix}/#",
+        "topic read homeassistant/#",
+        f"topic write {home_assistant.STATUS_TOPIC}",
     ]
     return "\n".join(lines) + "\n"
 

@@ -74,7 +74,9 @@ class Hub:
             return self.command(name, protocol.Release(), by)
 
     def enrol(self, name: str, request: Request, by: str) -> str:
+        """An earlier palm that still waits for this person is erased, so one confirmation never lets in two."""
         with self.store.database.transaction():
+            self.newcomers.drop_person(request.person.id)
             command = self.command(name, protocol.Enrol(request.person.id), by)
             self.newcomers.expect(command, name, request)
         return command

@@ -92,7 +92,7 @@ class Ledger:
         erased = tuple(
             digest for digest in (msgspec.msgpack.decode(before[0][1]) if before else ()) if digest not in digests
         )
-        if erased or narrowed(old_rules, rules) != old_rules:
+        if erased or old_rules not in (rules, narrowed(old_rules, rules)):
             feed = URGENT if rules.suspended and not old_rules.suspended else NARROWINGS
             self._issue(feed, Restriction, person_id, rules, erased)
         shared = (self._next_number(), person_id, msgspec.json.encode(rules), msgspec.msgpack.encode(digests))

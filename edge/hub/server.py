@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from edge.core.config import LogSettings
 from edge.core.errors import StoreFault
+from edge.gallery.database import BRIEF_WAIT_SECONDS
 from edge.gallery.retention import delete_old
 from edge.hub.desk import Desk
 from edge.hub.hub import Hub
@@ -31,6 +32,7 @@ class Server:
     def __init__(
         self, hub: Hub, broker: Broker, settings: LogSettings, on_turn: Callable[[], None] = lambda: None
     ) -> None:
+        hub.store.database.erasure_wait_seconds = BRIEF_WAIT_SECONDS
         self._hub = hub
         self._broker = broker
         self._retention = timedelta(settings.retention_days)
@@ -96,6 +98,7 @@ class Server:
             self._last_chores = now
             self._hub.orders.tidy()
             delete_old(self._hub.store, datetime.now(UTC), elapsed, self._retention)
+            self._hub.store.database.empty_write_ahead_log()  # another process's erasure may have been held up
 
 
 def _gather(connection: Connection, wait: float) -> list[Message]:

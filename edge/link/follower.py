@@ -15,6 +15,7 @@ from edge.core import limits
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.event import Event, EventType, Stamp
 from edge.core.reasons import Reason
+from edge.gallery.database import BRIEF_WAIT_SECONDS
 from edge.gallery.store import Store
 from edge.link import protocol
 from edge.link.conversation import Conversation
@@ -67,6 +68,7 @@ class Follower:
         self.is_whole = False  # the last page left nothing to fetch
         self.logged: int | None = None  # the last event that the hub has signed for, once it has said
         self.wake: Callable[[], None] = lambda: None
+        store.database.erasure_wait_seconds = BRIEF_WAIT_SECONDS
         self._store = store
         self._pairing = pairing
         self._host = host
@@ -171,6 +173,8 @@ class Follower:
             self._store.events.mark_delivered(page.logged)
             if page.lockdown is not None:
                 lockdown = self._set_lockdown(True, page.lockdown)
+        if page.whole and not self._store.database.log_is_emptied:  # a kill or a long read may have prevented it
+            self._store.database.empty_write_ahead_log()
         if page.time is not None:
             self._host.set_time(page.time)
         if lockdown is not None:

@@ -4,17 +4,19 @@ Invariant: it never widens anything, so narrowings may be applied late, twice or
 """
 
 from datetime import date
+from itertools import product
 
 from msgspec.structs import replace
 
+from edge.core import limits
 from edge.core.errors import StoreFault
-from edge.core.rules import Rules, Schedule
+from edge.core.rules import MINUTES_A_DAY, Hours, Rules, Schedule
 from edge.gallery.store import Store
 from edge.link.protocol import Removal, Restriction
 
 
 def narrowed(rules: Rules, limit: Rules) -> Rules:
-    """`rules`, less whatever `limit` forbids. Hours that `limit` does not hold whole are dropped whole."""
+    """`rules`, less whatever `limit` forbids. Hours are compared by the day on which they start."""
     doors = limit.doors if rules.doors is None else tuple(filter(limit.allows_door, rules.doors))
     starts: list[date] = [day for day in (rules.valid_from, limit.valid_from) if day]
     ends: list[date] = [day for day in (rules.valid_until, limit.valid_until) if day]
@@ -42,4 +44,14 @@ def narrow(store: Store, narrowing: Removal | Restriction, door: str | None = No
 def _shared_hours(schedule: Schedule | None, limit: Schedule | None) -> Schedule | None:
     if schedule is None or limit is None:
         return limit if schedule is None else schedule
-    return tuple(hours for hours in schedule if hours in limit)
+    shared = set()
+    for ours, theirs in product(schedule, limit):
+        start, end = max(ours.start, theirs.start), min(_end(ours), _end(theirs))
+        if ours.day == theirs.day and start < end:
+            shared.add(Hours(ours.day, start, (end - 1) % MINUTES_A_DAY + 1))
+    return tuple(sorted(shared))[: limits.SCHEDULE_RANGES]
+
+
+def _end(hours: Hours) -> int:
+    """In minutes from the midnight before its start."""
+    return hours.end + MINUTES_A_DAY * (hours.end <= hours.start)

@@ -58,3 +58,10 @@ def test_a_damaged_palm_is_not_confirmed(bench):
     with pytest.raises(PalmgateError, match="damaged"):
         Intake(bench.hub).confirm(taken(bench, Request(Person("ada")), cut), "me")
     assert bench.store.people.count() == 0
+
+
+def test_taking_a_palm_again_erases_the_one_that_waited(bench):
+    bench.add("front")
+    taken(bench, Request(Person("ada")), palm_of(1))
+    second = taken(bench, Request(Person("ada")), palm_of(2))
+    assert bench.hub.newcomers.waiting() == [second]

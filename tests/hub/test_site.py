@@ -190,6 +190,9 @@ def test_the_broker_keeps_each_terminal_to_its_own_topics_and_refuses_a_removed_
     for topic in ("front/command", "front/sync/pull", "front/event", "lab/command"):
         lab.publish(f"palmgate/{topic}", b"x", qos=1)
         assert lab.codes.get(timeout=10) == "Not authorized"
+    for door, code in (("front", "Not authorized"), ("lab", "Success")):
+        lab.publish(f"homeassistant/device/{door}/config", b"x", qos=1)
+        assert lab.codes.get(timeout=10).replace("No matching subscribers", "Success") == code
     for door in ("front", "lab"):
         hub.publish(f"palmgate/{door}/command", b"x")
     assert [message.topic for message in eventually(lambda: lab.inbox)] == ["palmgate/lab/command"]
@@ -279,7 +282,8 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     site.start("front", "run")
     eventually(lambda: front.people.count() == 3)
     site.do("hub", "remove", "ada")
-    site.do("hub", "suspend", "bo")
+    assert site.do("hub", "suspend", "bo").stdout == "Suspended bo.\n"
+    assert "stays blocked" in site.do("front", "remove", "cy").stdout
     eventually(lambda: front.people.get("bo").rules.suspended)
     server.stop()
     hub.close()
@@ -289,6 +293,9 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     hub.people.put(Person("di"))
     site.serve()
     eventually(lambda: front.people.get("ada") or front.people.get("di"))
+    eventually(lambda: list(contents(front)) == ["bo", "di"])
+    assert site.lines("hub", "hub", "terminals")[0]["blocked"] == ["cy"]
+    site.do("hub", "hub", "unblock", "front", "cy")
     eventually(lambda: contents(front) == contents(hub))
     assert {person: record.rules.suspended for person, (record, _) in contents(hub).items()} == {
         "bo": True,

@@ -1,14 +1,17 @@
 import os
 import random
-from datetime import UTC, date, datetime
+import sqlite3
+from contextlib import closing
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
 from edge.core import limits
-from edge.core.event import EventType
+from edge.core.event import EventType, Stamp
 from edge.core.reasons import Reason
 from edge.core.rules import Hours, Rules, Site
+from edge.gallery.retention import delete_old
 from edge.hub import setup
 from edge.link import protocol
 from edge.link.pairing import Position
@@ -267,3 +270,33 @@ def test_a_hub_whose_clock_has_fallen_back_signs_no_time(bench):
     bench.store.meta.put("steady_time", datetime.now(UTC).timestamp() + 3600)
     bench.settle()
     assert (door.follower.is_whole, door.times) == (True, [])
+
+
+def test_an_erasure_held_up_by_a_reader_leaves_the_write_ahead_log_afterwards(bench):
+    door = bench.add("front")
+    bench.settle()
+    enrol(bench.store, "ada")
+    bench.settle()
+    sealed = door.store.database.value("SELECT templates FROM palms")[12:60]
+
+    def is_on_the_card():
+        return any(sealed in path.read_bytes() for path in door.folder.path.glob("gallery.db*"))
+
+    with closing(sqlite3.connect(door.folder.database)) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM palms")
+        bench.store.people.remove("ada")
+        bench.settle()
+        assert (door.store.people.count(), is_on_the_card()) == (0, True)
+    bench.settle()
+    assert not is_on_the_card()
+
+
+def test_the_hub_drops_old_events_of_every_door(bench):
+    door, now = bench.add("front"), datetime.now(UTC)
+    bench.store.database.run("DELETE FROM events")
+    for days in (400, 399, 1):
+        door.store.events.append(Stamp("front", now - timedelta(days), True), EventType.DENY, Reason.UNKNOWN_PALM)
+    bench.settle()
+    delete_old(bench.store, now, 0, timedelta(365))
+    bench.settle()
+    assert [event.seq for event in bench.store.events.read()] == [3]

@@ -13,10 +13,10 @@ from edge.gallery.database import PAGE_ROWS
 from edge.gallery.packing import pack
 from edge.gallery.scan_index import ScanIndex
 from edge.gallery.store import Store
-from edge.recognition import scan
 from edge.recognition.arrays import Array
 from edge.recognition.cascade import Palm
 from edge.recognition.fixed_pattern import FixedPattern
+from edge.recognition.scan import SCAN_SIZE
 from edge.recognition.template import Template
 from firmware_bridge.frame import Modality
 
@@ -48,10 +48,14 @@ class Gallery:
 
     def nearest(self, modality: Modality, queries: Array, size: int) -> list[tuple[float, Palm]]:
         """The shortlist, with each palm's scan similarity."""
-        self.refresh()
-        best = self._indexes[modality].best(queries, size)
-        palms = self._read_palms([palm for _, palm in best])
+        best = self.scan(modality, queries, size)
+        palms = self.read_palms([palm for _, palm in best])
         return [(similarity, palms[palm]) for similarity, palm in best if palm in palms]
+
+    def scan(self, modality: Modality, queries: Array, size: int) -> list[tuple[float, int]]:
+        """The same with only each palm's id, which needs nothing to be read or decrypted."""
+        self.refresh()
+        return self._indexes[modality].best(queries, size)
 
     def pattern(self, camera: str) -> FixedPattern | None:
         self.refresh()
@@ -123,10 +127,10 @@ class Gallery:
             else:
                 vectors[modality][palm] = vector
         for modality, by_palm in vectors.items():
-            stacked = np.frombuffer(b"".join(by_palm.values()), np.int8).reshape(len(by_palm), scan.SCAN_SIZE)
+            stacked = np.frombuffer(b"".join(by_palm.values()), np.int8).reshape(len(by_palm), SCAN_SIZE)
             self._indexes[modality].add(list(by_palm), stacked)
 
-    def _read_palms(self, ids: Sequence[int]) -> dict[int, Palm]:
+    def read_palms(self, ids: Sequence[int]) -> dict[int, Palm]:
         marks = ",".join("?" * len(ids))
         palms = {}
         for palm, person, sealed in self._database.run(

@@ -11,6 +11,7 @@ import typer
 from edge.cli import (
     aim,
     backup,
+    bench,
     bridge,
     demo,
     enroll,
@@ -65,6 +66,7 @@ app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
 app.command("selftest")(selftest.selftest)
 app.command("evaluate")(evaluate.evaluate)
+app.command("bench")(bench.bench)
 
 
 def main() -> None:

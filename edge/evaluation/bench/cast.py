@@ -1,0 +1,114 @@
+"""The simulated hands of a run: members, strangers, and a crowd made of parts of other hands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, islice
+
+import numpy as np
+
+from edge.recognition.arrays import DEPTH_PITCH, Array
+from edge.recognition.capture import Capture, acquire
+from edge.recognition.probe import Probe
+from edge.recognition.template import Template, Templates
+from firmware_bridge.frame import Frame, Geometry, Modality
+from firmware_bridge.simulator import SimulatedHand
+
+SAMPLES = 3  # of each enrolled palm
+POSES = 4  # in which each hand is presented
+HANDS = 4  # in each role
+PARTS = 5  # of a palm in the crowd, each from another donor
+BATCH_PALMS = 2000
+
+_MEMBERS, _ROI_MEMBERS, _STRANGERS, _DONORS, _NEWCOMERS = range(0, 500, 100)  # first seeds
+_SYMMETRIES = 8  # of a square
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Visitor:
+    frame: Frame
+    person: str | None  # who should be let in
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Member:
+    person: str
+    captures: list[Capture]
+    visits: list[Visitor]
+
+
+class Cast:
+    """Everyone who is seen in one modality."""
+
+    def __init__(self, modality: Modality) -> None:
+        self.modality = modality
+
+    @cached_property
+    def members(self) -> list[Member]:
+        return [self._member(f"member-{seed}", self._frames(seed)) for seed in _seeds(_MEMBERS)]
+
+    @cached_property
+    def roi_members(self) -> list[Member]:
+        """Enrolled from RoIs, as well as presented as RoIs."""
+        return [self._member(f"member-{seed}", map(roi_of, self._frames(seed))) for seed in _seeds(_ROI_MEMBERS)]
+
+    @cached_property
+    def newcomer(self) -> Member:
+        return self._member("newcomer", self._frames(_NEWCOMERS))
+
+    @cached_property
+    def frames(self) -> dict[str, list[Visitor]]:
+        strangers = [Visitor(frame, None) for seed in _seeds(_STRANGERS) for frame in islice(self._frames(seed), POSES)]
+        return {"members": [visit for member in self.members for visit in member.visits], "strangers": strangers}
+
+    @cached_property
+    def rois(self) -> dict[str, list[Visitor]]:
+        strangers = [Visitor(roi_of(visit.frame), None) for visit in self.frames["strangers"]]
+        return {"members": [visit for member in self.roi_members for visit in member.visits], "strangers": strangers}
+
+    def crowd(self, palms: int, seed: int) -> Iterator[list[Template]]:
+        """Palms whose every fifth, in the code, the sketch and the counts alike, comes from a donor of its own."""
+        chance = np.random.default_rng(seed)
+        for start in range(0, palms, BATCH_PALMS):
+            donors = chance.integers(len(self._donors), size=(PARTS, min(BATCH_PALMS, palms - start)))
+            records = self._donors[donors[0]]
+            for name in ("signs", "sketch", "counts"):
+                sources, targets = (np.array_split(each[name], PARTS, axis=-1) for each in (self._donors, records))
+                for donor, source, target in zip(donors, sources, targets, strict=True):
+                    target[:] = source[donor]
+            for palm in records:
+                yield [Template.from_bytes(record.tobytes()) for record in palm]
+
+    @cached_property
+    def _donors(self) -> Array:
+        """(donors, samples) template records: a few hands, each turned and mirrored in every way."""
+        hands = [list(map(roi_of, islice(self._frames(seed), SAMPLES))) for seed in _seeds(_DONORS)]
+        turned = [_turned(roi, way) for rois in hands for way in range(_SYMMETRIES) for roi in rois]
+        return Templates([template_of(acquire(roi)) for roi in turned]).records.reshape(-1, SAMPLES)
+
+    def _frames(self, seed: int) -> Iterator[Frame]:
+        return (SimulatedHand(seed).frame(self.modality, pose) for pose in count())
+
+    @staticmethod
+    def _member(person: str, frames: Iterator[Frame]) -> Member:
+        captures = list(map(acquire, islice(frames, SAMPLES)))
+        return Member(person, captures, [Visitor(frame, person) for frame in islice(frames, POSES)])
+
+
+def template_of(capture: Capture) -> Template:
+    return Probe(capture, None).template()
+
+
+def roi_of(frame: Frame) -> Frame:
+    values = acquire(frame).relief.roi.values
+    if frame.modality is Modality.DEPTH:
+        return Frame(values, Geometry(1, DEPTH_PITCH), is_roi=True)
+    return Frame(np.rint(values).astype(np.uint8), is_roi=True)
+
+
+def _turned(roi: Frame, way: int) -> Frame:
+    return replace(roi, pixels=np.rot90(roi.pixels.T if way % 2 else roi.pixels, way // 2).copy())
+
+
+def _seeds(first: int) -> range:
+    return range(first, first + HANDS)

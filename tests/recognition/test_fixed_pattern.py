@@ -66,6 +66,21 @@ def test_no_pattern_lets_a_stranger_in_from_whole_frames(door, modality):
     assert {door.present(spoilt(hands.frame(hand, 0, modality), 0.12)).person for hand in STRANGERS} == {None}
 
 
+@pytest.mark.parametrize("stray", range(3))
+@pytest.mark.parametrize("strength", [0.04, 0.1])
+def test_dirt_does_not_carry_a_strangers_sample_into_a_palm(door, stray, strength):
+    frames = samples(0)
+    frames[stray] = roi(palm(1, 0))
+    door.enrol(ann=[spoilt(frame, strength) for frame in frames])
+    assert (door.present(roi(palm(0))).person, door.present(roi(palm(1))).person) == ("ann", None)
+
+
+def test_dirt_does_not_let_a_palm_in_under_a_second_name(door):
+    first, *others = (spoilt(frame, 0.2) for frame in samples(0))
+    _, second = door.enrol(ann=[first], alias=others)
+    assert second.refusal.reason is Reason.FIXED_PATTERN
+
+
 def test_a_denial_names_the_pattern(door):
     door.enrol(ann=[spoilt(frame, 0.1) for frame in samples(0)])
     assert door.present(spoilt(roi(palm(1)), 0.1)).reason is Reason.FIXED_PATTERN

@@ -32,6 +32,8 @@ def inspect(
     except Refusal as refusal:
         raise PalmgateError(f"{file}: {explained(refusal)}") from refusal
     out = out or Path(f"{file.stem}-stages.png")
+    if out.suffix.lower() != ".png":
+        raise PalmgateError(f"--out {out}: the name must end in .png, so that no other file is overwritten")
     if out.exists() and out.samefile(file):
         raise PalmgateError(f"--out would overwrite the frame {file}")
 

@@ -38,6 +38,13 @@ def test_the_frame_is_never_overwritten(palmgate, hands, tmp_path):
     assert file.read_bytes() == hands.probe(0).read_bytes()
 
 
+def test_a_file_that_is_no_picture_is_never_overwritten(palmgate, hands, tmp_path):
+    key = tmp_path / "gallery.key"
+    key.write_bytes(b"precious")
+    assert palmgate("inspect", hands.probe(0), "--out", key).status == 2
+    assert key.read_bytes() == b"precious"
+
+
 def test_a_bad_file_is_bad_input(palmgate, tmp_path):
     result = palmgate("inspect", tmp_path / "absent.png")
     assert (result.status, result.out) == (2, "")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from edge.core.reasons import Reason
 from edge.door.presentation import Shot
+from edge.recognition.background import Background
 from edge.terminal.process import on_stop
-from edge.terminal.sight import Sight, look
+from edge.terminal.sight import Sight, watch
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.limits import CAMERA_TIMEOUT_S, FAULT_RETRY_S
@@ -25,6 +26,7 @@ class Camera:
         self.fault: str | None = None  # why there have been no frames for a while
         self._client = BridgeClient(bridge_socket, REPLY_SECONDS)
         self._stop = stop
+        self._background = Background()
         self._failing_since: float | None = None
         on_stop(stop, self._client.close)
 
@@ -38,7 +40,7 @@ class Camera:
             return None
         if isinstance(reply, Frame | BadFile):
             self.fault = self._failing_since = None
-            sight = look(reply) if isinstance(reply, Frame) else Reason.BAD_FILE
+            sight = watch(reply, self._background, time.monotonic()) if isinstance(reply, Frame) else Reason.BAD_FILE
             is_stale = isinstance(sight, Shot) and not sight.is_fresh(time.monotonic())
             return Reason.STALE_FRAME if is_stale else sight
         if isinstance(reply, CameraFault):  # the bridge has already waited, or seen its camera die

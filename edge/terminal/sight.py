@@ -6,6 +6,7 @@ from edge.core.errors import Refusal, StoreFault
 from edge.core.reasons import Reason
 from edge.door.presentation import Shot
 from edge.recognition import cascade
+from edge.recognition.background import Background
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.cascade import Palms, Verdict
 from firmware_bridge.frame import Frame
@@ -21,6 +22,18 @@ def look(frame: Frame) -> Sight:
     except Exception as error:
         return _reason(error)
     return Shot(capture, capture.quality, frame.captured_ns / 1e9)
+
+
+def watch(frame: Frame, background: Background, now: float) -> Sight:
+    """`look`, for the frames of one fixed camera: its empty scene is not searched."""
+    try:
+        if background.is_all_of(frame, now):
+            return Reason.NO_HAND
+        sight = look(frame)
+        background.learn(frame, now, is_empty=sight is Reason.NO_HAND)
+    except Exception as error:
+        return _reason(error)
+    return sight
 
 
 def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:

@@ -1,0 +1,71 @@
+"""What a fixed camera sees when nobody is there, so that an empty scene needs no search for a hand.
+
+Invariant: a scene is learned only after the locators have found no hand in it, frame after frame, for
+`SETTLING_SECONDS`. So a hand that waits, or is in view from the start, never becomes background.
+Times are monotonic seconds, passed in.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import Floats
+from firmware_bridge.frame import Frame
+
+SETTLING_SECONDS = 0.6  # longer than the door takes to decide that a hand has left
+FOLLOWING_SECONDS = 10.0  # the time constant with which it follows the light
+CELLS = (32, 24)
+CHANGE = 0.06  # of a cell's logarithm: 6% of its brightness, or 1.5% of its distance
+MOST_CHANGED = 0.005  # of the cells: a fifth of what the smallest hand covers
+BLACK = 16  # grey levels added before the logarithm, so that noise in the dark is no change
+DEPTH_GAIN = 4
+
+
+class Background:
+    def __init__(self) -> None:
+        self._empty: Floats | None = None
+        self._followed = -math.inf  # when it last matched
+        self._candidate: tuple[Floats, float] | None = None  # a still scene with no hand, and since when
+
+    def is_all_of(self, frame: Frame, now: float) -> bool:
+        """Whether the frame shows only the empty scene. If not, search it, and tell `learn` what was found."""
+        cells = _cells(frame)
+        if self._empty is None or (steady := _steady(cells, self._empty)) is None:
+            return False
+        share = min(now - self._followed, SETTLING_SECONDS) / FOLLOWING_SECONDS
+        self._empty += share * steady * (cells - self._empty)
+        self._followed, self._candidate = now, None
+        return True
+
+    def learn(self, frame: Frame, now: float, *, is_empty: bool) -> None:
+        if not is_empty:
+            self._candidate = None
+            return
+        cells = _cells(frame)
+        if self._candidate is None or _steady(cells, self._candidate[0]) is None:
+            self._candidate = (cells, now)
+        elif now - self._candidate[1] >= SETTLING_SECONDS:
+            self._empty, self._candidate = cells, None
+
+
+def _cells(frame: Frame) -> Floats:
+    """(rows, columns, channels) logarithms: of mean brightness, or of median distance, which ignores stray readings."""
+    columns, rows = CELLS
+    side = 8 if frame.geometry is None else 3  # samples along a cell
+    samples = cv2.resize(frame.pixels, (side * columns, side * rows), interpolation=cv2.INTER_NEAREST)
+    if frame.geometry is None:
+        grey = cv2.resize(samples, CELLS, interpolation=cv2.INTER_AREA) * (255 / np.iinfo(frame.pixels.dtype).max)
+        return np.atleast_3d(np.log(grey + BLACK, dtype=np.float32))
+    readings = np.nan_to_num(samples.astype(np.float32), posinf=0).clip(0)
+    millimetres = cv2.medianBlur(readings, side)[1::side, 1::side] * frame.geometry.depth_unit
+    return np.atleast_3d(DEPTH_GAIN * np.log1p(millimetres, dtype=np.float32))
+
+
+def _steady(cells: Floats, known: Floats) -> Floats | None:
+    """1 for each cell that is as it was, apart from a change of exposure. None if this is another scene."""
+    if cells.shape != known.shape:
+        return None
+    change = cells - known
+    steady = (np.abs(change - np.median(change, axis=(0, 1))) < CHANGE).all(axis=2, keepdims=True)
+    return steady.astype(np.float32) if 1 - steady.mean() <= MOST_CHANGED else None

@@ -19,7 +19,7 @@ from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.cascade import identify
-from edge.recognition.threshold import threshold
+from edge.recognition.threshold import gallery_threshold
 
 
 class DoorMethod:
@@ -66,7 +66,7 @@ class DoorMethod:
                 refusals[sample.palm] = refusal.reason
 
     def _present(self, gallery: Gallery, trial: Trial, probe: Sample) -> None:
-        trial.threshold = threshold(self._false_accept_rate, len(trial.gallery))
+        trial.threshold = gallery_threshold(self._false_accept_rate, len(trial.gallery))
         try:
             verdict = identify(acquire(self._frames.frame(probe.path)), gallery, self._false_accept_rate)
         except Refusal as refusal:

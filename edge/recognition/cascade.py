@@ -15,7 +15,7 @@ from edge.recognition.fixed_pattern import FixedPattern
 from edge.recognition.line_field import LineField
 from edge.recognition.probe import Comparison, Probe, View
 from edge.recognition.template import Template, Templates
-from edge.recognition.threshold import PROMISING, threshold
+from edge.recognition.threshold import PROMISING, gallery_threshold, threshold
 from firmware_bridge.frame import Modality
 
 SHORTLIST = 16
@@ -53,7 +53,8 @@ class Verdict:
 
 def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
     count = palms.count(capture.modality)
-    compared = compare(Probe(capture, palms.pattern(capture.camera)), palms, threshold(false_accept_rate, count))
+    probe = Probe(capture, palms.pattern(capture.camera))
+    compared = compare(probe, palms, gallery_threshold(false_accept_rate, count))
     return decide(capture, compared, false_accept_rate, count)
 
 
@@ -66,7 +67,7 @@ def decide(
     But a pattern strong enough to explain that would make every palm that carries it seem to match. So where one
     person alone seems to, a stranger had one chance and not `count`, and the threshold for one palm applies.
     """
-    needed = threshold(false_accept_rate, count)
+    needed = gallery_threshold(false_accept_rate, count)
     suspects = {palm.person for palm, comparison in compared if comparison.apparent >= needed}
     if len(suspects) == 1 and any(comparison.apparent >= needed + UNMISTAKABLE for _, comparison in compared):
         needed = threshold(false_accept_rate, 1)

@@ -10,7 +10,7 @@ from edge.recognition.capture import Capture
 from edge.recognition.cascade import UNMISTAKABLE, Palms, compare, decide
 from edge.recognition.probe import Comparison, Probe
 from edge.recognition.template import Template
-from edge.recognition.threshold import threshold
+from edge.recognition.threshold import gallery_threshold, threshold
 
 _Pair = tuple[int, int]  # of samples, by index
 
@@ -77,7 +77,7 @@ def _groups(samples: Iterable[int], links: Iterable[_Pair]) -> list[set[int]]:
 def _refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:
     """A palm that plainly seems to be someone else's stays out even if a fixed pattern could be the cause."""
     count = palms.count(probe.capture.modality)
-    needed = threshold(false_accept_rate, count)
+    needed = gallery_threshold(false_accept_rate, count)
     others = [pair for pair in compare(probe, palms, needed) if pair[0].person != person]
     verdict = decide(probe.capture, others, false_accept_rate, count)
     if verdict.reason in (Reason.MATCH, Reason.AMBIGUOUS):

@@ -17,7 +17,7 @@ from edge.recognition.arrays import Array, Floats
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
 from edge.recognition.line_field import LineField
-from edge.recognition.relief import DARK_FLOOR, heights, local_mean
+from edge.recognition.relief import DARK_FLOOR, Relief, heights, local_mean
 from edge.recognition.roi import scaling
 from edge.recognition.verifier import CODE_CELLS, CODE_SHAPE, PATCH, PATCHES
 from firmware_bridge.frame import Modality
@@ -78,8 +78,13 @@ class _Mean:
     def __init__(self) -> None:
         self._halves: list[Array] = []  # each (2, h, w): the sum of detail, and the number of palms
         self._powers: list[float] = []  # of the fine detail of one sample of each palm
+        self._shades: list[Floats] = []
 
     def add(self, captures: Sequence[Capture]) -> None:
+        """A picture that was added before is left out, or a repeated palm would pass for the pattern."""
+        if any(is_same_picture(seen, captures[0].relief) for seen in self._shades):
+            return
+        self._shades.append(shade(captures[0].relief))
         samples = [_detail(capture) for capture in captures]
         palm = np.mean(samples, axis=0)
         if len(self._powers) < 2:
@@ -126,13 +131,13 @@ def from_sensor(hand: Hand, placement: Array) -> Array:
     return np.asarray(scaling(width, height) @ placement)
 
 
-def shade(field: LineField) -> Floats:
+def shade(relief: Relief) -> Floats:
     """(6, 6) mean heights about their own mean. A fixed pattern cancels in the difference of two of these."""
-    means = cv2.resize(field.relief.heights[2:-2, 2:-2], SHADE_SHAPE, interpolation=cv2.INTER_AREA)
+    means = cv2.resize(relief.heights[2:-2, 2:-2], SHADE_SHAPE, interpolation=cv2.INTER_AREA)
     return np.asarray(means - means.mean())
 
 
-def is_same_picture(stored_shade: Floats, in_place: LineField) -> bool:
+def is_same_picture(stored_shade: Floats, in_place: Relief) -> bool:
     return bool(np.std(stored_shade - shade(in_place)) < _SAME_SHADE)
 
 

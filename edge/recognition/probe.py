@@ -105,7 +105,7 @@ class View:
         in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement)).field
         return (
             code
-            if fixed_pattern.is_same_picture(template.shade, in_place)
+            if fixed_pattern.is_same_picture(template.shade, in_place.relief)
             else fixed_pattern.discounted(code, in_place)
         )
 

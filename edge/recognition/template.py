@@ -53,7 +53,7 @@ class Template:
             FEATURE_VERSION,
             _MODALITIES.index(modality),
             to_sensor(hand, field.roi.placement),
-            shade(field),
+            shade(field.relief),
             np.packbits(code > 0),
             np.packbits(code.any(axis=0)),
             _nibbles(scan.sketch(field) + scan.SKETCH_MOST),

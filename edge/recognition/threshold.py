@@ -11,9 +11,15 @@ from edge.core import limits
 
 PROMISING = 0.27  # a glance that scores less is seldom worth a closer look
 
+_FEWEST_PALMS = 100
 _ANCHOR_RATE = 1e-5  # of pairs of palms
 _ANCHOR_SCORE = 0.293
 _SCORE_PER_DECADE = 0.010
+
+
+def gallery_threshold(false_accept_rate: float, palms: int) -> float:
+    """A small gallery is held to the threshold of a larger one: a member's relatives are more alike than strangers."""
+    return threshold(false_accept_rate, max(palms, _FEWEST_PALMS))
 
 
 def threshold(false_accept_rate: float, palms: int) -> float:

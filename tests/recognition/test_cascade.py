@@ -7,7 +7,7 @@ from edge.recognition import scan
 from edge.recognition.capture import acquire
 from edge.recognition.cascade import Palm, decide
 from edge.recognition.probe import Comparison, Probe
-from edge.recognition.threshold import threshold
+from edge.recognition.threshold import gallery_threshold, threshold
 from firmware_bridge.frame import Modality
 from tests import hands
 from tests.recognition.rois import RATE, noise, palm, roi, samples
@@ -58,6 +58,10 @@ def test_a_shared_glare_spot_counts_for_nothing(door, peak):
 def test_the_threshold_rises_alike_with_the_gallery_and_with_strictness():
     assert threshold(RATE, 0) == threshold(RATE, 1) < threshold(RATE, 100)
     assert threshold(RATE, 100) == pytest.approx(threshold(RATE / 100, 1))
+
+
+def test_a_small_gallery_is_held_to_the_threshold_of_a_hundred_palms():
+    assert gallery_threshold(RATE, 1) == threshold(RATE, 100) < gallery_threshold(RATE, 101)
 
 
 @pytest.mark.parametrize(

@@ -109,3 +109,7 @@ def test_a_pattern_is_kept_only_if_it_is_there_and_averages_enough_palms():
     (pattern,) = estimate(FEWEST_PALMS, 0.1).values()
     stored = FixedPattern.from_bytes(pattern.to_bytes())
     assert np.corrcoef(stored.detail.ravel(), dirt((128, 128)).ravel())[0, 1] > 0.9
+
+
+def test_a_repeated_picture_is_not_a_pattern():
+    assert estimate_patterns([acquire(roi(palm(0)))] for _ in CROWD) == {}

@@ -3,7 +3,7 @@
 import selectors
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -29,9 +29,10 @@ class BridgeServer:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
 
-    def serve(self, stop: threading.Event) -> None:
-        """Answer requests, one at a time, until `stop` is set."""
+    def serve(self, stop: threading.Event, on_turn: Callable[[], None] = lambda: None) -> None:
+        """Answer requests, one at a time, until `stop` is set. `on_turn` is called with or without any."""
         while not stop.is_set():
+            on_turn()
             ready = [key.fileobj for key, _ in self._selector.select(STOP_CHECK_S)]
             for client in [client for client in self._clients if client in ready]:
                 try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.hardware import CameraSettings
+from edge.core.notify import Notifier
 from edge.terminal.process import stop_signal
 from firmware_bridge import recipes
 from firmware_bridge.camera import CommandCamera, Recipe
@@ -25,7 +26,10 @@ def serve_frames(path: Path, source: FrameSource) -> None:
     try:
         with stop_signal() as stop, BridgeServer(path, source) as server:
             log.info("Serving frames at %s.", path)
-            server.serve(stop)
+            notifier = Notifier()
+            notifier.ready()
+            server.serve(stop, notifier.alive)
+            notifier.stopping()
     except BridgeError as error:
         raise PalmgateError(str(error)) from error
 

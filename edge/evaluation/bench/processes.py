@@ -34,14 +34,17 @@ SETTLING_SECONDS = 2.0
 IDLE_SECONDS_A_REPEAT = 0.12  # so the usual run spans a health report
 
 _PALMGATE = (sys.executable, "-P", "-c", "from edge.cli.main import main; main()")
-_FORMATS = {
+_FORMATS: dict[Modality, dict[str, object]] = {
     Modality.IMAGE: {"format": "grey"},
     Modality.DEPTH: {"format": "z16", "depth_unit": DEPTH_UNIT_MM, "focal_length": FOCAL_LENGTH},
 }
 
 
 def commands(site: Site, repeats: int) -> Iterator[Row]:
-    works = {"`palmgate --help`": ["--help"], f"`palmgate list`, {site}": ["list", "--state", site.folder.path]}
+    works: dict[str, Sequence[object]] = {
+        "`palmgate --help`": ["--help"],
+        f"`palmgate list`, {site}": ["list", "--state", site.folder.path],
+    }
     for work, arguments in works.items():
         yield sample(_processor_ms, [arguments], _few(repeats)).row(Group.COMMANDS, work, COMMAND_MS)
 

@@ -72,4 +72,4 @@ def _filters() -> list[tuple[int, float, Array]]:
 
 @cache
 def _surface() -> Array:
-    return np.asarray(cv2.GaussianBlur(np.random.default_rng(1).uniform(size=(128, 128)), None, 2))
+    return np.asarray(cv2.GaussianBlur(np.random.default_rng(1).uniform(size=(128, 128)), (0, 0), 2))

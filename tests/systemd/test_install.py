@@ -1,0 +1,202 @@
+"""The real installer, users, wheel and commands, in a mount namespace. No systemd runs there."""
+
+import json
+import re
+import socket
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import cv2
+import pytest
+
+from edge.core.config import Config, load_config
+from edge.terminal.bridge import recipe_from
+from firmware_bridge.frame import Modality
+from firmware_bridge.simulator import SimulatedHand
+from tests.mosquitto import eventually
+from tests.notify import NotifySocket
+from tests.systemd.machine import PROJECT, Machine
+
+STATE = "/var/lib/palmgate"
+UNITS = [f"palmgate{part}.service" for part in ("", "-bridge", "-hub", "-broker", "-backup@palmgate")]
+NOISE = "[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
+    ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
+)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=PROJECT, check=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, wheel):
+    made = Machine(tmp_path_factory.mktemp("machine"))
+    try:
+        made.install("--wheel", wheel, "--terminal", "--hub")
+        yield made
+    finally:
+        made.close()
+
+
+@pytest.fixture
+def machine(installed):
+    """As just after the installation."""
+    yield installed
+    installed.stop_services()
+    installed.run("find", STATE, f"{STATE}-hub", "-mindepth", "1", "-delete")
+    installed.run("install", "-o", "palmgate", "-g", "palmgate", PROJECT / "systemd/config.toml", STATE)
+
+
+@pytest.fixture
+def palm(tmp_path):
+    """A file that only root can read."""
+    file = tmp_path / "palm.png"
+    cv2.imwrite(str(file), SimulatedHand(0).frame(Modality.IMAGE, 0).pixels)
+    file.chmod(0o600)
+    return file
+
+
+def owners(machine, folder):
+    return set(machine.run("find", folder, "-printf", "%u:%g\n").split())
+
+
+def test_the_installed_config_is_all_defaults_until_its_reference_build_is_uncommented(tmp_path):
+    shipped = PROJECT / "systemd/config.toml"
+    assert load_config(shipped) == Config()
+    (tmp_path / "config.toml").write_text(re.sub(r"(?m)^#(?! )", "", shipped.read_text()))
+    reference = load_config(tmp_path / "config.toml")
+    assert (recipe_from(reference.camera).layout.width, reference.door.relay) == (768, 17)
+
+
+def test_the_units_verify_cleanly(machine):
+    assert machine.run("systemd-analyze", "verify", *UNITS, "palmgate-backup@palmgate.timer") == ""
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_each_unit_is_hardened(machine, unit):
+    report = machine.run("systemd-analyze", "security", "--offline=true", unit)
+    assert float(re.search(r"Overall exposure level for \S+: ([\d.]+)", report)[1]) <= 2.5
+
+
+def test_the_wheels_selftests_pass_with_nothing_configured_and_fail_on_a_damaged_model(machine, tmp_path):
+    assert " 0 failed" in machine.run("palmgate", "selftest", "--junit", tmp_path / "junit.xml")
+    assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "0"
+    assert machine.run("ls", STATE) == "config.toml\n"
+
+    (model,) = machine.path("/opt/palmgate").glob("*/lib/*/site-packages/models/scan.onnx")
+    intact = model.read_bytes()
+    try:
+        model.write_bytes(intact.replace(b"products", b"produCts"))  # it still loads, and computes the same
+        assert "models/scan.onnx does not match" in machine.run("palmgate", "selftest", status=1)
+    finally:
+        model.write_bytes(intact)
+
+
+def test_sudo_uses_the_services_gallery_and_the_users_own_files(machine, palm, tmp_path):
+    (tmp_path / "passphrase").write_text("several plain words")
+    saved = (tmp_path / "saved", "--passphrase-file", tmp_path / "passphrase")
+    machine.run("palmgate", "enroll", "ann", palm)
+    assert "accept" in machine.run("palmgate", "run", "--replay", tmp_path)
+    machine.run("palmgate", "backup", *saved)
+    machine.run("palmgate", "remove", "ann")
+    machine.run("palmgate", "restore", "--replace", *saved)
+    assert "ann" in machine.run("palmgate", "list", user="palmgate")
+    assert owners(machine, STATE) == {"palmgate:palmgate"}
+    assert owners(machine, "/opt/palmgate") == {"root:root"}
+
+
+@pytest.mark.parametrize("user", ["nobody", "palmgate-bridge", "palmgate-hub"])
+def test_a_user_without_permission_gets_an_error_and_no_second_gallery(machine, user):
+    machine.run("install", "-d", "-m", "777", "/run/home")
+    for command in (["list"], ["enroll", "ann", "/etc/hostname"], ["run"]):
+        assert "run this command with sudo" in machine.run("palmgate", *command, user=user, status=2)
+    assert machine.run("find", "/run/home", "-name", "palmgate") == ""
+
+
+def test_the_services_run_as_their_own_users_and_report_to_systemd(machine):
+    machine.path(f"{STATE}/config.toml").write_text(NOISE)
+    services = {}
+    with NotifySocket() as bridge, NotifySocket() as daemon:
+        for unit, notify in {"palmgate-bridge": bridge, "palmgate": daemon}.items():
+            services[notify] = machine.start(unit, notify)
+            assert [notify.next() for _ in range(3)] == ["READY=1", "WATCHDOG=1", "WATCHDOG=1"]
+        lines = machine.run("palmgate", "selftest", "--json", user="palmgate").splitlines()[:-1]
+        assert {"test": "camera", "outcome": "passed", "note": "image 640×480"} in map(json.loads, lines)
+        assert "already" in machine.run("palmgate", "bridge", status=2)
+        for user in ("nobody", "palmgate-hub"):
+            assert "Permission denied" in machine.run("ls", "/run/palmgate-bridge", user=user, status=2)
+        machine.run("test", "-w", "/run/palmgate-bridge", user="palmgate", status=1)
+        for notify, service in services.items():
+            notify.waiting()  # a full socket would lose what comes next
+            service.terminate()
+            assert set(iter(notify.next, "STOPPING=1")) <= {"WATCHDOG=1"}
+            assert service.wait(60) == 0
+
+
+def test_hub_commands_find_the_hubs_state_and_a_selftest_leaves_a_paired_door_connected(machine, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    machine.run("palmgate", "hub", "init", "--port", port)
+    machine.run("palmgate", "hub", "add-terminal", "front", "--out", tmp_path / "front.json")
+    machine.run("palmgate", "pair", tmp_path / "front.json")
+    assert owners(machine, f"{STATE}-hub") == {"palmgate-hub:palmgate-hub"}
+    assert owners(machine, STATE) == {"palmgate:palmgate"}
+
+    with (tmp_path / "broker.log").open("w") as log, NotifySocket() as hub:
+        machine.start("palmgate-broker", stderr=log)
+        machine.start("palmgate-hub", hub)
+        assert [hub.next() for _ in range(2)] == ["READY=1", "WATCHDOG=1"]
+        machine.start("palmgate")
+        eventually(lambda: "online" in machine.run("palmgate", "hub", "terminals"), 60)
+        assert "passed\tbroker\treached" in machine.run("palmgate", "selftest")
+        assert (tmp_path / "broker.log").read_text().count(" as front ") == 1
+
+
+def test_the_daily_backup_opens_with_the_installed_passphrase(machine, palm, tmp_path):
+    machine.run("palmgate", "enroll", "ann", palm)
+    assert machine.start("palmgate-backup@palmgate").wait(60) == 0
+    (name,) = machine.run("find", "/var/backups/palmgate", "-type", "f").split()
+    assert re.fullmatch(r".*/day-[1-7]\.backup", name)
+    passphrase = ("--passphrase-file", "/etc/palmgate/backup-passphrase")
+    assert "Restored 1 person" in machine.run("palmgate", "restore", name, *passphrase, "--state", tmp_path / "new")
+
+
+def test_an_upgrade_and_a_removal_keep_the_gallery_until_it_is_purged(tmp_path_factory, wheel, palm, request):
+    machine = Machine(tmp_path_factory.mktemp("machine"))
+    request.addfinalizer(machine.close)
+
+    def kept():
+        return machine.run("find", STATE, "/etc/palmgate", "-type", "f", "-exec", "sha256sum", "{}", "+")
+
+    machine.install("--wheel", wheel)
+    machine.path(f"{STATE}/config.toml").write_text("terminal = 'side'\n")
+    machine.run("palmgate", "enroll", "ann", palm)
+    assert "only a terminal is installed" in machine.run("palmgate", "hub", "init", status=2)
+    before, first = kept(), machine.run("ls", "/opt/palmgate").split()
+
+    assert "nothing was changed" in machine.install("--wheel", palm, status=2)
+    assert machine.run("ls", "/opt/palmgate").split() == first
+
+    machine.install("--wheel", wheel)
+    (second,) = machine.run("ls", "/opt/palmgate").split()
+    assert ([second] != first, kept()) == (True, before)
+    assert "ann" in machine.run("palmgate", "list")
+    assert machine.path("/run/systemctl.log").read_text().count("restart palmgate.service") == 2
+    assert machine.path("/etc/systemd/system/multi-user.target.wants/palmgate.service").is_symlink()
+
+    machine.install("--uninstall")
+    assert (machine.run("find", "/etc/systemd", "/opt", "/usr/local/bin", "-name", "palmgate*"), kept()) == ("", before)
+
+    machine.install("--uninstall", "--purge")
+    assert machine.run("find", "/etc", "/var/lib", "/var/backups", "-maxdepth", "2", "-name", "*palmgate*") == ""
+    assert "palmgate" not in machine.run("cat", "/etc/passwd", "/etc/group")
+
+
+@pytest.mark.parametrize("options", [["--purge"], ["--wheel"], ["--uninstall", "--hub"], ["--force"]])
+def test_a_mistaken_option_changes_nothing(machine, options):
+    assert machine.install(*options, status=2).startswith("install.sh: ")
+    machine.run("palmgate", "list")

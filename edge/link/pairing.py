@@ -118,7 +118,7 @@ def _check_connection(pairing: Pairing) -> None:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-    Broker.at(pairing.broker, MqttSettings())
+    is_plain_loopback(pairing.broker)  # it refuses a misshapen address
     try:
         ssl.create_default_context(cadata=pairing.authority)
         x509.load_pem_x509_certificate(pairing.credentials.encode())

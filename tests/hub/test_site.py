@@ -275,8 +275,8 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     hub = site.store("hub")
     for person in ("ada", "bo", "cy"):
         hub.people.put(Person(person))
-    site.do("hub", "backup", backup, "--passphrase-file", secret)
     site.pair("front")
+    site.do("hub", "backup", backup, "--passphrase-file", secret)
     site.start_broker()
     server, front = site.serve(), site.store("front")
     site.start("front", "run")

@@ -300,3 +300,15 @@ def test_the_hub_drops_old_events_of_every_door(bench):
     delete_old(bench.store, now, 0, timedelta(365))
     bench.settle()
     assert [event.seq for event in bench.store.events.read()] == [3]
+
+
+def test_a_restored_hub_knows_a_terminal_paired_since_and_hears_its_removals(bench):
+    enrol(bench.store, "ada")
+    image = bench.backup()
+    door = bench.add("front")
+    bench.store.people.remove("ada")
+    bench.settle()
+    bench.restore(image)
+    enrol(bench.store, "bo")
+    bench.settle()
+    assert list(contents(door.store)) == list(contents(bench.store)) == ["bo"]

@@ -20,7 +20,7 @@ HANDS = 4  # in each role
 PARTS = 5  # of a palm in the crowd, each from another donor
 BATCH_PALMS = 2000
 
-_MEMBERS, _ROI_MEMBERS, _STRANGERS, _DONORS, _NEWCOMERS = range(0, 500, 100)  # first seeds
+_MEMBERS, _ROI_MEMBERS, _STRANGERS, _NEWCOMERS, _DONORS = range(0, 500, 100)  # first seeds
 _SYMMETRIES = 8  # of a square
 
 
@@ -79,12 +79,17 @@ class Cast:
             for palm in records:
                 yield [Template.from_bytes(record.tobytes()) for record in palm]
 
+    def turned_palms(self, poses: int) -> Iterator[list[Frame]]:
+        """The RoIs of endless palms. Each hand makes eight, turned and mirrored in every way."""
+        for seed in count(_DONORS):
+            rois = list(map(roi_of, islice(self._frames(seed), poses)))
+            yield from ([_turned(roi, way) for roi in rois] for way in range(_SYMMETRIES))
+
     @cached_property
     def _donors(self) -> Array:
-        """(donors, samples) template records: a few hands, each turned and mirrored in every way."""
-        hands = [list(map(roi_of, islice(self._frames(seed), SAMPLES))) for seed in _seeds(_DONORS)]
-        turned = [_turned(roi, way) for rois in hands for way in range(_SYMMETRIES) for roi in rois]
-        return Templates([template_of(acquire(roi)) for roi in turned]).records.reshape(-1, SAMPLES)
+        """(donors, samples) template records."""
+        palms = islice(self.turned_palms(SAMPLES), HANDS * _SYMMETRIES)
+        return Templates([template_of(acquire(roi)) for rois in palms for roi in rois]).records.reshape(-1, SAMPLES)
 
     def _frames(self, seed: int) -> Iterator[Frame]:
         return (SimulatedHand(seed).frame(self.modality, pose) for pose in count())

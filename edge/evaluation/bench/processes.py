@@ -20,7 +20,7 @@ from edge.evaluation.bench import projector
 from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
 from edge.evaluation.bench.rig import PATIENCE_SECONDS, forgetting, new_config
 from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import PALM_BYTES, Scratch, Site
+from edge.evaluation.bench.scratch import Site
 from edge.evaluation.bench.stopwatch import clock_ms, sample
 from edge.evaluation.sync_site import cpu_seconds
 from firmware_bridge.frame import Frame, Modality
@@ -46,17 +46,7 @@ def commands(site: Site, repeats: int) -> Iterator[Row]:
         f"`palmgate list`, {site}": ["list", "--state", site.folder.path],
     }
     for work, arguments in works.items():
-        yield sample(_processor_ms, [arguments], _few(repeats)).row(Group.COMMANDS, work, COMMAND_MS)
-
-
-def growth(scratch: Scratch, site: Site) -> Iterator[Row]:
-    passphrase, backup = scratch.root / "passphrase", scratch.root / "backup"
-    passphrase.write_text("simulated palms only")
-    scratch.check_room(2 * site.palms * PALM_BYTES[site.cast.modality])
-    for command in (["list"], ["backup", backup, "--passphrase-file", passphrase]):
-        timing = sample(_processor_ms, [[*command, "--state", site.folder.path]], 1)
-        yield timing.row(Group.GROWTH, f"`palmgate {command[0]}`, {site}")
-    backup.unlink()
+        yield sample(command_ms, [arguments], _few(repeats)).row(Group.COMMANDS, work, COMMAND_MS)
 
 
 def daemon(site: Site, mqtt: MqttSettings | None, repeats: int) -> Iterator[Row]:
@@ -142,7 +132,8 @@ def _running(command: str, site: Site, **variables: str) -> Iterator["subprocess
             process.communicate()
 
 
-def _processor_ms(arguments: Sequence[object]) -> float:
+def command_ms(arguments: Sequence[object]) -> float:
+    """Of processor time."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     result = subprocess.run([*_PALMGATE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     if result.returncode:

@@ -5,6 +5,7 @@ from itertools import chain
 
 from edge.core.config import MqttSettings
 from edge.evaluation.bench import door, matching, processes
+from edge.evaluation.bench.growth import growth
 from edge.evaluation.bench.plan import FEWEST_PALMS, Group, Plan
 from edge.evaluation.bench.rig import NO_BROKER, broker_settings
 from edge.evaluation.bench.rows import Row
@@ -45,7 +46,7 @@ def _rows(group: Group, plan: Plan, scratch: Scratch, mqtt: MqttSettings | None)
             on(lambda site: matching.stages(site, repeats), image, depth),
             on(lambda site: matching.durable_write(site, repeats), image),
         ),
-        Group.GROWTH: on(lambda site: processes.growth(scratch, site), image, large),
+        Group.GROWTH: on(lambda site: growth(scratch, site), image, large),
     }
     if group in groups:
         return groups[group]

@@ -1,0 +1,51 @@
+"""How the long jobs grow: each is a real command, timed once in processor time."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from PIL import Image
+
+from edge.evaluation.bench.cast import POSES, SAMPLES, Cast
+from edge.evaluation.bench.plan import Group
+from edge.evaluation.bench.processes import command_ms
+from edge.evaluation.bench.rows import Row
+from edge.evaluation.bench.scratch import PALM_BYTES, Scratch, Site
+from edge.evaluation.bench.stopwatch import sample
+
+STORED_TO_ENROLLED = 500  # enrolment and evaluation work on a set this many times smaller than the gallery
+FEWEST_ENROLLED = 2
+
+
+def growth(scratch: Scratch, site: Site) -> Iterator[Row]:
+    folder, palms = site.folder.path.with_suffix(".set"), max(site.palms // STORED_TO_ENROLLED, FEWEST_ENROLLED)
+    table, passphrase, backup = _write_set(folder, site.cast, palms), folder / "passphrase", folder / "backup"
+    passphrase.write_text("simulated palms only")
+    scratch.check_room(2 * site.palms * PALM_BYTES[site.cast.modality])
+    jobs: dict[str, Sequence[object]] = {
+        f"`enroll --csv`, {palms:,} palms": ["enroll", "--roi", "--csv", table, "--state", folder / "state"],
+        f"`evaluate`, {palms:,} palms, {POSES * palms:,} probes": ["evaluate", folder, "--state", folder / "state"],
+        f"`list`, {site}": ["list", "--state", site.folder.path],
+        f"`backup`, {site}": ["backup", backup, "--passphrase-file", passphrase, "--state", site.folder.path],
+    }
+    for work, arguments in jobs.items():
+        yield sample(command_ms, [arguments], 1).row(Group.GROWTH, work)
+    backup.unlink()
+
+
+def _write_set(folder: Path, cast: Cast, palms: int) -> Path:
+    """RoI files with their manifest. Returns the table that enrols them."""
+    folder.mkdir()
+    manifest, table = [("path", "palm", "role")], [("path", "person")]
+    for number, rois in enumerate(islice(cast.turned_palms(SAMPLES + POSES), palms)):
+        for pose, roi in enumerate(rois):
+            name, palm = f"{number}-{pose}.png", f"p{number}"
+            Image.fromarray(roi.pixels).save(folder / name)
+            manifest.append((name, palm, "enrol" if pose < SAMPLES else "probe"))
+            if pose < SAMPLES:
+                table.append((name, palm))
+    for name, rows in (("manifest.csv", manifest), ("people.csv", table)):
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    return folder / "people.csv"

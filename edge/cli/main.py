@@ -1,5 +1,7 @@
 """The entry point. Commands import numpy, OpenCV and onnxruntime only when they run, so help stays quick."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -72,6 +74,7 @@ app.command("bench")(bench.bench)
 def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold the key and pictures of palms
+    atexit.register(gc.freeze)  # collecting every module at the exit would take a tenth of a short command's time
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -16,6 +16,15 @@ from edge.core.errors import PalmgateError
 from edge.core.state import StateFolder
 
 CHILD_STOP_SECONDS = 5.0
+_SCRATCH_BYTES = 8 * 2**20  # twice this is more than a frame's work needs at once
+
+
+def keep_scratch_memory() -> None:
+    """Stop glibc from handing each frame's arrays back to the kernel, and faulting them in again for the next.
+
+    It keeps twice the largest block that has yet been freed: see the dynamic threshold in mallopt(3).
+    """
+    bytes(_SCRATCH_BYTES)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ from edge.recognition.cascade import Verdict
 from edge.terminal.admission import admit
 from edge.terminal.clock import Clock
 from edge.terminal.housekeeping import housekeeping
+from edge.terminal.process import keep_scratch_memory
 from edge.terminal.remote import Remote, SelfTest
 from edge.terminal.sight import match
 from edge.terminal.vitals import Vitals
@@ -148,6 +149,7 @@ def open_terminal(
     folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False, selftest: SelfTest = list
 ) -> Iterator[Terminal]:
     """A terminal with its gallery loaded and its link, if it has a broker, connecting in the background."""
+    keep_scratch_memory()
     clock = Clock(config, folder, replay=replay)
     with ExitStack() as stack:
         terminal = Terminal(stack.enter_context(Store.open(folder)), config, clock)

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -46,6 +47,23 @@ class SyncSettings(Section, frozen=True):
     deny_after_minutes: Annotated[float, msgspec.Meta(ge=1)] | None = None
 
 
+class ConsoleSettings(Section, frozen=True):
+    listen: str = "127.0.0.1"
+    port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8470  # 0 is any free one
+    hosts: tuple[str, ...] = ()
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    tls_proxy: str | None = None  # its address
+
+    def __post_init__(self) -> None:
+        if self.key_file and not self.cert_file:
+            raise ValueError("`key_file` needs `cert_file`")
+        if self.tls_proxy is not None:
+            ip_address(self.tls_proxy)
+        if not (ip_address(self.listen).is_loopback or self.cert_file or self.tls_proxy):
+            raise ValueError(f"listening on {self.listen} needs TLS: give `cert_file` or `tls_proxy`")
+
+
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
@@ -53,6 +71,7 @@ class Config(Section, frozen=True):
     log: LogSettings = LogSettings()
     mqtt: MqttSettings = MqttSettings()
     sync: SyncSettings = SyncSettings()
+    console: ConsoleSettings = ConsoleSettings()
     camera: CameraSettings | None = None
     door: DoorSettings = DoorSettings()
     osdp: OsdpSettings | None = None

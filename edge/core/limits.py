@@ -38,6 +38,16 @@ BLOCKS_REPORTED = 100  # ids in a terminal's status; each block is in its log to
 REFUSALS_AT_ONCE = 30  # refused messages that are logged; after them, one in each REFUSAL_SECONDS
 REFUSAL_SECONDS = 10.0
 
+REQUEST_BYTES = 128_000  # of a request's body at the console
+UPLOAD_BYTES = 16_000_000  # of one that carries a table of people
+CONSOLE_CONNECTIONS = 200
+ACCOUNT_NAME_CHARACTERS = 64
+SHORTEST_PASSWORD = 12  # characters
+SESSION_IDLE_SECONDS = 3600.0
+SESSION_SECONDS = 12 * 3600.0
+GUESSES_AN_ADDRESS = 5  # wrong passwords before a wait
+GUESSES_AN_OPERATOR = 20
+
 TOPIC_PREFIX_CHARACTERS = 128
 PASSWORD_BYTES = 4096
 CONTROL_MESSAGE_BYTES = 8192

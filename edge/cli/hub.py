@@ -16,7 +16,8 @@ from edge.cli.printing import counted, note, say, say_json
 from edge.cli.unlock import who_asks
 from edge.core.errors import PalmgateError
 from edge.core.notify import Notifier
-from edge.core.state import StateFolder
+from edge.core.owner import as_owner
+from edge.core.state import INSTALLED_HUB, StateFolder
 
 if TYPE_CHECKING:
     from edge.hub.doors import Door
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 DoorArgument = Annotated[str, typer.Argument(metavar="NAME", help="The terminal's name, which is its door's.")]
 
-_RESTART_BROKER = "The hub refuses the old terminal from now on. Restart Mosquitto to refuse its certificate too."
+_RESTART_SERVICE = "sudo systemctl restart palmgate-hub"
 
 
 @contextmanager
@@ -53,7 +54,10 @@ def init(
     identity = initialise(folder, read_config(config, state).mqtt.prefix, host or (), port)
     key = identity.keys[0].public.id.hex()
     say(f"The hub is in {folder.path}. Its key is {key}, and doors will use {identity.broker}.")
-    say(f"Start the broker with: mosquitto -c {shlex.quote(str(BrokerFiles(folder).config))}")
+    if _is_service(folder):
+        say(f"Start the hub and its broker with: {_RESTART_SERVICE}")
+    else:
+        say(f"Start the broker with: mosquitto -c {shlex.quote(str(BrokerFiles(folder).config))}")
     if identity.hosts[0] == "localhost":
         note("For doors on other machines, run this again with --host NAME before you add them.")
 
@@ -79,7 +83,7 @@ def add_terminal(
         write_private(out, msgspec.json.format(msgspec.json.encode(pairing)) + b"\n")
     say(f"Added {name}. Carry {out} to it privately, and there run: palmgate pair {shlex.quote(out.name)}")
     if was_paired:
-        note(_RESTART_BROKER)
+        _ask_for_restart(hub.folder)
 
 
 def remove_terminal(name: DoorArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
@@ -89,7 +93,16 @@ def remove_terminal(name: DoorArgument, state: options.StateOption = None, confi
     with open_hub(state, config) as hub:
         setup.remove_terminal(hub, name, who_asks())
     say(f"Removed {name}. It keeps the people it has and hears of no removal, so take it off its door.")
-    note(_RESTART_BROKER)
+    _ask_for_restart(hub.folder)
+
+
+def _is_service(folder: StateFolder) -> bool:
+    return folder.path.resolve() == INSTALLED_HUB.resolve()
+
+
+def _ask_for_restart(folder: StateFolder) -> None:
+    restart = f"Run `{_RESTART_SERVICE}`" if _is_service(folder) else "Restart Mosquitto"
+    note(f"The hub refuses the old terminal from now on. {restart} to refuse its certificate too.")
 
 
 def replace_key(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
@@ -114,16 +127,17 @@ def serve(
     from edge.hub.identity import Identity
     from edge.hub.server import Server
     from edge.link.pairing import site_broker
+    from edge.terminal.clock import Clock
     from edge.terminal.process import sole, stop_signal
 
     settings = read_config(config, state)
-    with stop_signal() as stop, open_hub(state, config) as hub, sole("hub", hub.folder):
+    with stop_signal() as stop, open_hub(state, config) as hub, sole("hub", hub.folder), as_owner():
         files = BrokerFiles(hub.folder)
         url = broker or settings.mqtt.broker or f"mqtts://localhost:{Identity.of(hub.store).port}"
         address, notifier = site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), Notifier()
         warn_about_hub_clock(hub.folder, settings)
         notifier.ready()
-        Server(hub, address, settings.log, notifier.alive).run(stop)
+        Server(hub, address, settings.log, notifier.alive, Clock(settings, hub.folder).trusted_time).run(stop)
         notifier.stopping()
 
 
@@ -164,6 +178,7 @@ def _remarks(door: "Door", fields: dict[str, object]) -> list[str]:
         f"blocked there: {', '.join(status.blocked)}": status.blocked,
         f"faults: {', '.join(status.faults)}": status.faults,
         f"gaps in its log: {fields['gaps']}": fields["gaps"],
+        "has no trusted time": door.seen is not None and not status.clock_trusted,
         "has the hub's old key": fields["old_key"],
     }
     return [remark for remark, holds in remarks.items() if holds]

@@ -68,6 +68,7 @@ class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
     rtc: Annotated[str, msgspec.Meta(pattern=r"^rtc[0-9]+$")] | None = None
+    trust_system_clock: bool = False
     log: LogSettings = LogSettings()
     mqtt: MqttSettings = MqttSettings()
     sync: SyncSettings = SyncSettings()

@@ -7,10 +7,10 @@ only after what it acknowledges is committed; and no record overtakes a narrowin
 import logging
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -32,6 +32,8 @@ from edge.link.refusals import Refusals
 NUDGE_SECONDS = 1.0  # between announcements to a terminal that has not pulled
 SETBACK_SECONDS = 60.0  # a hub whose own clock has fallen back further vouches for no time
 
+TrustedTime = Callable[[], datetime | None]  # None while the hub's clock cannot be believed
+
 log = logging.getLogger(__name__)
 
 
@@ -43,8 +45,9 @@ class _Question:
 
 
 class Desk:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Hub, clock: TrustedTime = lambda: None) -> None:
         self._hub = hub
+        self._clock = clock
         self._store = hub.store
         self._tickets: dict[str, Ticket] = defaultdict(Ticket)
         self._refusals = Refusals()
@@ -147,10 +150,10 @@ class Desk:
             self._take_response(response, door.name)
         hub.doors.heard(door.name, pull, question.keys.public.id)
         logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events_after, pull.events)
-        epoch, now = hub.ledger.epoch(), datetime.now(UTC)
+        epoch, now = hub.ledger.epoch(), self._clock()
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
         reached = max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
-        time = now if now.timestamp() >= reached - SETBACK_SECONDS else None
+        time = now if now and now.timestamp() >= reached - SETBACK_SECONDS else None
         command = self._command(door.name)
         return Page(pull.nonce, ticket, time, hub.ledger.revision(), cursor, logged, door.lockdown, command=command)
 

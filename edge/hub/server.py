@@ -4,15 +4,15 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from edge.core.config import LogSettings
 from edge.core.errors import StoreFault
 from edge.gallery.database import BRIEF_WAIT_SECONDS
 from edge.gallery.retention import delete_old
-from edge.hub.desk import Desk
+from edge.hub.desk import Desk, TrustedTime
 from edge.hub.hub import Hub
-from edge.hub.identity import Identity
+from edge.hub.identity import Identity, note_trusted_time
 from edge.link import protocol
 from edge.link.broker import Broker
 from edge.link.connection import Connection, Message
@@ -27,17 +27,26 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    """`on_turn` is called many times a second while the server is alive, with or without a broker."""
+    """`on_turn` is called many times a second while the server is alive, with or without a broker.
+
+    While `clock` gives no time, the hub signs none and deletes no old event.
+    """
 
     def __init__(
-        self, hub: Hub, broker: Broker, settings: LogSettings, on_turn: Callable[[], None] = lambda: None
+        self,
+        hub: Hub,
+        broker: Broker,
+        settings: LogSettings,
+        on_turn: Callable[[], None] = lambda: None,
+        clock: TrustedTime = lambda: None,
     ) -> None:
         hub.store.database.erasure_wait_seconds = BRIEF_WAIT_SECONDS
         self._hub = hub
         self._broker = broker
         self._retention = timedelta(settings.retention_days)
         self._on_turn = on_turn
-        self._desk = Desk(hub)
+        self._clock = clock
+        self._desk = Desk(hub, clock)
         self._last_chores: float | None = None
         self._next_look = 0.0
         self._last_complaint = ""
@@ -97,7 +106,9 @@ class Server:
         if self._last_chores is None or elapsed >= CHORE_SECONDS:
             self._last_chores = now
             self._hub.orders.tidy()
-            delete_old(self._hub.store, datetime.now(UTC), elapsed, self._retention)
+            if trusted := self._clock():
+                note_trusted_time(self._hub.store, trusted)
+                delete_old(self._hub.store, trusted, elapsed, self._retention)
             self._hub.store.database.empty_write_ahead_log()  # another process's erasure may have been held up
 
 

@@ -149,7 +149,8 @@ class Follower:
         bars = self._store.bars
         blocked = tuple(bars.blocked()[: limits.BLOCKS_REPORTED])
         people, unadopted = self._store.people.count(), self._replica.count_unadopted()
-        return Status(bars.lockdown(), people, unadopted, blocked, *self._host.condition())
+        camera, faults = self._host.condition()
+        return Status(bars.lockdown(), people, unadopted, blocked, camera, faults, self._host.stamp().clock_trusted)
 
     def _hear(self, payload: bytes, now: float, retained: bool) -> None:
         envelope = Envelope.parse(payload, Sender.HUB, self._pairing.terminal, retained=retained)

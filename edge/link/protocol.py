@@ -146,6 +146,7 @@ class Status(Struct, frozen=True):
     blocked: Annotated[tuple[Text, ...], Meta(max_length=limits.BLOCKS_REPORTED)] = ()
     camera: Token = "starting"
     faults: Annotated[tuple[Token, ...], Meta(max_length=64)] = ()
+    clock_trusted: bool = False
 
 
 class Pull(Struct, frozen=True):

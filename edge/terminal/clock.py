@@ -60,13 +60,17 @@ class Clock:
             now = time.time() if self._anchor is None else self._anchor.offset + _since_boot()
             return Stamp(self._config.terminal, datetime.fromtimestamp(now, UTC), bool(self._anchor), self._replay)
 
+    def trusted_time(self) -> datetime | None:
+        stamp = self.stamp()
+        return stamp.time if stamp.clock_trusted else None
+
     def set_from_hub(self, now: datetime) -> None:
         """Take a time that the hub has just signed against our nonce. It outranks the other sources."""
         with self._lock:
             self._trust(now.timestamp(), from_hub=True)
 
     def _wall_is_right(self) -> bool:
-        if kernel_clock_state() in _SYNCHRONISED:
+        if self._config.trust_system_clock or kernel_clock_state() in _SYNCHRONISED:
             return True
         if self._config.rtc is not None:
             with suppress(OSError, ValueError):  # a driver refuses the read once its oscillator has stopped

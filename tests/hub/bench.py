@@ -72,11 +72,15 @@ class Door:
 class Bench:
     def __init__(self, root):
         self.root, self.now, self.doors = root, 1000.0, {}
+        self.has_time = True
         self.folder = StateFolder(root / "hub")
         setup.initialise(self.folder, "palmgate")
         self.hub = Hub(opened(self.folder), self.folder)
         self.store = self.hub.store
-        self.desk = Desk(self.hub)
+        self.desk = Desk(self.hub, self.trusted_time)
+
+    def trusted_time(self):
+        return datetime.now(UTC) if self.has_time else None
 
     def close(self):
         for store in (self.store, *(door.store for door in self.doors.values())):
@@ -87,7 +91,7 @@ class Bench:
         return self.doors[name]
 
     def restart_hub(self):
-        self.desk = Desk(self.hub)
+        self.desk = Desk(self.hub, self.trusted_time)
         return self.desk.greet(self.now)
 
     def backup(self):

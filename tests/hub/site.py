@@ -35,6 +35,7 @@ class Site(ExitStack):
         self.broker = None
         self._numbers = count()
         self.do("hub", "hub", "init", "--host", "127.0.0.1", "--port", self.port)
+        (self.state("hub") / "config.toml").write_text("trust_system_clock = true\n")
 
     def state(self, name):
         return self.folder / f"{name} state"

@@ -56,3 +56,9 @@ def test_only_a_configured_valid_rtc_counts(unsynchronised, monkeypatch, folder,
     monkeypatch.setattr(time, "time", lambda: wall)
     assert clock.Clock(Config(rtc=configured), folder, read_only=True).stamp().clock_trusted is trusted
     assert not folder.clock.exists()
+
+
+def test_the_operator_may_vouch_for_the_system_clock(unsynchronised, folder):
+    assert clock.Clock(Config(), folder).trusted_time() is None
+    vouched = clock.Clock(Config(trust_system_clock=True), folder).trusted_time()
+    assert abs(vouched.timestamp() - time.time()) < 30

@@ -1,6 +1,7 @@
 """`palmgate enroll`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from edge.cli import options
 from edge.cli.doors import warn_about_rules
+from edge.cli.hub_doors import name_unsigned_doors
 from edge.cli.live import enrol_live
 from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.pair import refuse_if_paired
@@ -20,6 +22,7 @@ from edge.core.person import Person, person_id, person_name
 from edge.core.rules import Rules
 from edge.core.sheet import read_sheet, unread_columns
 from edge.core.state import StateFolder
+from edge.gallery.amendments import preview_sheet
 from edge.gallery.store import Store
 
 if TYPE_CHECKING:
@@ -56,7 +59,7 @@ def enroll(
     if table is not None:
         if person is not None or name:
             raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
-        roster = _read_roster(table, date_order, report)
+        roster = _read_roster(table, date_order, folder, report)
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:
@@ -76,6 +79,8 @@ def enroll(
             report.outcome(outcome)
         ruled = {palm.person.id for palm in roster if palm.changes.keys() & Rules.__struct_fields__}
         warn_about_rules(filter(None, map(store.people.get, ruled)), store, folder, settings)
+        if replace or any(palm.changes.get("suspended") for palm in roster):
+            name_unsigned_doors(store, folder)
     if table is not None:
         note(f"Enrolled {counted(report.enrolled, 'palm')}, with {counted(report.refusals, 'refusal')}.")
     if report.refusals:
@@ -106,14 +111,20 @@ class Report:
             say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
 
 
-def _read_roster(table: Path, date_order: DateOrder | None, report: Report) -> list[PalmFiles]:
+def _read_roster(table: Path, date_order: DateOrder | None, folder: StateFolder, report: Report) -> list[PalmFiles]:
     entries = read_sheet(table, date_order, required=("path",), optional=("palm",))
     if warning := unread_columns(entries):
         note(warning)
     roster = palms_of(entries, report.refuse)
     if not roster:
         raise PalmgateError(f"{table}: there is nobody to enrol under the header")
-    return roster
+    with Store.find(folder) or nullcontext() as store:
+        amendments = preview_sheet(store, [entry for entry in entries if not entry.problems], pass_cards=False)
+    for amendment in amendments:
+        for problem in amendment.problems:
+            report.refuse(f"Refused {problem}")
+    refused = {amendment.after.id for amendment in amendments if amendment.problems}
+    return [palm for palm in roster if palm.person.id not in refused]
 
 
 def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> Iterator["Candidate"]:

@@ -39,8 +39,11 @@ def preview(store: Store, person: str, changes: Changes) -> Amendment:
     return amendment
 
 
-def preview_sheet(store: Store | None, entries: Sequence[Entry]) -> list[Amendment]:
-    """What each entry of a table would do, in order. It changes nothing."""
+def preview_sheet(store: Store | None, entries: Sequence[Entry], *, pass_cards: bool = True) -> list[Amendment]:
+    """What each entry of a table would do, in order. It changes nothing.
+
+    If an entry may yet fail for another reason, turn `pass_cards` off: its person would keep a card that was passed on.
+    """
     amendments = [
         Amendment({}, None, Person(entry.person), problems=list(map(str, entry.problems)))
         if entry.problems
@@ -48,7 +51,7 @@ def preview_sheet(store: Store | None, entries: Sequence[Entry]) -> list[Amendme
         for entry in entries
     ]
     if store is not None:
-        _refuse_held_cards(store, amendments)
+        _refuse_held_cards(store, amendments, pass_cards=pass_cards)
     return amendments
 
 
@@ -85,7 +88,7 @@ def _write(store: Store, amendment: Amendment) -> None:
         store.people.put(amendment.after)
 
 
-def _refuse_held_cards(store: Store, amendments: Sequence[Amendment]) -> None:
+def _refuse_held_cards(store: Store, amendments: Sequence[Amendment], *, pass_cards: bool = True) -> None:
     """A card may pass to someone else in the table that takes it from its holder, unless that entry is refused."""
     if not any(each.changes.get("card") for each in amendments):
         return
@@ -96,6 +99,6 @@ def _refuse_held_cards(store: Store, amendments: Sequence[Amendment]) -> None:
         moving = {each.after.id: each for each in amendments if "card" in each.changes and not each.problems}
         for person, amendment in moving.items():
             holder = holders.get(int(amendment.after.card), person) if amendment.after.card else person
-            if holder not in moving:
+            if holder != person and not (pass_cards and holder in moving):
                 amendment.refuse(f"the card {amendment.after.card} belongs to {holder}")
                 settled = False

@@ -109,3 +109,17 @@ def test_bad_usage_makes_nothing(palmgate, state, arguments, cause):
     result = palmgate("enroll", *arguments)
     assert (result.status, result.out, state.exists()) == (2, "", False)
     assert cause in result.err
+
+
+def test_a_table_is_checked_against_stored_cards_and_dates(palmgate, hands, tmp_path):
+    palmgate("rules", "--csv", table(tmp_path, "person,card,valid_until", "ada,42,", "cy,,2030-01-01"))
+    cells = {"bo": "0042,", "cy": ",2031-01-01", "ada": "43,", "di": "44,"}
+    rows = [f"{person},{hands.samples(hand)[0]},{cells[person]}" for hand, person in enumerate(cells)]
+    result = palmgate("enroll", "--csv", table(tmp_path, "person,path,card,valid_from", *rows))
+    assert (result.status, "0042 belongs to ada" in result.err, "is after valid_until" in result.err) == (1, True, True)
+    lines = palmgate("list", "--json").lines
+    assert [(line["person"], line["card"], line["palms"]) for line in lines] == [
+        ("ada", "43", 1),
+        ("cy", None, 0),
+        ("di", "44", 1),
+    ]

@@ -49,7 +49,14 @@ def name_unsigned_doors(store: Store, folder: StateFolder, person: str | None = 
         from edge.hub.hub import Hub
 
         sys.stdout.flush()
-        name_unsigned(Hub(store, folder).unsigned(person))
+        hub = Hub(store, folder)
+        name_unsigned(hub.unsigned(person))
+        for door in hub.doors.all():
+            if door.status.unadopted:
+                note(
+                    f"Warning: {door.name} still lets in people of its own ({door.status.unadopted:,}), and this person"
+                    f" may be among them. Run: palmgate hub adopt {door.name}"
+                )
 
 
 def unlock(name: DoorArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:

@@ -143,11 +143,16 @@ def _decide(adoption: "Adoption", offered: "Offered", answer: tuple[str, str] | 
 def _question(offered: "Offered") -> str:
     person, namesake = offered.person, offered.namesake
     shared_id = "" if namesake is None else f" The hub has that id too ({namesake.name or 'no name'})."
+    if namesake is None and offered.was_removed:
+        shared_id = " The hub has removed someone with that id."
     palm = f"belongs to {', '.join(offered.owners)}" if offered.owners else "is new"
     return f"Who is {person.id} ({person.name or 'no name'})?{shared_id} At the hub, the palm {palm}."
 
 
 def _ask(offered: "Offered") -> tuple[str, str]:
+    if offered.namesake is None and not offered.owners:
+        is_wanted = typer.confirm("Adopt them all the same?", default=None, err=True)
+        return ("rename", offered.person.id) if is_wanted else ("drop", "")
     likely = offered.owners[0] if offered.owners else offered.person.id
     if typer.confirm(f"Are they the hub's {likely}?", default=None, err=True):
         return "same", likely

@@ -21,9 +21,9 @@ def pair(
     """Make this terminal follow a hub."""
     from edge.link import pairing as pairings
 
-    load_config(config_file(config, state))
+    settings = load_config(config_file(config, state))
     folder, pairing = StateFolder.at(state), pairings.Pairing.read(file)
-    waiting = pairings.pair(folder, pairing)
+    waiting = pairings.pair(folder, pairing, settings.terminal)
     say(f"Paired as {pairing.terminal} with the hub whose key is {pairing.hub.id.hex()}, through {pairing.broker}.")
     note(f"Start or restart `palmgate run`. Delete {file}: it holds this terminal's keys.")
     if waiting:

@@ -25,10 +25,11 @@ class Offered:
     palms: list[PackedPalm]
     namesake: Person | None  # whom the hub has under that id
     owners: list[str]  # who at the hub has one of these palms
+    was_removed: bool = False  # the hub has removed someone with that id
 
     @property
     def is_new(self) -> bool:
-        return self.namesake is None and not self.owners
+        return self.namesake is None and not self.owners and not self.was_removed
 
 
 class Adoption:
@@ -42,6 +43,8 @@ class Adoption:
 
     def offers(self) -> Iterator[Offered]:
         """Each is checked against the hub as it is then, less those taken in already. Raises DoorFailed."""
+        self._hub.unsigned(wait=0)  # it numbers any removal that is not signed yet
+        removed = {each.person for each in self._hub.ledger.losses() if isinstance(each, protocol.Removal)}
         after = ""
         while responses := self._hub.ask(self._door, protocol.Offer(after), self._by)[:-1]:
             for person, parts in groupby(responses, lambda response: response.person):
@@ -54,8 +57,8 @@ class Adoption:
                 after = person.id
                 palms = [part.palm for part in parts if part.palm is not None]
                 owners = list(dict.fromkeys(owner for palm in palms for owner in self._intake.owners(palm)))
-                if not any(self._has_all(owner, palms) for owner in (person.id, *owners)):
-                    yield Offered(person, palms, self._hub.store.people.get(person.id), owners)
+                if not any(self._has_all(owner, person, palms) for owner in (person.id, *owners)):
+                    yield Offered(person, palms, self._hub.store.people.get(person.id), owners, person.id in removed)
 
     def add(self, offered: Offered, as_id: str | None = None) -> None:
         """As a new person, under their own id or another."""
@@ -65,7 +68,7 @@ class Adoption:
         with self._hub.store.database.transaction():
             if self._hub.store.people.get(person.id) is not None:
                 raise PalmgateError(f"the hub already has someone with the id {person.id}")
-            doors = (self._door,) if person.rules.doors != () else ()
+            doors = (self._door,) if person.rules.allows_door(self._door) else ()
             self._store(replace(person, rules=replace(person.rules, doors=doors)), offered)
 
     def merge(self, offered: Offered, into: str) -> None:
@@ -77,7 +80,7 @@ class Adoption:
             if person is None:
                 raise PalmgateError(f"the hub has nobody with the id {into}")
             rules = person.rules
-            if not rules.allows_door(self._door):
+            if self._would_gain_door(person, offered.person):
                 rules = replace(rules, doors=tuple(sorted({*(rules.doors or ()), self._door})))
             rules = replace(rules, suspended=rules.suspended or offered.person.rules.suspended)
             self._store(replace(person, rules=rules), offered)
@@ -86,9 +89,12 @@ class Adoption:
         """The terminal drops whomever the hub did not take, and follows the hub for the rest. Raises DoorFailed."""
         self._hub.ask(self._door, protocol.Settle(), self._by)
 
-    def _has_all(self, person: str, palms: list[PackedPalm]) -> bool:
+    def _would_gain_door(self, record: Person, offered: Person) -> bool:
+        return offered.rules.allows_door(self._door) and not record.rules.allows_door(self._door)
+
+    def _has_all(self, person: str, offered: Person, palms: list[PackedPalm]) -> bool:
         record = self._hub.store.people.get(person)
-        if record is None or not record.rules.allows_door(self._door):
+        if record is None or self._would_gain_door(record, offered):
             return False
         return {palm.digest for palm in palms} <= {palm.digest for palm in self._hub.store.palms.of(person)}
 

@@ -21,6 +21,7 @@ from edge.hub import logs, pages
 from edge.hub.doors import Door
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity, record
+from edge.hub.newcomers import remove_person
 from edge.hub.tickets import Ticket
 from edge.link import protocol
 from edge.link.connection import Message
@@ -108,7 +109,7 @@ class Desk:
                 return question, NewKey(question.pull.nonce, identity.keys[0].public)
             ticket = self._tickets[name]
             if ticket.redeem(question.pull):
-                return question, self._act(question, ticket.current, identity)
+                return question, self._act(question, ticket.current, identity, now)
         except Refusal as refusal:
             self._refuse(refusal.reason, message.topic, now)
             return None
@@ -140,22 +141,24 @@ class Desk:
                 return self._hub.doors.get(name)
         raise Refusal(Reason.BAD_SIGNATURE)
 
-    def _act(self, question: _Question, ticket: str, identity: Identity) -> Page:
+    def _act(self, question: _Question, ticket: str, identity: Identity, now: float) -> Page:
         hub, door, pull = self._hub, question.door, question.pull
         if pull.cursor.epoch == hub.ledger.epoch() and pull.cursor.urgent > hub.ledger.revision():
             self._recover(door.name)
         for statement in pull.hand_back:
-            self._take_back(statement, door.name, identity)
+            self._take_back(statement, door.name, identity, now)
         for response in pull.responses:
             self._take_response(response, door.name)
         hub.doors.heard(door.name, pull, question.keys.public.id)
         logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events_after, pull.events)
-        epoch, now = hub.ledger.epoch(), self._clock()
+        epoch = hub.ledger.epoch()
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
-        reached = max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
-        time = now if now and now.timestamp() >= reached - SETBACK_SECONDS else None
-        command = self._command(door.name)
+        time, command = self._time(door), self._command(door.name)
         return Page(pull.nonce, ticket, time, hub.ledger.revision(), cursor, logged, door.lockdown, command=command)
+
+    def _time(self, door: Door) -> datetime | None:
+        time, reached = self._clock(), max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
+        return time if time and time.timestamp() >= reached - SETBACK_SECONDS else None
 
     def _command(self, door: str) -> Command | None:
         command = self._hub.orders.take(door)
@@ -171,8 +174,9 @@ class Desk:
             log.warning("%s has a later revision than this hub, which starts a new epoch as if restored.", door)
             record(self._store, EventType.CHANGE, Reason.RESTORED, detail=f"{door} had a later revision")
 
-    def _take_back(self, statement: Statement, door: str, identity: Identity) -> None:
+    def _take_back(self, statement: Statement, door: str, identity: Identity, now: float) -> None:
         if not any(keys.public.stated(statement) for keys in identity.keys):
+            self._refuse(Reason.BAD_SIGNATURE, f"{door}, which hands back {_claim(statement)}", now)
             return
         narrowing = decode(statement.body, protocol.NARROWING)
         if not self._hub.ledger.note(narrowing, statement):
@@ -181,7 +185,9 @@ class Desk:
         if isinstance(narrowing, protocol.Retirement):
             self._hub.doors.retire(narrowing.terminal, narrowing.issued)
             record(self._store, EventType.CHANGE, Reason.HANDED_BACK, detail=f"{narrowing.terminal}: {detail}")
-        elif narrow(self._store, narrowing):
+            return
+        is_removal = isinstance(narrowing, protocol.Removal)
+        if remove_person(self._store, narrowing.person) if is_removal else narrow(self._store, narrowing):
             log.warning("Applied again to %s: %s.", narrowing.person, detail)
             record(self._store, EventType.CHANGE, Reason.HANDED_BACK, narrowing.person, detail)
 
@@ -210,6 +216,15 @@ class Desk:
         ledger = self._hub.ledger
         is_last = (page.cursor.records, page.cursor.part) == (page.revision, 0)
         return replace(page, whole=is_last and not ledger.is_behind() and ledger.revision() == page.revision)
+
+
+def _claim(statement: Statement) -> str:
+    """It may be true: a backup from before a new key does not have that key."""
+    with suppress(Refusal):
+        narrowing = decode(statement.body, protocol.NARROWING)
+        whom = narrowing.terminal if isinstance(narrowing, protocol.Retirement) else narrowing.person
+        return f"a {type(narrowing).__name__.lower()} of {whom!r}"
+    return "something unreadable"
 
 
 def _keys(identity: Identity, key_id: bytes | None) -> Keys | None:

@@ -20,7 +20,7 @@ from edge.gallery.sync_schema import REMOVED
 from edge.hub.identity import Identity
 from edge.link.envelope import Statement
 from edge.link.narrowing import narrowed
-from edge.link.protocol import AnyNarrowing, Removal, Restriction, Retirement, site_digest
+from edge.link.protocol import NARROWING, AnyNarrowing, Removal, Restriction, Retirement, site_digest
 
 URGENT, NARROWINGS = "urgent", "narrowings"  # the feeds, named as in a cursor
 BATCH_PEOPLE = 200
@@ -41,6 +41,11 @@ class Ledger:
 
     def last(self, feed: str) -> int:
         return self._database.value("SELECT max(number) FROM narrowings WHERE feed = ?", feed) or 0
+
+    def losses(self) -> list[AnyNarrowing]:
+        """Every removal, suspension and retirement that this hub knows of, and all that was handed back."""
+        rows = self._database.run("SELECT body FROM narrowings WHERE feed = ? OR feed IS NULL", URGENT)
+        return [NARROWING.decode(body) for (body,) in rows]
 
     def begin_epoch(self) -> None:
         self._store.meta.put("sync_epoch", secrets.token_hex(8))

@@ -19,11 +19,11 @@ from edge.gallery.sync_schema import ADDED
 from edge.hub.broker_files import BrokerFiles
 from edge.hub.hub import Hub
 from edge.hub.identity import HUB_NAME, Identity, record
-from edge.hub.ledger import URGENT, Ledger
+from edge.hub.ledger import Ledger
 from edge.link.broker import TLS_PORT
 from edge.link.envelope import Keys
 from edge.link.pairing import Pairing
-from edge.link.protocol import NARROWING, Retirement, Voucher
+from edge.link.protocol import Retirement, Voucher
 
 _HOST = re.compile(r"(?=.{1,253}$)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 
@@ -100,9 +100,7 @@ def replace_key(hub: Hub, by: str) -> bytes:
 
 def _revoked(store: Store) -> set[int]:
     """A terminal's certificate is numbered by the time of its voucher."""
-    rows = store.database.run("SELECT body FROM narrowings WHERE feed = ? OR feed IS NULL", URGENT)
-    narrowings = (NARROWING.decode(body) for (body,) in rows)
-    return {microseconds(each.issued) for each in narrowings if isinstance(each, Retirement)}
+    return {microseconds(each.issued) for each in Ledger(store).losses() if isinstance(each, Retirement)}
 
 
 def _host(text: str) -> str:

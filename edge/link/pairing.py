@@ -1,6 +1,7 @@
 """The pairing file, and what pairing does to a terminal's state."""
 
 import ssl
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -93,9 +94,11 @@ def site_broker(url: str, settings: MqttSettings, authority: Path, credentials: 
     return Broker.at(url, settings)
 
 
-def pair(folder: StateFolder, pairing: Pairing) -> int:
+def pair(folder: StateFolder, pairing: Pairing, old_name: str | None = None) -> int:
     """Returns how many people wait for the hub to adopt them: everyone, unless they came from this very hub."""
     _check_connection(pairing)
+    with suppress(PalmgateError):  # pairing again is how a damaged file is mended
+        old_name = earlier.terminal if (earlier := Pairing.find(folder)) else old_name
     with Store.open(folder) as store:
         if store.is_hub():
             raise PalmgateError(f"{folder.path} is a hub's state; a terminal needs a folder of its own")
@@ -106,11 +109,21 @@ def pair(folder: StateFolder, pairing: Pairing) -> int:
                 store.database.run("DELETE FROM unswept")
                 store.database.run("DELETE FROM held")
                 store.events.await_hub()
+                _rename_door(store, old_name, pairing.terminal)
             Position(pairing.site, pairing.hub).save(store)
         write_private(folder.path / _AUTHORITY, pairing.authority.encode())
         write_private(folder.path / _CREDENTIALS, pairing.credentials.encode())
         write_private(folder.pairing, msgspec.json.encode(pairing))
         return int(store.database.value("SELECT count(*) FROM unadopted"))
+
+
+def _rename_door(store: Store, old: str | None, new: str) -> None:
+    """Whoever could use this door under its old name still can."""
+    for member in store.people.members():
+        person, doors = member.person, member.person.rules.doors or ()
+        if old in doors and new not in doors:
+            renamed = tuple(sorted(new if door == old else door for door in doors))
+            store.people.put(replace(person, rules=replace(person.rules, doors=renamed)))
 
 
 def _check_connection(pairing: Pairing) -> None:

@@ -5,6 +5,7 @@ Invariants:
 - Narrowings go before records, and are kept so that they can be handed back to a restored hub.
 - A snapshot drops nobody until it is whole. Until then, whoever it has not reached keeps their old record.
 - No record overwrites a person who waits for adoption, or brings back one who is blocked here.
+- Only the `unblock` command lifts a block. A removal may be older than it, with a new enrolment behind.
 """
 
 import logging
@@ -22,7 +23,7 @@ from edge.link.conversation import check_revision
 from edge.link.envelope import PublicKeys, Statement, decode
 from edge.link.narrowing import narrow
 from edge.link.pairing import Pairing, Position
-from edge.link.protocol import NARROWING, Page, Record, Removal, Retirement, site_digest
+from edge.link.protocol import NARROWING, Page, Record, Retirement, site_digest
 
 BATCH = 100  # people swept, and statements handed back, at a time
 OFFERED = 20  # people for one `offer`
@@ -130,8 +131,6 @@ class Replica:
         is_history = narrowing.time < self._paired  # then it is about the hub's person of that id, not ours
         if not (is_history and self._is_unadopted(narrowing.person)):
             narrow(self._store, narrowing, self._door)
-        if isinstance(narrowing, Removal) and not is_history:
-            self._store.bars.unblock(narrowing.person)
 
     def _put(self, record: Record) -> None:
         person = record.person

@@ -65,3 +65,15 @@ def test_taking_a_palm_again_erases_the_one_that_waited(bench):
     taken(bench, Request(Person("ada")), palm_of(1))
     second = taken(bench, Request(Person("ada")), palm_of(2))
     assert bench.hub.newcomers.waiting() == [second]
+
+
+def test_a_restore_brings_back_no_waiting_palm_of_someone_removed_since(bench):
+    bench.add("front")
+    newcomer, image = taken(bench, Request(Person("ada")), palm_of(1)), bench.backup()
+    Intake(bench.hub).confirm(newcomer, "me")
+    remove_person(bench.store, "ada")
+    bench.settle()
+    bench.restore(image)
+    assert bench.hub.newcomers.waiting() == [newcomer]
+    bench.settle()
+    assert bench.hub.newcomers.waiting() == []

@@ -14,7 +14,7 @@ from edge.core.rules import Hours, Rules, Site
 from edge.gallery.retention import delete_old
 from edge.hub import setup
 from edge.link import protocol
-from edge.link.pairing import Position
+from edge.link.pairing import Position, pair
 from tests.hub.bench import enrol, refusals
 from tests.hub.site import contents
 
@@ -312,3 +312,32 @@ def test_a_restored_hub_knows_a_terminal_paired_since_and_hears_its_removals(ben
     enrol(bench.store, "bo")
     bench.settle()
     assert list(contents(door.store)) == list(contents(bench.store)) == ["bo"]
+
+
+def test_an_older_removal_does_not_lift_a_local_block(bench):
+    door = bench.add("front")
+    enrol(bench.store, "ada")
+    bench.settle()
+    bench.store.people.remove("ada")
+    bench.hub.ledger.catch_up()
+    enrol(bench.store, "ada")
+    door.store.people.remove("ada")
+    door.store.bars.block("ada")
+    bench.settle()
+    assert (door.store.people.count(), door.store.bars.blocked()) == (0, ["ada"])
+
+
+def test_a_backup_older_than_the_key_names_each_removal_that_it_cannot_check(bench):
+    door = bench.add("front")
+    enrol(bench.store, "ada")
+    image = bench.backup()
+    setup.replace_key(bench.hub, "me")
+    bench.store.people.remove("ada")
+    bench.settle()
+    bench.restore(image)
+    door.pairing = setup.add_terminal(bench.hub, "front", "me", replace=True)
+    pair(door.folder, door.pairing)
+    door.restart()
+    bench.settle()
+    details = [event.detail for event in bench.store.events.read(event_type=EventType.REFUSED)]
+    assert details == ["front, which hands back a removal of 'ada'"]

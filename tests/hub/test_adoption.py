@@ -1,0 +1,122 @@
+"""`hub adopt`, with a terminal on the bench and the operator's answers typed."""
+
+import io
+import sys
+from contextlib import nullcontext
+from functools import cache
+
+import pytest
+import typer
+
+from edge.cli import hub_people
+from edge.cli.hub_doors import name_unsigned_doors
+from edge.core.person import Person
+from edge.core.rules import Rules
+from edge.core.state import StateFolder
+from edge.hub import orders, setup
+from edge.link.pairing import pair
+from tests.hub.bench import Door, opened
+from tests.hub.site import contents
+from tests.hub.test_intake import palm_of
+
+palm = cache(palm_of)
+
+
+class Keyboard(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def put(store, person, hand, **rules):
+    store.people.put(Person(person, rules=Rules(**rules)))
+    store.palms.add(person, palm(hand))
+
+
+def summary(store):
+    return {name: (person.rules.doors, len(palms)) for name, (person, palms) in contents(store).items()}
+
+
+@pytest.fixture
+def paired(bench):
+    """Pairs as `front` a terminal that was called `door`, and had these people."""
+
+    def pair_with(**people):
+        pairing = setup.add_terminal(bench.hub, "front", "me")
+        folder = StateFolder(bench.root / f"front-{pairing.keys.public.id.hex()}")
+        with opened(folder) as store:
+            for person, (hand, doors) in people.items():
+                put(store, person, hand, doors=doors)
+        pair(folder, pairing, "door")
+        bench.doors["front"] = Door(bench, "front", pairing)
+        bench.settle()
+        return bench.doors["front"].store
+
+    return pair_with
+
+
+@pytest.fixture
+def adopt(bench, monkeypatch):
+    def run(keys):
+        with monkeypatch.context() as patch:
+            patch.setattr(hub_people, "open_hub", lambda *_: nullcontext(bench.hub))
+            patch.setattr(orders.time, "sleep", lambda _: bench.settle())
+            patch.setattr(sys, "stdin", Keyboard(keys))
+            hub_people.adopt("front")
+            assert sys.stdin.read() == ""
+        bench.settle()
+
+    return run
+
+
+HERE, LAB, BOTH = ("front",), ("lab",), ("front", "lab")
+
+
+@pytest.mark.parametrize(
+    ("person", "hand", "keys", "after"),
+    [
+        ("ada", 2, "y\n", {"ada": (BOTH, 2)}),
+        ("ada", 2, "\nmaybe\nn\nada2\n", {"ada": (LAB, 1), "ada2": (HERE, 1)}),
+        ("ada", 2, "n\n\n", {"ada": (LAB, 1)}),
+        ("al", 1, "y\n", {"ada": (BOTH, 1)}),
+        ("al", 1, "n\n", {"ada": (LAB, 1)}),
+        ("gone", 2, "n\n", {"ada": (LAB, 1)}),
+        ("gone", 2, "y\n", {"ada": (LAB, 1), "gone": (HERE, 1)}),
+        ("cy", 2, "", {"ada": (LAB, 1), "cy": (HERE, 1)}),
+    ],
+)
+def test_a_shared_id_a_shared_palm_and_a_removed_id_are_asked_about(bench, paired, adopt, person, hand, keys, after):
+    put(bench.store, "ada", 1, doors=LAB)
+    put(bench.store, "gone", 3)
+    bench.store.people.remove("gone")
+    bench.hub.ledger.catch_up()
+    front = paired(**{person: (hand, None)})
+    adopt(keys)
+    assert (summary(bench.store), contents(front)) == (after, contents(bench.store, "front"))
+
+
+@pytest.mark.parametrize(("keys", "end"), [("", typer.Abort), ("n\nada\n", typer.Exit)])
+def test_no_answer_or_a_taken_id_loses_nobody(bench, paired, adopt, keys, end):
+    put(bench.store, "ada", 1, doors=LAB)
+    front = paired(ada=(2, None))
+    with pytest.raises(end):
+        adopt(keys)
+    bench.settle()
+    assert (summary(bench.store), front.palms.of("ada")) == ({"ada": (LAB, 1)}, [palm(2)])
+
+
+def test_pairing_and_adoption_neither_give_nor_take_this_door(bench, paired, adopt):
+    put(bench.store, "cy", 3, doors=LAB)
+    front = paired(ada=(1, ("door",)), bo=(2, LAB), cy=(3, LAB))
+    assert summary(front) == {"ada": (HERE, 1), "bo": (LAB, 1), "cy": (LAB, 1)}
+    adopt("")
+    assert summary(bench.store) == {"ada": (HERE, 1), "bo": ((), 1), "cy": (LAB, 1)}
+    assert list(contents(front)) == ["ada"]
+
+
+def test_a_removal_warns_of_a_door_with_people_of_its_own(bench, paired, adopt, capsys):
+    paired(al=(1, None))
+    name_unsigned_doors(bench.store, bench.folder)
+    assert "palmgate hub adopt front" in capsys.readouterr().err
+    adopt("")
+    name_unsigned_doors(bench.store, bench.folder)
+    assert capsys.readouterr().err == ""

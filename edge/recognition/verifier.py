@@ -13,7 +13,6 @@ from itertools import product
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.line_field import DIRECTIONS
@@ -31,10 +30,12 @@ _NEAR = 3  # cells from the best shift. The same pose's best score further away 
 _USUAL_RIVAL = 0.235
 _RIVAL_WEIGHT = 1.5  # a repeating pattern lifts the best score somewhat more than its rival
 _PATCH_SIZE = PATCH * PATCH * DIRECTIONS
-_SLIP = np.ones((3, 3), np.uint8)
 _CENTRES = 2 + (PATCH - 1) + 2 * PATCH * np.arange(PATCHES)  # cells
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).ravel()  # x + iy of each patch
+_ORIGINS = np.column_stack([CELL * _PLACES.real, CELL * _PLACES.imag, np.ones(PATCHES**2)])  # the same in pixels
+_FLOAT_BYTES = 4
 _EVERY_PATCH = np.arange(PATCHES**2)
+_SLIPS = np.array([-1, 0, 1])
 
 
 class Search:
@@ -47,6 +48,9 @@ class Search:
         moves = np.rint([moves.imag, moves.real]).astype(np.intp)
         self.margin = int(np.abs(moves).max())
         self.corners = moves + self.margin + 1  # (2, poses, patches): where each patch starts, as row and column
+        self.side = side = 2 * (reach + self.margin) + 1  # of one patch's correlations, with the margin
+        rows, columns = self.corners - 1  # a slip begins one cell earlier
+        self.starts = ((_EVERY_PATCH * side + rows) * side + columns).T.copy()  # the same, with all rows end to end
 
 
 WIDE = Search(10, [*product((-10, -5, 0, 5, 10), (0.9, 0.95, 1, 1.05, 1.1))])
@@ -58,20 +62,23 @@ class Alignment:
     score: float
     peak: float  # before its rival is taken off
     _correlations: Floats  # (patches, rows, columns), with no shift in the middle
-    _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch
+    _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch, perhaps outside
 
     def motion(self) -> Array:
         """The 3×3 affine map from the code's RoI to the probe's that best explains where the patches went."""
-        padded = np.pad(self._correlations, ((0, 0), (1, 1), (1, 1)))
-        around = sliding_window_view(padded, (3, 3), axis=(1, 2))[_EVERY_PATCH, *self._chosen]
+        wanted = self._chosen[..., None] + _SLIPS
+        rows, columns = searched = wanted.clip(0, self._correlations.shape[1] - 1)
+        is_row, is_column = searched == wanted
+        around = self._correlations[_EVERY_PATCH[:, None, None], rows[:, :, None], columns[:, None]]
+        around *= is_row[:, :, None] & is_column[:, None]
         pull = np.maximum(around, 0) ** 3 + 1e-6
         weights = pull.sum(axis=(1, 2))
-        slips = np.array([pull.sum(axis=2), pull.sum(axis=1)]) @ (-1, 0, 1) / weights
-        rows, columns = self._chosen + slips - self._correlations.shape[1] // 2
-        start = np.column_stack([CELL * _PLACES.real, CELL * _PLACES.imag, np.ones(len(_PLACES))])
-        root = weights[:, None] ** 0.25
-        shift = np.linalg.lstsq(start * root, CELL * np.column_stack([columns, rows]) * root)[0]
-        return np.eye(3) + np.vstack([shift.T, np.zeros(3)])
+        slips = np.array([pull.sum(axis=2), pull.sum(axis=1)]) @ _SLIPS / weights
+        moves = CELL * (self._chosen + slips - self._correlations.shape[1] // 2)[::-1]
+        weighted = _ORIGINS.T * np.sqrt(weights)
+        motion = np.eye(3)
+        motion[:2] += np.linalg.solve(weighted @ _ORIGINS, weighted @ moves.T).T  # weighted least squares
+        return motion
 
 
 def encode(field: Floats) -> Array:
@@ -88,11 +95,7 @@ def decode(code: Array) -> Floats:
 
 
 class Verifier:
-    """Holds a probe's (6, 64, 64) field, laid out for one search.
-
-    Only the columns of each patch's windows are copied out. Their rows are then a strided view that BLAS can read,
-    which saves five sixths of the copying.
-    """
+    """Holds a probe's (6, 64, 64) field, laid out for one search."""
 
     def __init__(self, field: Floats, search: Search) -> None:
         self._search = search
@@ -101,43 +104,55 @@ class Verifier:
         padded = np.zeros((DIRECTIONS, 2 * CODE_SIDE + span, 2 * CODE_SIDE + span), np.float32)
         padded[:, start : start + CELLS, start : start + CELLS] = field
         direction, row, column = padded.strides
-        strips = as_strided(
+        self._strips: Array = np.ndarray(  # one for each column of patches
+            (PATCHES, CODE_SIDE + span // 2, PATCH, DIRECTIONS, 2),
+            f"V{span * column}",  # a row of shifts is copied as one item
             padded,
-            (PATCHES, CODE_SIDE + span // 2, PATCH, DIRECTIONS, 2, span),
-            (2 * PATCH * column, 2 * row, 2 * column, direction, row, column),
-        ).copy()
-        strip, pair, _, point, _, shift = strips.strides
-        self._windows = as_strided(
-            strips, (PATCHES, PATCHES, span // 2, _PATCH_SIZE, 2 * span), (PATCH * pair, strip, pair, point, shift)
+            strides=(2 * PATCH * column, 2 * row, 2 * column, direction, row),
         )
 
     def correlations(self, codes: Array) -> Floats:
-        """(n, patches, 2·reach + 1, 2·reach + 1): the mean product of each patch with the field at each shift."""
-        patches = codes.reshape(-1, DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(2, 4, 0, 3, 5, 1)
-        weights = patches.reshape(PATCHES, PATCHES, 1, -1, _PATCH_SIZE) * np.float32(1 / _PATCH_SIZE)
-        products = (weights @ self._windows).transpose(3, 0, 1, 2, 4)
-        return np.asarray(products.reshape(len(codes), PATCHES**2, self._span, self._span)[..., :-1, :-1])
+        """(n, patches, 2·reach + 1, 2·reach + 1): the mean product of each patch with the field at each shift.
+
+        Only the columns of the windows are copied out, one strip at a time, which stays in the cache. Their rows are
+        then a strided view that BLAS can read. Each code is a vector: at this size a matrix of a few is slower.
+        """
+        span, strip = self._span, np.empty_like(self._strips[0], order="C")
+        pair, _, point, _ = strip.strides
+        shape, strides = (PATCHES, span // 2, 1, _PATCH_SIZE, 2 * span), (PATCH * pair, pair, 0, point, _FLOAT_BYTES)
+        windows: Floats = np.ndarray(shape, np.float32, strip, strides=strides)
+        patches = codes.reshape(-1, DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(4, 2, 0, 3, 5, 1)
+        weights = patches.reshape(PATCHES, PATCHES, 1, -1, 1, _PATCH_SIZE) * np.float32(1 / _PATCH_SIZE)
+        products = np.empty((len(codes), PATCHES, PATCHES, span // 2, 1, 2 * span), np.float32)
+        for column, out in enumerate(products.transpose(2, 1, 3, 0, 4, 5)):
+            strip[:] = self._strips[column]
+            np.matmul(weights[column], windows, out=out)
+        return products.reshape(len(codes), PATCHES**2, span, span)[..., :-1, :-1]
 
     def align(self, codes: Array) -> list[Alignment]:
         """The best pose of each of (n, 6, 30, 30) codes."""
         return [self._best_pose(own) for own in self.correlations(codes)]
 
-    def _best_pose(self, inner: Floats) -> Alignment:
-        margin, corners, shifts = self._search.margin, self._search.corners, self._span - 3
-        side = inner.shape[-1] + 2 * margin
-        correlations = np.zeros((PATCHES**2 + 1, side, side), np.float32)  # a spare, for the last run to end in
-        correlations[:-1, margin:-margin, margin:-margin] = inner
-        # In bytes, and with the rows end to end, a pose is the sum of 25 short runs of memory.
-        above_chance = cv2.subtract(
-            correlations.reshape(-1, side) * _STEPS, np.array([_CHANCE * _STEPS]), dtype=cv2.CV_8U
-        )
-        slipped = cv2.dilate(above_chance, _SLIP)
-        runs = as_strided(slipped, (slipped.size - shifts * side, shifts * side), (1, 1))
-        totals = runs[(_EVERY_PATCH * side + corners[0]) * side + corners[1]].sum(axis=1, dtype=np.uint16)
-        totals = totals.reshape(-1, shifts, side)[..., :shifts]
-        pose, row, column = np.unravel_index(totals.argmax(), totals.shape)
+    def _best_pose(self, correlations: Floats) -> Alignment:
+        """In bytes, and with the rows end to end, a pose is the sum of 25 short runs of memory."""
+        search, side, shifts = self._search, self._search.side, self._span - 3
+        rows, inside = correlations.reshape(PATCHES**2, -1), slice(search.margin, -search.margin)
+        above_chance = cv2.addWeighted(rows, _STEPS, rows, 0, -_CHANCE * _STEPS, dtype=cv2.CV_8U)
+        padded = np.zeros((PATCHES**2 + 1, side, side), np.uint8)  # a spare, for the last run to end in
+        padded[:-1, inside, inside] = above_chance.reshape(correlations.shape)
+        slipped = _most_of_three(_most_of_three(padded.ravel(), 1), side)
+        runs: Array = np.ndarray((slipped.size - shifts * side, shifts * side), np.uint8, slipped, strides=(1, 1))
+        sums = cv2.reduce(runs[search.starts].reshape(PATCHES**2, -1), 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
+        totals = sums.reshape(-1, shifts, side)[..., :shifts]
+        pose, shift = divmod(int(totals.argmax()), shifts**2)
+        row, column = divmod(shift, shifts)
         best, top = totals[pose], int(totals[pose, row, column])
         best[max(row - _NEAR, 0) : row + _NEAR + 1, max(column - _NEAR, 0) : column + _NEAR + 1] = 0
         peak, rival = (_CHANCE + total / (_STEPS * PATCHES**2) for total in (top, int(best.max())))
         score = peak - _RIVAL_WEIGHT * max(rival - _USUAL_RIVAL, 0)
-        return Alignment(score, peak, correlations[:-1], corners[:, pose] + [[row], [column]])
+        return Alignment(score, peak, correlations, search.corners[:, pose] + [[row], [column]] - search.margin)
+
+
+def _most_of_three(values: Array, stride: int) -> Array:
+    """Item i is the greatest of items i, i + stride and i + 2·stride."""
+    return np.asarray(np.maximum(np.maximum(values[: -2 * stride], values[stride:-stride]), values[2 * stride :]))

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from edge.recognition import verifier
 from edge.recognition.capture import acquire
@@ -38,3 +39,16 @@ def test_the_motion_of_a_palm_is_recovered_to_a_pixel_and_a_half(degrees, scale,
 def test_no_skin_is_no_evidence():
     (found,) = verifier.Verifier(field(palm(0)), verifier.WIDE).align(np.zeros((1, *verifier.CODE_SHAPE), np.int8))
     assert found.score < PROMISING
+
+
+@pytest.mark.parametrize("search", [verifier.WIDE, verifier.NARROW])
+def test_the_peak_is_the_best_mean_of_patches_that_each_slip_a_cell(search):
+    codes, each = verifier.encode(field(palm(1)))[None], verifier.Verifier(field(palm(0)), search)
+    margin, shifts = search.margin, 2 * search.reach - 1
+    floored = np.pad(each.correlations(codes)[0], ((0, 0), (margin, margin), (margin, margin))).clip(0.2)
+    slipped = ndimage.maximum_filter(floored, (1, 3, 3))
+    means = [
+        np.mean([own[y : y + shifts, x : x + shifts] for own, y, x in zip(slipped, rows, columns, strict=True)], axis=0)
+        for rows, columns in zip(*search.corners, strict=True)
+    ]
+    assert each.align(codes)[0].peak == pytest.approx(np.max(means), abs=1e-3)

@@ -1,4 +1,4 @@
-"""Every limit on what the product takes in."""
+"""Every limit on what the product takes in. A test holds docs/limits.md equal to this."""
 
 CONFIG_BYTES = 64_000
 TERMINAL_NAME_CHARACTERS = 64
@@ -15,6 +15,7 @@ DETAIL_CHARACTERS = 16_000  # of one rule as text
 HOLIDAYS = 2000
 SAMPLES_A_PALM = 10
 ATTEMPTS_A_PRESENTATION = 5
+YEARS = range(1900, 3000)  # of a time in a message or a backup
 
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
 
@@ -23,20 +24,27 @@ EVENT_DETAIL_CHARACTERS = 24_000  # room for a gap's list; longer text is cut
 
 BACKUP_FILES = 1000  # besides the gallery
 BACKUP_FILE_BYTES = 16_000_000  # of each of those
+BACKUP_NAME_LEVELS = 32
 BACKUP_RECORD_BYTES = 1_048_576
 BACKUP_SCRYPT_LOG_N = range(14, 19)  # 16 to 256 MiB
 
 DATABASE_FILES = 100_000  # under a folder that `evaluate` searches for a public database
 
-MQTT_PACKET_BYTES = 2_000_000  # an MQTT 5 broker is told to send nothing larger
+MQTT_PACKET_BYTES = 2_000_000  # an MQTT 5 broker is told so, and any that sends more is dropped
 SYNC_MESSAGE_BYTES = 256_000
 SYNC_TEXT_CHARACTERS = 1000  # of a response's text, or of who gave a command
+SYNC_TOKEN_CHARACTERS = 64  # of a nonce, a ticket, an epoch or a fault's name
+FAULTS_REPORTED = 64
+EVENT_ID_CHARACTERS = 100
 TEMPLATE_BYTES = 8000  # of one sample
 PAIRING_BYTES = 64_000
 NONCE_SECONDS = 10.0
 BLOCKS_REPORTED = 100  # ids in a terminal's status; each block is in its log too
 REFUSALS_AT_ONCE = 30  # refused messages that are logged; after them, one in each REFUSAL_SECONDS
 REFUSAL_SECONDS = 10.0
+REFUSAL_TOPIC_CHARACTERS = 256
+DISCOVERY_SECONDS = 2.0  # between two announcements to Home Assistant, however often it says `online`
+WAITING_ERRANDS = 1000  # and as many events, should the decision loop stall
 
 REQUEST_BYTES = 128_000  # of a request's body at the console
 UPLOAD_BYTES = 16_000_000  # of one that carries a table of people
@@ -50,6 +58,7 @@ GUESSES_AN_OPERATOR = 20
 
 TOPIC_PREFIX_CHARACTERS = 128
 PASSWORD_BYTES = 4096
+SHORTEST_PASSPHRASE = 8
 CONTROL_MESSAGE_BYTES = 8192
 CONTROL_REQUEST_SECONDS = 2.0  # of silence before a request on the control socket
 UNLOCK_SECONDS = 10.0  # from `palmgate unlock` to its event

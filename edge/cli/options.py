@@ -86,7 +86,7 @@ class Inputs:
     def from_options(
         cls, roi: bool, depth: bool, depth_unit: float | None, pixel_pitch: float | None, focal_length: float | None
     ) -> "Inputs":
-        from firmware_bridge.frame import Geometry
+        from firmware_bridge.frame import BadFrame, Geometry
 
         lengths = {"--depth-unit": depth_unit, "--pixel-pitch": pixel_pitch, "--focal-length": focal_length}
         for option, length in lengths.items():
@@ -100,7 +100,10 @@ class Inputs:
             raise PalmgateError("--depth needs --depth-unit: the millimetres for one step of a pixel's value")
         if (pixel_pitch is None) == (focal_length is None):
             raise PalmgateError("--depth needs one of --pixel-pitch and --focal-length")
-        return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length))
+        try:
+            return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length))
+        except BadFrame as error:
+            raise PalmgateError(str(error)) from error
 
     def read(self, path: Path) -> "Frame":
         """Raises Refusal if the file is not a frame."""

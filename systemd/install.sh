@@ -52,7 +52,7 @@ set_up() {
         install -m 644 -t $UNITS "$HERE/palmgate-bridge.service"
         install -D -m 644 "$HERE/palmgate.rules" $GPIO_RULE
         local config=/var/lib/palmgate/config.toml
-        [[ -e $config || -L $config ]] || install -m 600 -o palmgate -g palmgate "$HERE/config.toml" $config
+        [[ -e $config || -L $config ]] || install -T -m 600 -o palmgate -g palmgate "$HERE/config.toml" $config
     else
         install -m 644 -t $UNITS "$HERE/palmgate-broker.service"
         [[ -x /usr/sbin/mosquitto ]] || echo "The hub's own broker needs: sudo apt install mosquitto"

@@ -12,6 +12,7 @@ from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.printing import note, say
 from edge.core.errors import PalmgateError
+from edge.core.owner import rights_passed_on
 from edge.core.state import StateFolder
 
 if TYPE_CHECKING:
@@ -58,7 +59,8 @@ def aim(
 def _list_cameras() -> None:
     from firmware_bridge.recipes import pi_cameras, video_devices
 
-    cameras = [("v4l2", *device) for device in video_devices()] + [("rpicam-vid", line) for line in pi_cameras()]
+    with rights_passed_on():  # the daemon's user may not open a camera
+        cameras = [("v4l2", *device) for device in video_devices()] + [("rpicam-vid", line) for line in pi_cameras()]
     for camera in cameras:
         say(*camera)
     if not cameras:

@@ -1,5 +1,6 @@
 """`palmgate run`."""
 
+import os
 import sys
 import threading
 from functools import partial
@@ -9,15 +10,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config
+from edge.cli.options import EXIT_REFUSED, Inputs, config_file
 from edge.cli.printing import counted, note, progress, say
 from edge.core import limits
+from edge.core.config import Config, load_config
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
+from edge.core.owner import as_owner
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 
 if TYPE_CHECKING:
+    from edge.link.broker import Broker
     from edge.link.protocol import Check
     from edge.terminal.terminal import Terminal
     from firmware_bridge.replay import Replay
@@ -39,30 +43,39 @@ def run(
     config: options.ConfigOption = None,
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
-    from edge.link.broker import Broker
-    from edge.link.pairing import Pairing
     from edge.terminal.process import sole, stop_signal
 
     with stop_signal() as stop:
-        settings = read_config(config, state)
+        settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
         files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
-        url = settings.mqtt.broker if broker is None else broker
-        folder = StateFolder.at(state)
-        address = None
-        if pairing := Pairing.find(folder):
-            address = pairing.reach(url, settings.mqtt, folder)
-        elif url is not None:
-            address = Broker.at(url, settings.mqtt)
-        with sole("run", folder):
-            from edge.terminal.service import keep_door
-            from edge.terminal.terminal import open_terminal
+        connection = partial(_connection, folder, settings, broker)
+        with as_owner():
+            if files is not None or settings.door.exit_button is None:  # a damaged pairing must not stop the button
+                connection()
+            with sole("run", folder):
+                from edge.terminal.service import keep_door
+                from edge.terminal.terminal import open_terminal
 
-            if files is None:
-                opener = partial(open_terminal, folder, settings, address, selftest=partial(_selftest, folder, config))
-                keep_door(folder, settings, opener, _print, stop)
-            else:
-                with open_terminal(folder, settings, address, replay=True) as terminal:
-                    _replay(terminal, folder, files, stop)
+                if files is None:
+                    selftest = partial(_selftest, folder, config)
+                    keep_door(
+                        folder, settings, lambda: open_terminal(folder, *connection(), selftest=selftest), _print, stop
+                    )
+                else:
+                    with open_terminal(folder, *connection(), replay=True) as terminal:
+                        _replay(terminal, folder, files, stop)
+
+
+def _connection(folder: StateFolder, settings: Config, url: str | None) -> "tuple[Config, Broker | None]":
+    """The settings as the pairing file leaves them, and the broker."""
+    from edge.link.broker import Broker
+    from edge.link.pairing import Pairing
+
+    url = settings.mqtt.broker if url is None else url
+    if not os.path.lexists(folder.pairing):
+        return settings, None if url is None else Broker.at(url, settings.mqtt)
+    pairing = Pairing.read(folder.pairing)
+    return pairing.applied_to(settings), pairing.reach(url, settings.mqtt, folder)
 
 
 def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":

@@ -7,10 +7,12 @@ import time
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.options import EXIT_REFUSED, config_file, read_config
 from edge.cli.printing import note, say
 from edge.core import limits
+from edge.core.config import load_config
 from edge.core.errors import PalmgateError
+from edge.core.owner import as_owner
 from edge.core.state import StateFolder
 
 
@@ -39,11 +41,12 @@ def lock(state: options.StateOption = None, config: options.ConfigOption = None)
     """Drive the relay to locked after a crash, and exit."""
     from edge.terminal.pins import lock_relay
 
-    door = read_config(config, state).door
+    door = load_config(config_file(config, state)).door
     if door.relay is None:
         note("The config has no relay, so there is nothing to lock.")
         return
-    lock_relay(door)
+    with as_owner():
+        lock_relay(door)
     say("Locked.")
 
 

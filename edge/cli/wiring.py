@@ -8,6 +8,7 @@ from edge.cli.printing import note, say
 from edge.cli.unlock import who_asks
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
+from edge.core.owner import as_owner
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 
@@ -38,7 +39,7 @@ def wiring(state: options.StateOption = None, config: options.ConfigOption = Non
             store.events.append(Clock(settings, folder).stamp(), EventType.UNLOCK, Reason.WIRING_TEST, None, who_asks())
 
     is_right = True
-    with sole("run", folder):
+    with as_owner(), sole("run", folder):
         for name, problem in Wiring(settings.door, Console(), log_unlock).checks():
             say(name, f"line {settings.door.lines[name]}", problem or "ok")
             is_right = is_right and problem is None

@@ -46,15 +46,20 @@ def run_selftests(state: Path, config: Path | None) -> Summary:
     if find_spec("pytest") is None:
         raise PalmgateError("the self-tests need pytest: install palmgate with its `selftest` extra")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    environment |= {STATE_VARIABLE: str(state), CONFIG_VARIABLE: str(config or "")}
+    environment |= {STATE_VARIABLE: str(state.absolute()), CONFIG_VARIABLE: str(config.absolute() if config else "")}
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     with tempfile.TemporaryDirectory(prefix="palmgate-selftest-") as scratch:
         report = Path(scratch, "junit.xml")
         options = [f"--junit-xml={report}", f"--basetemp={scratch}/work", "--continue-on-collection-errors", "--quiet"]
         command = [sys.executable, "-B", "-P", "-m", "pytest", *options, str(_TESTS)]
-        try:
+        try:  # under sudo, the child has only the service's rights, and the current folder may be closed to it
             ended = subprocess.run(
-                command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS
+                command,
+                env=environment,
+                cwd=scratch,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
             raise PalmgateError(f"the self-tests hung for {TIMEOUT_SECONDS:.0f} s: see `dmesg` for why") from None

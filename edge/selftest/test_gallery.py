@@ -54,9 +54,10 @@ def test_gallery_key_is_private(folder: StateFolder) -> None:
         pytest.fail(f"other users may open the key. Run `chmod 600 {folder.key}`")
 
 
-@pytest.mark.usefixtures("store")
 def test_gallery_and_config_are_open_to_their_owner(folder: StateFolder) -> None:
     """A file that root has copied in works under sudo, and stops the service."""
+    if not folder.path.is_dir():
+        pytest.skip(f"there is no gallery in {folder.path} yet")
     owner = folder.path.stat().st_uid
     needs = {folder.database: stat.S_IWOTH} | dict.fromkeys((folder.key, folder.config, folder.pairing), stat.S_IROTH)
     for file, right in needs.items():

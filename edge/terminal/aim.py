@@ -74,11 +74,15 @@ def _focus(grey: Array) -> float:
 
 @contextmanager
 def frames_of(folder: StateFolder, camera: CameraSettings | None) -> Iterator[BridgeClient]:
-    """From the bridge if one is running. Otherwise it stands in for the bridge."""
+    """From the bridge if one is running. Otherwise it stands in for the bridge, unless that is a service."""
     with ExitStack() as stack:
         try:
             connect(folder.bridge_socket).close()
         except (ConnectionRefusedError, FileNotFoundError):
+            if folder.is_installed:
+                raise PalmgateError(
+                    "the bridge is not running. See `journalctl -u palmgate-bridge`, then restart palmgate"
+                ) from None
             if camera is None:
                 raise PalmgateError("no bridge is running, and the config has no [camera] to look through") from None
             stack.enter_context(sole("bridge", folder))

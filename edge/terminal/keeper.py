@@ -89,7 +89,8 @@ class Keeper:
 
 def main() -> None:
     """The first packet in is the settings. Packets out are states, or the text of the error that ends it."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager signals us too, but the daemon ends first
+    for kind in (signal.SIGTERM, signal.SIGABRT):  # systemd and its watchdog signal us too, but the daemon ends first
+        signal.signal(kind, signal.SIG_IGN)
     with socket.socket(fileno=sys.stdin.fileno()) as daemon, suppress(ConnectionError, EOFError):
         settings = pickle.loads(daemon.recv(PACKET_BYTES))
         try:

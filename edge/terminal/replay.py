@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.event import Event
+from edge.core.owner import rights_passed_on
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.recognition.cascade import Verdict
@@ -35,7 +36,7 @@ def replay_files(
     path = folder.path / "replay.sock"  # a camera's bridge may be serving this state too
     link = terminal.link
     terminal.vitals.camera = "ok"
-    with child(partial(serve_frames, path, files)) as bridge, BridgeClient(path) as client:
+    with rights_passed_on(), child(partial(serve_frames, path, files)) as bridge, BridgeClient(path) as client:
         on_stop(stop, client.close)
         if link:
             link.tried.wait(BROKER_WAIT_SECONDS)

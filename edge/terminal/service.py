@@ -43,7 +43,7 @@ def keep_door(
                     panel = stack.enter_context(open_panel(config.osdp)) if config.osdp else None
                     daemon = Daemon(terminal, camera, Hardware(door, panel))
                     stack.enter_context(taking_requests(folder.control_socket, daemon.take))
-                except PalmgateError as error:
+                except (OSError, PalmgateError) as error:
                     if door is None or config.door.exit_button is None:
                         raise
                     if str(error) != complaint:

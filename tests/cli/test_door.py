@@ -13,6 +13,7 @@ from edge.gallery.store import Store
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
+from tests.hub.site import Site
 from tests.mosquitto import eventually
 from tests.notify import NotifySocket
 from tests.panel import ADDRESS, KEY, AccessPanel, Cable
@@ -108,7 +109,17 @@ def test_daemon_killed_in_a_pulse_leaves_the_door_locked(spawn, board, configure
     eventually(lambda: not is_running(keeper))
 
 
-def test_lock_command_mends_what_killing_both_leaves(palmgate, spawn, board, configure):
+def test_watchdog_that_aborts_every_process_leaves_the_door_locked(spawn, board, configure, tmp_path):
+    configure("pulse_seconds = 60")
+    daemon = spawn("run", cwd=tmp_path).says("Ready.")
+    board.press_exit()
+    daemon.popen.send_signal(signal.SIGSTOP)
+    os.kill(*daemon.children(), signal.SIGABRT)
+    daemon.popen.kill()
+    board.reaches(0, 1, 0)
+
+
+def test_lock_command_mends_what_killing_both_leaves(palmgate, spawn, board, configure, state):
     configure("pulse_seconds = 60", 'invert = ["relay"]')
     daemon = spawn("run").says("Ready.")
     board.press_exit()
@@ -117,6 +128,7 @@ def test_lock_command_mends_what_killing_both_leaves(palmgate, spawn, board, con
     os.kill(*daemon.children(), signal.SIGKILL)
     daemon.popen.kill()
     assert board.levels() == [1, 0]
+    (state / "pairing.json").write_text("damaged")
     assert (palmgate("lock").status, board.levels()) == (0, [1, 0, 1])
 
 
@@ -146,6 +158,34 @@ def test_exit_button_works_while_the_key_is_lost_and_the_door_recovers(palmgate,
     (state / "elsewhere").rename(state / "gallery.key")
     daemon.says("Ready.")
     assert (palmgate("unlock").status, daemon.stop()) == (0, 0)
+
+
+def test_exit_button_works_while_the_pairing_or_the_brokers_password_is_lost(spawn, board, configure, state, mosquitto):
+    configure("pulse_seconds = 0.3", "[mqtt]", f"broker = '{mosquitto.url}'", "username = 'a'", "password_file = 'pw'")
+    (state / "pairing.json").write_text("damaged")
+    daemon = spawn("run").says("Only the exit button works")
+    (state / "pairing.json").unlink()
+    daemon.says("Only the exit button works", times=2)
+    board.press_exit()
+    board.reaches(0, 1, 0)
+    (state / "pw").write_text("secret")
+    daemon.says("Ready.")
+
+
+def test_hubs_unlock_pulses_the_relay_unless_the_door_is_in_lockdown(board, tmp_path):
+    with Site(tmp_path) as site:
+        site.start_broker()
+        site.start("hub", "hub", "serve")
+        site.pair("front")
+        (site.state("front") / "config.toml").write_text(board.toml("pulse_seconds = 0.3"))
+        site.start("front", "run").says("Ready.")
+        eventually(lambda: site.lines("hub", "hub", "terminals")[0]["online"], 60)
+        assert board.levels() == [0]
+        site.do("hub", "hub", "unlock", "front")
+        board.reaches(0, 1, 0)
+        site.store("front").bars.set_lockdown(True)
+        assert "lockdown" in site.do("hub", "hub", "unlock", "front", status=1).stderr
+        assert board.levels() == [0, 1, 0]
 
 
 def test_alarms_are_logged_and_shown_in_health(spawn, board, configure, mosquitto, state):

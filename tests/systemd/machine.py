@@ -13,7 +13,7 @@ from tests.needs import missing
 PROJECT = Path(__file__).parents[2]
 SYSTEM_PYTHON = Path(f"/usr/bin/python3.{sys.version_info.minor}")
 
-# The installer's Python borrows this environment's libraries, so that nothing is downloaded.
+# The installer's Python borrows this environment's libraries and pip, so that nothing is downloaded.
 # systemctl only notes its calls, apart from the two that need no running systemd.
 _SET_UP = r"""
 set -eu
@@ -27,7 +27,11 @@ mkdir -p /run/libraries /run/fakes /run/systemd/system
 mount --bind "$2" /run/libraries
 cat > /run/fakes/python <<END
 #!/bin/sh
-$3 "\$@" && echo /run/libraries > "\$3/lib/${3##*/}/site-packages/borrowed.pth"
+set -e
+$3 "\$@" --without-pip
+echo /run/libraries > "\$3/lib/${3##*/}/site-packages/borrowed.pth"
+printf '#!/bin/sh\nexec %s/bin/python -m pip "\$@"\n' "\$3" > "\$3/bin/pip"
+chmod +x "\$3/bin/pip"
 END
 cat > /run/fakes/systemctl <<'END'
 #!/bin/sh
@@ -92,8 +96,11 @@ class Machine:
         if "ExecStartPre" in keys:
             self.run(*shlex.split(keys["ExecStartPre"].removeprefix("-")), user=user)
         environment = _ENVIRONMENT | (notify.environment if notify else {})
-        command = self._inside(shlex.split(keys["ExecStart"]), user)
-        self._services.append(subprocess.Popen(command, env=environment, umask=int(keys["UMask"], 8), **options))
+        command, umask = shlex.split(keys["ExecStart"]), int(keys["UMask"], 8)
+        return self.background(*command, user=user, env=environment, umask=umask, **options)
+
+    def background(self, *command, user="root", env=_ENVIRONMENT, **options):
+        self._services.append(subprocess.Popen(self._inside(command, user), env=env, **options))
         return self._services[-1]
 
     def stop_services(self):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -14,7 +13,7 @@ from edge.core.config import Config, load_config
 from edge.terminal.bridge import recipe_from
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
-from tests.mosquitto import eventually
+from tests.mosquitto import eventually, free_port
 from tests.notify import NotifySocket
 from tests.systemd.machine import PROJECT, Machine
 
@@ -23,6 +22,16 @@ UNITS = [f"palmgate{part}.service" for part in ("", "-bridge", "-hub", "-broker"
 NOISE = "[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
     ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
 )
+LINK_MADE_LATER = f"""
+import os, pathlib, edge.core.owner
+os.chdir("{STATE}")
+edge.core.owner.become_owner(pathlib.Path("{STATE}"))
+os.symlink("/run/mark", "link")
+try:
+    open("link", "w")
+except OSError as error:
+    print(error.strerror)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +56,7 @@ def machine(installed):
     """As just after the installation."""
     yield installed
     installed.stop_services()
+    installed.run("rm", "-rf", "/run/palmgate-bridge")
     installed.run("find", STATE, f"{STATE}-hub", "-mindepth", "1", "-delete")
     installed.run("install", "-o", "palmgate", "-g", "palmgate", PROJECT / "systemd/config.toml", STATE)
 
@@ -109,6 +119,35 @@ def test_sudo_uses_the_services_gallery_and_the_users_own_files(machine, palm, t
     assert owners(machine, "/opt/palmgate") == {"root:root"}
 
 
+def test_under_sudo_nothing_that_the_config_names_gets_roots_rights(machine, palm):
+    config, mark = machine.path(f"{STATE}/config.toml"), machine.path("/run/mark")
+    command = ["sh", "-c", "touch /run/mark; touch /var/lib/palmgate/ran"]
+    config.write_text(
+        f"[camera]\nsource = 'command'\ncommand = {command}\n[door]\nsimulate = '/run'\nrelay = 17\n"
+        f"[mqtt]\nbroker = 'mqtt://127.0.0.1:{free_port()}'\nusername = 'door'\n"
+        "password_file = '/etc/palmgate/backup-passphrase'\n"
+    )
+    assert "the bridge is not running" in machine.run("palmgate", "aim", "--seconds", "0", status=2)
+    for arguments in (["lock"], ["wiring"], ["run"], ["run", "--replay", palm.parent]):
+        assert "Permission denied" in machine.run("palmgate", *arguments, status=2)
+    assert not machine.path(f"{STATE}/ran").exists()
+
+    machine.run("install", "-d", "-o", "palmgate-bridge", "-m", "2750", "/run/palmgate-bridge")
+    machine.background("palmgate", "bridge")
+    eventually(machine.path(f"{STATE}/ran").exists, 60)
+    assert not mark.exists()
+
+
+def test_under_sudo_a_link_in_the_state_folder_leads_to_nothing_of_roots(machine):
+    machine.run("ln", "-s", "/run/mark", f"{STATE}/run.lock", user="palmgate")
+    assert "run.lock is a link" in machine.run("palmgate", "run", status=2)
+    machine.run("rm", f"{STATE}/run.lock")
+
+    (python,) = machine.run("find", "/opt/palmgate", "-path", "*/bin/python").split()
+    assert machine.run(python, "-c", LINK_MADE_LATER) == "Too many levels of symbolic links\n"
+    assert not machine.path("/run/mark").exists()
+
+
 @pytest.mark.parametrize("user", ["nobody", "palmgate-bridge", "palmgate-hub"])
 def test_a_user_without_permission_gets_an_error_and_no_second_gallery(machine, user):
     machine.run("install", "-d", "-m", "777", "/run/home")
@@ -138,9 +177,8 @@ def test_the_services_run_as_their_own_users_and_report_to_systemd(machine):
 
 
 def test_hub_commands_find_the_hubs_state_and_a_selftest_leaves_a_paired_door_connected(machine, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    machine.run("palmgate", "hub", "init", "--port", port)
+    advice = machine.run("palmgate", "hub", "init", "--port", free_port())
+    assert ("sudo systemctl restart palmgate-hub" in advice, "mosquitto -c" in advice) == (True, False)
     machine.run("palmgate", "hub", "add-terminal", "front", "--out", tmp_path / "front.json")
     machine.run("palmgate", "pair", tmp_path / "front.json")
     assert owners(machine, f"{STATE}-hub") == {"palmgate-hub:palmgate-hub"}
@@ -154,6 +192,7 @@ def test_hub_commands_find_the_hubs_state_and_a_selftest_leaves_a_paired_door_co
         eventually(lambda: "online" in machine.run("palmgate", "hub", "terminals"), 60)
         assert "passed\tbroker\treached" in machine.run("palmgate", "selftest")
         assert (tmp_path / "broker.log").read_text().count(" as front ") == 1
+    assert "systemctl restart palmgate-hub" in machine.run("palmgate", "hub", "remove-terminal", "front")
 
 
 def test_the_daily_backup_opens_with_the_installed_passphrase(machine, palm, tmp_path):

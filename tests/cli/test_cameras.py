@@ -5,11 +5,13 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from edge.door.presence import LEAVING_SECONDS
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import empty_scene
 from firmware_bridge.simulator.hand import GEOMETRY
@@ -19,19 +21,25 @@ from tests.needs import missing
 from tests.processes import is_running
 
 FFMPEG_FORMATS = {"grey": "gray", "yuv420": "yuv420p", "yuyv": "yuyv422", "grey16": "gray16le", "z16": "gray16le"}
+REREAD = ["-f", "image2", "-probesize", "32", "-loop", "1", "-framerate", "10"]  # the file is opened for each frame
 DEPTH = f"depth_unit = {GEOMETRY.depth_unit}\nfocal_length = {GEOMETRY.focal_length}"
 
 
 @pytest.fixture
 def film(tmp_path):
-    """A config whose camera shows each picture for a second. The last stays."""
+    """A config whose camera shows each picture for a second. The last stays.
+
+    With `live`, it shows the first until `show` replaces it, so that a busy machine misses nothing.
+    """
     if not shutil.which("ffmpeg"):
         missing("ffmpeg")
 
-    def make(pictures, name="grey"):
+    def make(pictures, name="grey", live=False):
         for number, picture in enumerate(pictures):
             picture.save(tmp_path / f"film-{number}.png", compress_level=0)
         source = ["-framerate", "1", "-i", str(tmp_path / "film-%d.png")]
+        if live:
+            source = [*REREAD, "-i", str(tmp_path / "film-0.png")]
         pace = ["-vf", "tpad=stop=-1:stop_mode=clone,fps=10,realtime", "-pix_fmt", FFMPEG_FORMATS[name]]
         command = json.dumps(
             ["ffmpeg", "-v", "error", "-threads", "1", *source, *pace, "-threads", "1", "-f", "rawvideo", "-"]
@@ -42,6 +50,11 @@ def film(tmp_path):
         return tmp_path / "film.toml"
 
     return make
+
+
+def show(picture, config):
+    picture.save(config.with_name("next.png"), compress_level=0)
+    config.with_name("next.png").replace(config.with_name("film-0.png"))
 
 
 def events(daemon):
@@ -66,11 +79,17 @@ def test_film_of_real_palms_gives_one_right_decision_for_each_hand(real_palms, p
         assert palmgate("enroll", member, *files(member, "enrol")).status == 0
     hands = [Image.open(files(palm, "probe")[0]).convert("L") for palm in palms]
     empty = Image.new("L", hands[0].size)
-    daemon = spawn("run").says("Ready.")
+    config = film([empty], name, live=True)
+    daemon, bridge = spawn("run"), spawn("bridge", "--config", config)
+    daemon.says("The camera is working")
 
-    bridge = spawn("bridge", "--config", film([empty, *(each for hand in hands for each in (hand, empty))], name))
+    for before, hand in enumerate(hands):
+        time.sleep(4 * LEAVING_SECONDS if before else 0)
+        show(hand, config)
+        eventually(lambda before=before: len(decisions(daemon)) > before)
+        time.sleep(LEAVING_SECONDS)  # it lingers, and must get no second decision
+        show(empty, config)
 
-    eventually(lambda: len(decisions(daemon)) >= 3)
     assert (daemon.stop(), bridge.stop()) == (0, 0)
     assert decisions(daemon) == [("accept", palms[0]), ("deny", "-"), ("accept", palms[2])]
 
@@ -78,19 +97,24 @@ def test_film_of_real_palms_gives_one_right_decision_for_each_hand(real_palms, p
 def test_stopped_or_killed_ffmpeg_raises_a_fault_and_the_door_recovers(palmgate, spawn, film, hands):
     assert palmgate("enroll", "ada", *hands.samples(1, Modality.DEPTH), *INPUT_OPTIONS[Modality.DEPTH]).status == 0
     empty = Image.fromarray(np.zeros_like(empty_scene(Modality.DEPTH, 0).pixels))
-    daemon = spawn("run").says("Ready.")
-    bridge = spawn("bridge", "--config", film([empty, Image.open(hands.probe(1, Modality.DEPTH)), empty], "z16"))
+    hand = Image.open(hands.probe(1, Modality.DEPTH))
+    config = film([hand], "z16", live=True)
+    daemon, bridge = spawn("run"), spawn("bridge", "--config", config)
     eventually(lambda: decisions(daemon))
 
     for blow in (signal.SIGSTOP, signal.SIGKILL):
+        show(empty, config)
         before = len(events(daemon))
         (ffmpeg,) = bridge.children()
         os.kill(ffmpeg, blow)
+        eventually(lambda before=before: len(events(daemon)) >= before + 2)
+        time.sleep(4 * LEAVING_SECONDS)
+        show(hand, config)
         eventually(lambda before=before: len(events(daemon)) >= before + 3)
         assert events(daemon)[before:] == [
             ("fault", "no_camera", "-"),
             ("fault_cleared", "no_camera", "-"),
-            ("accept", "match", "ada"),  # the film starts again
+            ("accept", "match", "ada"),
         ]
 
     (ffmpeg,) = bridge.children()

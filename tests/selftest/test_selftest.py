@@ -1,8 +1,10 @@
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -12,28 +14,35 @@ from edge.core.state import StateFolder
 from edge.gallery.enrolment import Candidate, Enrolment
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
-from edge.recognition.capture import acquire
 from edge.selftest import runner, test_board
-from firmware_bridge.frame import Modality
-from firmware_bridge.simulator import SimulatedHand
+from tests.hands import capture
 
 
-@pytest.fixture
-def folder(tmp_path):
-    made = StateFolder(tmp_path / "state")
+@pytest.fixture(scope="module")
+def enrolled(tmp_path_factory):
+    made = StateFolder(tmp_path_factory.mktemp("enrolled"))
     with Store.open(made) as store:
-        capture = acquire(SimulatedHand(0).frame(Modality.IMAGE, 0))
-        Enrolment(Gallery(store), 1e-5).enrol(Candidate(Person("ann"), {"palm": capture}))
+        Enrolment(Gallery(store), 1e-5).enrol(Candidate(Person("ann"), {"palm": capture(0, 0)}))
     return made
 
 
-def plain_pytest(folder, module):
-    """The lines that say why checks failed."""
-    command = [sys.executable, "-m", "pytest", "--pyargs", f"edge.selftest.{module}"]
-    environment = {runner.STATE_VARIABLE: str(folder.path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    ended = subprocess.run(command, env=environment, cwd=folder.path.parent, capture_output=True, text=True)
-    assert ended.returncode == 1, ended.stdout + ended.stderr
-    return ended.stdout
+@pytest.fixture
+def folder(enrolled, tmp_path):
+    return StateFolder(shutil.copytree(enrolled.path, tmp_path / "state"))
+
+
+@pytest.fixture
+def gallery_failures(folder, monkeypatch, capsys):
+    """What pytest prints of the gallery's checks, which must fail. It runs in this process, to save time."""
+
+    def run():
+        monkeypatch.setenv(runner.STATE_VARIABLE, str(folder.path))
+        monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+        module = Path(runner.__file__).with_name("test_gallery.py")
+        assert pytest.main(["--capture=no", "-p", "no:faulthandler", str(module)]) == 1
+        return capsys.readouterr().out
+
+    return run
 
 
 def contents(folder):
@@ -84,10 +93,10 @@ def test_hardware_that_is_configured_but_missing_fails_with_advice(folder, mosqu
         ("INSERT INTO patterns VALUES ('image 640x480', zeroblob(99))", "does not decrypt"),
     ],
 )
-def test_a_damaged_row_fails(folder, damage, finding):
+def test_a_damaged_row_fails(folder, gallery_failures, damage, finding):
     with closing(sqlite3.connect(folder.database, isolation_level=None)) as database:
         database.execute(damage)
-    assert finding in plain_pytest(folder, "test_gallery")
+    assert finding in gallery_failures()
 
 
 @pytest.mark.parametrize(
@@ -100,9 +109,17 @@ def test_a_damaged_row_fails(folder, damage, finding):
     ],
     ids=["cut short", "missing", "wrong key", "open key"],
 )
-def test_a_damaged_file_fails(folder, harm, advice):
+def test_a_damaged_file_fails(folder, gallery_failures, harm, advice):
     harm(folder)
-    assert advice in plain_pytest(folder, "test_gallery")
+    assert advice in gallery_failures()
+
+
+def test_plain_pytest_runs_the_checks(folder):
+    folder.key.chmod(0o644)
+    command = [sys.executable, "-m", "pytest", "--pyargs", "edge.selftest.test_gallery"]
+    environment = {runner.STATE_VARIABLE: str(folder.path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    ended = subprocess.run(command, env=environment, cwd=folder.path.parent, capture_output=True, text=True)
+    assert (ended.returncode, "chmod 600" in ended.stdout) == (1, True), ended.stdout + ended.stderr
 
 
 @pytest.mark.parametrize(("flags", "advice"), [("50000", "stronger supply"), ("8", "heat sink")])

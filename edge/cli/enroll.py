@@ -15,15 +15,18 @@ from edge.cli.options import EXIT_REFUSED, Inputs, read_config
 from edge.cli.pair import refuse_if_paired
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.roster import PalmFiles, palms_of
+from edge.cli.unlock import who_asks
 from edge.core import limits
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person, person_id, person_name
+from edge.core.reasons import Reason
 from edge.core.rules import Rules
 from edge.core.sheet import read_sheet, unread_columns
 from edge.core.state import StateFolder
 from edge.gallery.amendments import preview_sheet
 from edge.gallery.store import Store
+from edge.hub.roll import audit
 
 if TYPE_CHECKING:
     from edge.gallery.enrolment import Candidate, Outcome
@@ -76,6 +79,8 @@ def enroll(
     with Store.open(folder) as store, progress(roster, len(roster), "Enrolling") as palms:
         enrolment = Enrolment(Gallery(store), settings.false_accept_rate, replace=replace)
         for outcome in enrolment.enrol_all(_candidates(palms, inputs, report)):
+            if outcome.refusal is None:
+                audit(store, Reason.PERSON_CHANGED, who_asks(), outcome.person, "a palm from files")
             report.outcome(outcome)
         ruled = {palm.person.id for palm in roster if palm.changes.keys() & Rules.__struct_fields__}
         warn_about_rules(filter(None, map(store.people.get, ruled)), store, folder, settings)

@@ -1,6 +1,5 @@
 """`palmgate events`."""
 
-import csv
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -12,9 +11,10 @@ import typer
 
 from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
 from edge.cli.people import find_store
-from edge.cli.printing import say, say_json, spreadsheet_text
+from edge.cli.printing import say, say_json
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
+from edge.core.export import event_table
 from edge.core.person import person_id
 from edge.core.state import StateFolder
 
@@ -78,8 +78,4 @@ def _write_json(log: Iterable[Event]) -> None:
 
 
 def _write_csv(log: Iterable[Event]) -> None:
-    table = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL)
-    table.writerow(Event.__struct_fields__)
-    for event in log:
-        cells = msgspec.to_builtins(event).values()
-        table.writerow(spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    sys.stdout.writelines(event_table(log))

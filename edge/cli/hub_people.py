@@ -14,6 +14,7 @@ from edge.cli.printing import counted, explained, note, say
 from edge.cli.unlock import who_asks
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person, person_id, person_name
+from edge.hub import roll
 
 if TYPE_CHECKING:
     from edge.hub.adoption import Adoption, Offered
@@ -31,19 +32,13 @@ def enroll(
 ) -> None:
     """Take a palm at a door. It opens nothing until `hub confirm`."""
     from edge.hub.newcomers import Request
-    from edge.hub.orders import DoorFailed
     from edge.terminal.process import stop_signal
 
     request = Request(Person(person_id(person), person_name(name)), replace)
     with open_hub(state, config) as hub, asking(door), stop_signal() as stop:
         command = hub.enrol(door, request, who_asks())
-        try:
-            for response in hub.orders.follow(command, stop.is_set):
-                if response.text:
-                    note(response.text)
-        except DoorFailed:
-            hub.cancel(door, command, who_asks())
-            raise
+        for prompt in hub.prompts(door, command, who_asks(), stop.is_set):
+            note(prompt)
     say(f"Took a palm at {door}. If the right person stood there, run: palmgate hub confirm {shlex.quote(person)}")
 
 
@@ -66,7 +61,7 @@ def confirm(
             note(f"No palm of {person} waits to be confirmed; `palmgate hub enroll` takes one.")
             raise typer.Exit(EXIT_REFUSED)
         if reject:
-            hub.newcomers.drop_person(person_id(person))
+            roll.reject(hub.store, person_id(person), who_asks())
             say(f"Erased the waiting palm of {person}.")
             return
         from edge.hub.intake import Intake

@@ -14,7 +14,7 @@ from edge.core.person import person_id
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
-from edge.hub.newcomers import remove_person
+from edge.hub.roll import erase
 from edge.terminal.clock import Clock
 
 
@@ -59,7 +59,7 @@ def remove(
         if folder.pairing.exists():
             _block(store, person, Clock(settings, folder, read_only=True).stamp())
             return
-        if not remove_person(store, person):
+        if not erase(store, person, who_asks()):
             note(f"Nobody with the id {person} is enrolled, so nothing was removed.")
             raise typer.Exit(EXIT_REFUSED)
         say(f"Removed {person}.")

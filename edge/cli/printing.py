@@ -11,8 +11,6 @@ from edge.core.person import is_control
 
 T = TypeVar("T")
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
 
 def say(*columns: object) -> None:
     """One line of results, with tabs between its columns and a dash for None."""
@@ -34,11 +32,6 @@ def explained(refusal: Refusal) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def spreadsheet_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
 
 
 @contextmanager

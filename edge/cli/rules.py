@@ -15,6 +15,7 @@ from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.pair import refuse_if_paired
 from edge.cli.people import find_store
 from edge.cli.printing import note, say, say_json
+from edge.cli.unlock import who_asks
 from edge.core.config import Config
 from edge.core.dates import DateOrder
 from edge.core.details import Changes, detail_texts, details, parse_detail
@@ -23,8 +24,9 @@ from edge.core.person import Person, person_id
 from edge.core.rules import Rules
 from edge.core.sheet import read_sheet, unread_columns
 from edge.core.state import StateFolder
-from edge.gallery.amendments import Amendment, apply, preview, preview_sheet
+from edge.gallery.amendments import Amendment, preview, preview_sheet
 from edge.gallery.store import Store
+from edge.hub.roll import amend
 
 PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")]
 
@@ -103,7 +105,7 @@ def _amend(person: str, changes: Changes, folder: StateFolder, config: Config, *
             note(f"There is nobody with the id {person}. `palmgate enroll` and `palmgate rules --csv` add people.")
             raise typer.Exit(EXIT_REFUSED)
         if not dry_run:
-            (amendment,) = apply(store, [amendment])
+            (amendment,) = amend(store, [amendment], who_asks())
         if amendment.problems:
             raise PalmgateError(f"{person} was not changed: {'; '.join(amendment.problems)}")
         _warn([amendment], store, folder, config)
@@ -130,7 +132,7 @@ def _import(
     store = Store.find(folder) if dry_run else Store.open(folder)
     with store or nullcontext():
         amendments = preview_sheet(store, entries)
-        for amendment in amendments if store is None or dry_run else apply(store, amendments):
+        for amendment in amendments if store is None or dry_run else amend(store, amendments, who_asks()):
             _report(amendment, as_json)
         if store is not None:
             _warn(amendments, store, folder, config)

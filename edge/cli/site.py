@@ -11,11 +11,14 @@ from edge.cli.options import read_config
 from edge.cli.pair import refuse_if_paired
 from edge.cli.people import find_store
 from edge.cli.printing import say, say_json
+from edge.cli.unlock import who_asks
 from edge.core.calendar import parse_zone, with_holidays
 from edge.core.dates import parse_date
+from edge.core.reasons import Reason
 from edge.core.rules import Site
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
+from edge.hub.roll import audit
 from edge.terminal.clock import Clock
 
 
@@ -39,6 +42,7 @@ def site(
         with Store.open(folder) as store, store.database.transaction():
             calendar = msgspec.structs.replace(with_holidays(store.site.get(), added, removed), **zone)
             store.site.put(calendar)
+            audit(store, Reason.SITE_CHANGED, who_asks())
     else:
         found = find_store(folder)
         with found or nullcontext():

@@ -32,11 +32,15 @@ class Entry:
 
 
 def read_sheet(
-    path: Path, order: DateOrder | None = None, required: Sequence[str] = (), optional: Sequence[str] = ()
+    path: Path,
+    order: DateOrder | None = None,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    data: bytes | None = None,
 ) -> list[Entry]:
     """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows."""
     entries: dict[str, Entry] = {}
-    for row in read_table(path, ("person", *required), (*FIELDS, *optional)):
+    for row in read_table(path, ("person", *required), (*FIELDS, *optional), data):
         try:
             person = _whose(row, entries)
         except PalmgateError as error:

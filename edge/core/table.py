@@ -33,12 +33,14 @@ class Row:
         return self.table.parent / self[column].replace("\\", "/")
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), data: bytes | None = None
+) -> Iterator[Row]:
     """The rows under the first line that names every `required` column (given in lower case).
 
     Title lines, blank rows, repeated headers and other columns are passed over.
     """
-    lines = io.StringIO(read_text(path, limits.TABLE_BYTES), newline="")
+    lines = io.StringIO(read_text(path, limits.TABLE_BYTES, data), newline="")
     header_line, separator, header = _find_header(path, lines, required)
     wanted = [*required, *optional]
     for column in wanted:

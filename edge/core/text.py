@@ -5,11 +5,12 @@ from pathlib import Path
 from edge.core.errors import PalmgateError
 
 
-def read_text(path: Path, most_bytes: int) -> str:
-    """The file as UTF-8, less any byte order mark."""
+def read_text(path: Path, most_bytes: int, data: bytes | None = None) -> str:
+    """The file as UTF-8, less any byte order mark. Of an upload, `data` is the content and `path` only the name."""
     try:
-        with path.open("rb") as file:
-            data = file.read(most_bytes + 1)
+        if data is None:
+            with path.open("rb") as file:
+                data = file.read(most_bytes + 1)
         if len(data) > most_bytes:
             raise PalmgateError(f"{path}: larger than the limit of {most_bytes:,} bytes")
         return data.decode("utf-8-sig")

@@ -65,21 +65,33 @@ class People:
     def members(self) -> Iterator[Member]:
         """Everyone, in order of id. A damaged record is reported and listed as suspended, without its name."""
         after = ""
-        while rows := self._database.run(
-            """SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
-               FROM people LEFT JOIN palms ON palms.person = people.id
-               WHERE people.id > ? GROUP BY people.id ORDER BY people.id LIMIT ?""",
-            after,
+        while members := self._members(">", after):
+            yield from members
+            after = members[-1].person.id
+
+    def member(self, person: str) -> Member | None:
+        """One person, as `members` lists them."""
+        return next(iter(self._members("=", person)), None)
+
+    def _members(self, comparison: str, person: str) -> list[Member]:
+        rows = self._database.run(
+            f"""SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
+                FROM people LEFT JOIN palms ON palms.person = people.id
+                WHERE people.id {comparison} ? GROUP BY people.id ORDER BY people.id LIMIT ?""",
+            person,
             PAGE_ROWS,
-        ):
-            for person_id, record, palms, samples, modalities in rows:
-                try:
-                    person = self._read(person_id, record)
-                except StoreFault as fault:
-                    log.warning("%s; remove this person and enrol them again", fault)
-                    person = Person(person_id, rules=Rules(suspended=True))
-                yield Member(person, palms, int(samples), sorted(modalities.split(",")) if modalities else [])
-            after = rows[-1][0]
+        )
+        return [
+            Member(self._listed(each, record), palms, int(samples), sorted(kinds.split(",")) if kinds else [])
+            for each, record, palms, samples, kinds in rows
+        ]
+
+    def _listed(self, person: str, record: bytes) -> Person:
+        try:
+            return self._read(person, record)
+        except StoreFault as fault:
+            log.warning("%s; remove this person and enrol them again", fault)
+            return Person(person, rules=Rules(suspended=True))
 
     def _read(self, person: str, record: bytes) -> Person:
         return msgspec.msgpack.decode(self._cipher.unseal(record, ("person", person)), type=Person)

@@ -2,7 +2,7 @@
 
 from edge.core.errors import StoreFault
 from edge.core.reasons import Reason
-from edge.gallery import sync_schema
+from edge.gallery import console_schema, sync_schema
 from edge.gallery.database import Database
 
 APPLICATION_ID = int.from_bytes(b"palm")
@@ -48,6 +48,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "INSERT INTO meta VALUES ('epoch', lower(hex(randomblob(8)))), ('delivered', 0), ('lockdown', 0)",
         *sync_schema.TERMINAL,
         *sync_schema.HUB,
+        *console_schema.TABLES,
     ),
 ]
 

@@ -6,16 +6,20 @@ from contextlib import contextmanager
 from typing import Self
 
 from edge.core.errors import PalmgateError
+from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
 from edge.hub.doors import Door, Doors
 from edge.hub.ledger import NARROWINGS, URGENT, Ledger
 from edge.hub.newcomers import Newcomers, Request
-from edge.hub.orders import POLL_SECONDS, Orders
+from edge.hub.orders import POLL_SECONDS, DoorFailed, Orders
+from edge.hub.roll import audit
 from edge.link import protocol
 from edge.link.protocol import Order, Response
 
 SIGN_SECONDS = 2.0  # for which doors that are online are waited for
+
+_AUDITED = (protocol.Unlock, protocol.Release, protocol.Enrol, protocol.Unblock)
 
 
 class Hub:
@@ -46,6 +50,10 @@ class Hub:
             self.ledger.catch_up(person)
         while person is None and self.ledger.is_behind():
             self.ledger.catch_up()
+        return self._await(self.signed_so_far(), wait)
+
+    def signed_so_far(self) -> Callable[[Door], bool]:
+        """A test of whether a door has signed for every loss of access that the ledger has numbered by now."""
         epoch, urgent, narrowings = self.ledger.epoch(), self.ledger.last(URGENT), self.ledger.last(NARROWINGS)
 
         def has_signed(door: Door) -> bool:
@@ -53,7 +61,7 @@ class Hub:
             has_all = cursor.urgent >= urgent and cursor.narrowings >= narrowings
             return (cursor.epoch == epoch and has_all) or not (urgent or narrowings)
 
-        return self._await(has_signed, wait)
+        return has_signed
 
     def lag(self, door: Door) -> int:
         """How many revisions it has yet to sign for."""
@@ -65,6 +73,7 @@ class Hub:
             for name in names:
                 self.doors.order_lockdown(self.doors.get(name).name, by)
                 self.orders.withdraw(name, protocol.Release)
+                audit(self.store, Reason.ORDERED, by, what=f"lockdown at {name}")
         return self._await(lambda door: door.name not in names or door.status.lockdown, wait)
 
     def release(self, name: str, by: str) -> str:
@@ -81,6 +90,14 @@ class Hub:
             self.newcomers.expect(command, name, request)
         return command
 
+    def prompts(self, name: str, command: str, by: str, is_abandoned: Callable[[], bool]) -> Iterator[str]:
+        """What the door says during an enrolment, until the palm waits here. Raises DoorFailed."""
+        try:
+            yield from (response.text for response in self.orders.follow(command, is_abandoned) if response.text)
+        except DoorFailed:
+            self.cancel(name, command, by)
+            raise
+
     def cancel(self, name: str, command: str, by: str) -> None:
         """Give up an enrolment, and give the door its camera back."""
         self.newcomers.drop(command)
@@ -88,7 +105,12 @@ class Hub:
 
     def command(self, name: str, order: Order, by: str) -> str:
         """Queue it, and return the id that `orders.follow` and `orders.responses` take."""
-        return self.orders.queue(self.doors.get(name).name, order, by)
+        with self.store.database.transaction():
+            command = self.orders.queue(self.doors.get(name).name, order, by)
+            if isinstance(order, _AUDITED):
+                what = f"{type(order).__name__.lower()} at {name}"
+                audit(self.store, Reason.ORDERED, by, getattr(order, "person", None), what)
+        return command
 
     def ask(self, name: str, order: Order, by: str) -> list[Response]:
         """Send a command and wait for all its responses. Raises DoorFailed."""

@@ -1,0 +1,27 @@
+"""The event log as a table for a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import msgspec
+
+from edge.core.event import Event
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_PIECE_ROWS = 1000
+
+
+def event_table(events: Iterable[Event]) -> Iterator[str]:
+    """CSV with a header, a piece at a time."""
+    rows = chain([Event.__struct_fields__], (map(_cell, msgspec.to_builtins(event).values()) for event in events))
+    while piece := list(islice(rows, _PIECE_ROWS)):
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(piece)
+        yield text.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

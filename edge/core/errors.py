@@ -19,5 +19,5 @@ class StoreFault(PalmgateError):
     """The gallery cannot be used. Nothing was changed, and nobody may be let in."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
-        super().__init__(f"{reason.explanation}: {detail}")
+        super().__init__(f"{reason.explanation} ({reason}): {detail}")
         self.reason = reason

@@ -20,6 +20,7 @@ YEARS = range(1900, 3000)  # of a time in a message or a backup
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
 
 OUTBOX_EVENTS = 1_000_000  # by default
+UNLOGGED_EVENTS = 1000  # kept in RAM while the store cannot be written
 EVENT_DETAIL_CHARACTERS = 24_000  # room for a gap's list; longer text is cut
 
 BACKUP_FILES = 1000  # besides the gallery

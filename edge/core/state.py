@@ -10,6 +10,7 @@ from edge.core.errors import PalmgateError
 INSTALLED_TERMINAL = Path("/var/lib/palmgate")
 INSTALLED_HUB = Path("/var/lib/palmgate-hub")
 INSTALLED_BRIDGE = Path("/run/palmgate-bridge")
+INSTALLED_MEMORY = Path("/run/palmgate")
 
 _PRIVATE = 0o700
 
@@ -61,6 +62,11 @@ class StateFolder:
     @property
     def bridge_socket(self) -> Path:
         return (INSTALLED_BRIDGE if self.is_installed else self.path) / "bridge.sock"
+
+    @property
+    def memory(self) -> Path:
+        """A folder that can be written when the card cannot, and that a reboot empties."""
+        return INSTALLED_MEMORY if self.is_installed else Path("/dev/shm")
 
     @property
     def control_socket(self) -> Path:

@@ -51,11 +51,13 @@ class EventLog:
 
     def undelivered(self, limit: int, after: int = 0) -> list[Event]:
         """The oldest events that the broker has not acknowledged, and whose `seq` is above `after`."""
-        mark = self._database.value(f"SELECT value FROM meta WHERE key = {_BROKER_MARK}")
-        return self.after(max(after, mark), limit)
+        return self._past(f"max(?, (SELECT value FROM meta WHERE key = {_BROKER_MARK}))", after, limit)
 
     def after(self, seq: int, limit: int) -> list[Event]:
-        rows = self._database.run(f"SELECT {_COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit)
+        return self._past("?", seq, limit)
+
+    def _past(self, mark: str, seq: int, limit: int) -> list[Event]:
+        rows = self._database.run(f"SELECT {_COLUMNS} FROM events WHERE seq > {mark} ORDER BY seq LIMIT ?", seq, limit)
         return [_event(row) for row in rows]
 
     def backlog(self) -> int:

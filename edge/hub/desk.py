@@ -14,7 +14,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from edge.core.errors import Refusal
+from edge.core.errors import PalmgateError, Refusal
 from edge.core.event import EventType
 from edge.core.reasons import Reason
 from edge.hub import logs, pages
@@ -22,6 +22,7 @@ from edge.hub.doors import Door
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity, record
 from edge.hub.newcomers import remove_person
+from edge.hub.setup import revoke_certificates
 from edge.hub.tickets import Ticket
 from edge.link import protocol
 from edge.link.connection import Message
@@ -76,10 +77,12 @@ class Desk:
         identity = Identity.of(self._store)
         with self._store.database.transaction():
             answers = [taken for message in messages if (taken := self._take_in(message, identity, now))]
+        site = self._store.site.get().named()
+        digest = protocol.site_digest(site)
         for question, answer in answers:
             door = question.door
             if isinstance(answer, Page):
-                answer = self._filled(answer, question)
+                answer = self._filled(answer if digest == question.pull.site else replace(answer, site=site), question)
             will_return = not isinstance(answer, Page) or answer.cursor != question.pull.cursor or answer.command
             self._quiet_until[door.name] = now + NUDGE_SECONDS if will_return else now
             leaf = protocol.COMMAND if isinstance(answer, Page) and answer.command else protocol.PAGE
@@ -143,18 +146,19 @@ class Desk:
 
     def _act(self, question: _Question, ticket: str, identity: Identity, now: float) -> Page:
         hub, door, pull = self._hub, question.door, question.pull
-        if pull.cursor.epoch == hub.ledger.epoch() and pull.cursor.urgent > hub.ledger.revision():
+        epoch, revision = hub.ledger.epoch(), hub.ledger.revision()
+        if pull.cursor.epoch == epoch and pull.cursor.urgent > revision:
             self._recover(door.name)
+            epoch = hub.ledger.epoch()
         for statement in pull.hand_back:
             self._take_back(statement, door.name, identity, now)
         for response in pull.responses:
             self._take_response(response, door.name)
         hub.doors.heard(door.name, pull, question.keys.public.id)
         logged = logs.collect(self._store, door.name, pull.log_epoch, pull.events_after, pull.events)
-        epoch = hub.ledger.epoch()
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
         time, command = self._time(door), self._command(door.name)
-        return Page(pull.nonce, ticket, time, hub.ledger.revision(), cursor, logged, door.lockdown, command=command)
+        return Page(pull.nonce, ticket, time, revision, cursor, logged, door.lockdown, command=command)
 
     def _time(self, door: Door) -> datetime | None:
         time, reached = self._clock(), max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
@@ -184,6 +188,10 @@ class Desk:
         detail = f"a {type(narrowing).__name__.lower()} of {narrowing.time:%Y-%m-%d %H:%M} UTC, from {door}"
         if isinstance(narrowing, protocol.Retirement):
             self._hub.doors.retire(narrowing.terminal, narrowing.issued)
+            try:
+                revoke_certificates(self._hub)
+            except (OSError, PalmgateError) as error:  # the hub refuses that terminal either way
+                log.warning("The broker will go on admitting the old %s: %s.", narrowing.terminal, error)
             record(self._store, EventType.CHANGE, Reason.HANDED_BACK, detail=f"{narrowing.terminal}: {detail}")
             return
         is_removal = isinstance(narrowing, protocol.Removal)
@@ -202,9 +210,7 @@ class Desk:
         self._hub.orders.keep(response if isinstance(order, protocol.Offer) else replace(response, palm=None))
 
     def _filled(self, page: Page, question: _Question) -> Page:
-        pull, site = question.pull, self._store.site.get().named()
-        if protocol.site_digest(site) != pull.site:
-            page = replace(page, site=site)
+        pull = question.pull
         room = Room(pull.room, page)
         if max(page.cursor.urgent, page.cursor.narrowings, page.cursor.records) > page.revision:
             return page
@@ -213,9 +219,8 @@ class Desk:
         if must_wait or min(page.cursor.urgent, page.cursor.narrowings) < page.revision:
             return page
         page = pages.with_records(self._store, page, room, question.door.name)
-        ledger = self._hub.ledger
         is_last = (page.cursor.records, page.cursor.part) == (page.revision, 0)
-        return replace(page, whole=is_last and not ledger.is_behind() and ledger.revision() == page.revision)
+        return replace(page, whole=is_last and self._hub.ledger.rests_at(page.revision))
 
 
 def _claim(statement: Statement) -> str:

@@ -53,6 +53,11 @@ class Ledger:
     def is_behind(self) -> bool:
         return bool(self._database.run("SELECT 1 FROM unshared LIMIT 1"))
 
+    def rests_at(self, revision: int) -> bool:
+        """Whether that is the last, with no change waiting for a number."""
+        resting = "SELECT value FROM meta WHERE key = 'hub_revision' AND NOT EXISTS (SELECT 1 FROM unshared)"
+        return bool(self._database.value(resting) == revision)
+
     def catch_up(self, person: str | None = None) -> None:
         """Number one person's change, or else the most urgent batch, and any change to the site's settings."""
         site = site_digest(self._store.site.get().named())

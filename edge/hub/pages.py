@@ -17,6 +17,7 @@ NARROWINGS_A_PAGE = 100  # these two keep a terminal's write short
 RECORDS_A_PAGE = 100
 ROWS_A_PAGE = 5000  # looked at, for a door that few may use
 
+_SHARED = "SELECT number, person, rules FROM shared WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
 _RULES = msgspec.json.Decoder(Rules)
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,8 @@ def with_narrowings(store: Store, page: Page, room: Room) -> Page:
     cursor = page.cursor
     statements: list[Statement] = []
     for feed in (URGENT, NARROWINGS):
+        if getattr(cursor, feed) == page.revision:
+            continue
         for number, body, signature in store.database.run(
             "SELECT number, body, signature FROM narrowings WHERE feed = ? AND number > ? AND number <= ?"
             " ORDER BY number LIMIT ?",
@@ -58,10 +61,7 @@ def with_records(store: Store, page: Page, room: Room, door: str) -> Page:
 def _parts(store: Store, cursor: Cursor, revision: int, door: str) -> Iterator[tuple[int, Record | None, int]]:
     """(number, a record with at most one palm or None for nothing to send, the cursor's `part` after it)."""
     after, looked_at = cursor.records - bool(cursor.part), 0
-    while rows := store.database.run(
-        "SELECT number, person, rules FROM shared WHERE number > ? AND number <= ? ORDER BY number LIMIT ?",
-        *(after, revision, RECORDS_A_PAGE),
-    ):
+    while after < revision and (rows := store.database.run(_SHARED, after, revision, RECORDS_A_PAGE)):
         for number, person, rules in rows:
             record = _record(store, person, door) if _RULES.decode(rules).allows_door(door) else None
             if record is None:

@@ -85,7 +85,12 @@ def remove_terminal(hub: Hub, name: str, by: str) -> None:
         hub.ledger.retire(name, door.issued)
         hub.newcomers.drop_door(name)
         record(hub.store, EventType.CHANGE, Reason.UNPAIRED, detail=f"{name}, by {by}")
-        BrokerFiles(hub.folder).revoke(_revoked(hub.store))
+        revoke_certificates(hub)
+
+
+def revoke_certificates(hub: Hub) -> None:
+    """Of every terminal that has been removed."""
+    BrokerFiles(hub.folder).revoke(_revoked(hub.store))
 
 
 def replace_key(hub: Hub, by: str) -> bytes:

@@ -171,7 +171,8 @@ class Follower:
         lockdown = None
         with self._store.database.transaction():
             has_changed = self._replica.apply(page, self._sent_hand_back)
-            self._store.events.mark_delivered(page.logged)
+            if page.logged != self.logged:
+                self._store.events.mark_delivered(page.logged)
             if page.lockdown is not None:
                 lockdown = self._set_lockdown(True, page.lockdown)
         if page.whole and not self._store.database.log_is_emptied:  # a kill or a long read may have prevented it

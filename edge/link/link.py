@@ -54,7 +54,7 @@ class Link:
         self._outbox = Outbox(events, f"{root}/log")
         self._live: deque[tuple[float, Event]] = deque()
         self._last_seq = 0
-        self._next_health = self._hub_wanted = -math.inf
+        self._next_health = self._next_poll = self._hub_wanted = -math.inf
         self._stopping = threading.Event()
         self._using_store = threading.Lock()
         self._bell, self._ringer = socket.socketpair()
@@ -148,7 +148,7 @@ class Link:
     def _serve(self, connection: Connection) -> None:
         self._live.clear()
         self._outbox.rewind()
-        self._next_health = -math.inf
+        self._next_health = self._next_poll = -math.inf
         connection.publish(f"{self._root}/status", b"online", retain=True)
         if self.follower is not None:
             connection.subscribe([f"{self._root}/{leaf}" for leaf in protocol.TO_TERMINAL])
@@ -169,8 +169,9 @@ class Link:
 
     def _turn(self, connection: Connection) -> None:
         answers = connection.exchange(POLL_SECONDS, self._bell)
+        is_due = bool(answers) or time.monotonic() >= self._next_poll  # the hub's messages add nothing to the outbox
         with suppress(BlockingIOError):
-            self._bell.recv(4096)
+            is_due |= bool(self._bell.recv(4096))
         sent_live = self._send_live(connection)
         self._receive(connection)
         if self.follower is not None:
@@ -178,7 +179,9 @@ class Link:
         if self._discovery is not None and connection.room > 0 and self._discovery.take_turn(time.monotonic()):
             connection.publish(self._discovery.topic, self._discovery.payload, retain=True)
         self._outbox.hear(answers)
-        self._outbox.send(connection)
+        if is_due:
+            self._outbox.send(connection)
+            self._next_poll = time.monotonic() + POLL_SECONDS
         unwatched = sent_live and not connection.owed  # only a publish that is owed an answer can show silence
         if connection.room > 0 and (unwatched or time.monotonic() >= self._next_health):
             self._next_health = time.monotonic() + HEALTH_SECONDS

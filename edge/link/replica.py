@@ -55,6 +55,8 @@ class Replica:
             replace(self.position(), hub=hub).save(self._store)
 
     def to_hand_back(self, position: Position) -> dict[int, Statement]:
+        if position.handed_back >= position.to_hand_back:
+            return {}
         rows = self._database.run(
             "SELECT id, body, signature FROM held WHERE id > ? AND id <= ? ORDER BY id LIMIT ?",
             position.handed_back,
@@ -150,6 +152,8 @@ class Replica:
                 self._store.palms.add(person.id, palm)
 
     def _sweep(self) -> bool:
+        if not self._database.run("SELECT 1 FROM unswept LIMIT 1"):  # far cheaper than a DELETE that finds nothing
+            return False
         left_out = "SELECT person FROM unswept LIMIT ?"
         return self._database.erase(f"DELETE FROM people WHERE id IN ({left_out}) RETURNING id", BATCH) > 0
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from cryptography import x509
 from msgspec.structs import replace
 
 from edge.core import limits
@@ -141,6 +142,7 @@ def test_a_restore_undoes_no_loss_of_access(bench, new_epoch):
     at_hub, at_door = contents(bench.store), contents(door.store)
 
     bench.restore(image, new_epoch=new_epoch)
+    setup.revoke_certificates(bench.hub)  # as they were at the backup
     for _ in range(20):
         bench.turn(3)
         assert contents(door.store) == at_door
@@ -148,6 +150,7 @@ def test_a_restore_undoes_no_loss_of_access(bench, new_epoch):
     bench.settle()
     assert (contents(bench.store), door.store.bars.lockdown()) == (at_hub, True)
     assert [each.name for each in bench.hub.doors.all()] == ["front"]
+    assert len(x509.load_pem_x509_crl((bench.folder.path / "revoked.pem").read_bytes())) == 1
 
     enrol(bench.store, "removed")
     bench.restore(bench.backup())

@@ -1,19 +1,26 @@
 """A site of real processes: a hub, terminals, and a Mosquitto that runs from the hub's own config."""
 
+import io
 import json
 import os
 import queue
 import shutil
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack
+from functools import partialmethod
 from itertools import count
+from unittest import mock
 
+import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
+from edge.cli.main import main
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
+from edge.hub.hub import Hub
 from tests.mosquitto import eventually, free_port
 from tests.needs import missing
 from tests.processes import PALMGATE, Process
@@ -44,8 +51,12 @@ class Site(ExitStack):
         return self.enter_context(Store.open(StateFolder(self.state(name))))
 
     def do(self, name, *arguments, status=0):
-        command = [PALMGATE, *map(str, arguments), "--state", self.state(name)]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+        """A command that ends by itself. All but the daemon run in this process, which saves their imports."""
+        command = [*map(str, (PALMGATE, *arguments, "--state", self.state(name)))]
+        if arguments[0] == "run":
+            done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+        else:
+            done = _run_here(command)
         assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
         return done
 
@@ -72,6 +83,11 @@ class Site(ExitStack):
     def serve(self):
         return self.start("hub", "hub", "serve").says("Serving")
 
+    def await_doors(self):
+        with Hub.open(StateFolder(self.state("hub"))) as hub:
+            eventually(lambda: all(door.online for door in hub.doors.all()), 60)
+        assert all(line["online"] for line in self.lines("hub", "hub", "terminals"))
+
     def client(self, state, credentials):
         """A client that has subscribed to `#`. What it receives is in `client.inbox`."""
         client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion.MQTTv5)
@@ -92,6 +108,19 @@ class Site(ExitStack):
         assert self.broker.poll() is None, (self.folder / "mosquitto.log").read_text()
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+def _run_here(command):
+    """An online door's signature is waited for however busy this machine is."""
+    out, err, patient = io.StringIO(), io.StringIO(), partialmethod(Hub.unsigned, wait=30)
+    with (
+        mock.patch.multiple(sys, argv=command, stdin=io.StringIO(), stdout=out, stderr=err),
+        mock.patch.object(Hub, "unsigned", patient),
+        mock.patch.dict(os.environ),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(command, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def kill(popen):

@@ -9,7 +9,7 @@ from edge.core.config import Config, SyncSettings
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
-from edge.evaluation.sync_bench import measure
+from edge.evaluation import sync_bench
 from edge.gallery.enrolment import Enrolment
 from edge.hub import setup
 from edge.hub.identity import Identity
@@ -77,6 +77,8 @@ def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
     assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]
 
 
-def test_the_benchmark_runs(tmp_path, mosquitto):
-    figures = measure(tmp_path, people=50, clients=2, events=10)
+def test_the_benchmark_runs(tmp_path, mosquitto, monkeypatch):
+    monkeypatch.setattr(sync_bench, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(sync_bench, "DECISION_PAUSE_SECONDS", 0.01)
+    figures = sync_bench.measure(tmp_path, people=50, clients=2, events=10)
     assert len(figures["one_change"]["seconds"]["removal"]) == 5

@@ -4,6 +4,7 @@ import base64
 import csv
 import os
 import random
+import re
 import shutil
 import time
 from dataclasses import replace
@@ -80,7 +81,7 @@ def test_a_palm_enrolled_at_one_door_opens_another_until_it_is_removed(site, pal
     def shown(door, pose=4):
         return decision(doors[door], lambda: cameras[door].present(Visit(hand, Modality.IMAGE, pose, 6, 6)).wait(60))
 
-    eventually(lambda: all(line["online"] for line in site.lines("hub", "hub", "terminals")), 60)
+    site.await_doors()
     enrol = site.start("hub", "hub", "enroll", "ada", "--name", "Augusta Lovelace", "--door", "front")
     enrol.says("sample 1 of 3")
     for pose in range(4):
@@ -89,7 +90,7 @@ def test_a_palm_enrolled_at_one_door_opens_another_until_it_is_removed(site, pal
     assert (shown("front"), front.people.count()) == (["deny", "unknown_palm", "-"], 0)
 
     site.do("hub", "hub", "confirm", "ada")
-    eventually(lambda: lab.people.count())
+    eventually(lambda: lab.people.count() and front.people.count())
     assert shown("lab") == ["accept", "match", "ada"]
     (palm,) = hub.palms.of("ada")
     sealed = {store: store.database.value("SELECT templates FROM palms")[12:60] for store in (hub, front, lab)}
@@ -126,7 +127,7 @@ def test_commands_are_obeyed_and_a_lockdown_waits_for_an_absent_door(site):
     site.do("hub", "hub", "unlock", "front")
     (unlock,) = front.events.read(event_type=EventType.UNLOCK)
     assert (unlock.reason, bool(unlock.detail)) == (Reason.HUB_COMMAND, True)
-    assert "\tunlock\thub_command" in daemon.out
+    eventually(lambda: "\tunlock\thub_command" in daemon.out)
     enrol = site.start("hub", "hub", "enroll", "ada", "--door", "front").says("sample 1 of 3")
     assert enrol.stop() == 1
     site.start("hub", "hub", "enroll", "bo", "--door", "front").says("sample 1 of 3")
@@ -197,10 +198,7 @@ def test_the_broker_keeps_each_terminal_to_its_own_topics_and_refuses_a_removed_
         hub.publish(f"palmgate/{door}/command", b"x")
     assert [message.topic for message in eventually(lambda: lab.inbox)] == ["palmgate/lab/command"]
     site.start("stolen", "run").says("No link")
-    assert (
-        "revoked" in (site.folder / "mosquitto.log").read_text()
-        or "verify failed" in (site.folder / "mosquitto.log").read_text()
-    )
+    eventually(lambda: re.search("revoked|verify failed", (site.folder / "mosquitto.log").read_text()))
 
 
 def test_bad_messages_through_the_broker_change_nothing_and_are_logged(site):
@@ -210,7 +208,7 @@ def test_bad_messages_through_the_broker_change_nothing_and_are_logged(site):
     site.pair("lab")
     watcher = site.client("hub", "watcher-client.pem")
     daemon, _ = site.start("front", "run"), site.start("lab", "run")
-    eventually(lambda: all(line["online"] for line in site.lines("hub", "hub", "terminals")), 60)
+    site.await_doors()
     for door in ("front", "lab"):
         site.do("hub", "hub", "unlock", door)
     server.stop()
@@ -280,7 +278,7 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     site.start_broker()
     server, front = site.serve(), site.store("front")
     site.start("front", "run")
-    eventually(lambda: front.people.count() == 3)
+    eventually(lambda: front.people.count() == 3, 60)
     site.do("hub", "remove", "ada")
     assert site.do("hub", "suspend", "bo").stdout == "Suspended bo.\n"
     assert "stays blocked" in site.do("front", "remove", "cy").stdout
@@ -288,12 +286,16 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     server.stop()
     hub.close()
     shutil.rmtree(site.state("hub"))
-    site.do("hub", "restore", backup, "--passphrase-file", secret)
+    said = site.do("hub", "restore", backup, "--passphrase-file", secret).stdout
+    assert ("3 people from the backup of 20" in said, "may have been undone" in said) == (True, True)
     hub = site.store("hub")
+    assert hub.people.get("ada")
     hub.people.put(Person("di"))
     site.serve()
     eventually(lambda: front.people.get("ada") or front.people.get("di"))
-    eventually(lambda: list(contents(front)) == ["bo", "di"])
+    assert list(contents(front)) == ["bo", "di"]
+    handed_back = [event.person for event in hub.events.read() if event.reason is Reason.HANDED_BACK]
+    assert handed_back == ["ada", "bo"]
     assert site.lines("hub", "hub", "terminals")[0]["blocked"] == ["cy"]
     site.do("hub", "hub", "unblock", "front", "cy")
     eventually(lambda: contents(front) == contents(hub))

@@ -10,6 +10,7 @@ from edge.evaluation.bench.plan import FEWEST_PALMS, Group, Plan
 from edge.evaluation.bench.rig import NO_BROKER, broker_settings
 from edge.evaluation.bench.rows import Row
 from edge.evaluation.bench.scratch import Scratch, Site, scratch_space
+from edge.terminal.process import keep_scratch_memory
 from firmware_bridge.frame import Modality
 
 _THROUGH_A_BROKER = {Group.EVENT: "Frame to subscriber", Group.CHANGE: "Add or remove a person"}
@@ -19,6 +20,7 @@ def measure(
     plan: Plan, url: str | None, settings: MqttSettings, tell: Callable[[str], None]
 ) -> Generator[Row, None, None]:
     """Each row as it is measured. `tell` hears what is going on."""
+    keep_scratch_memory()  # as the daemon does
     with broker_settings(url, settings) as mqtt, scratch_space(tell) as scratch:
         groups = [group for group in Group if group in plan.groups]
         for number, group in enumerate(groups, start=1):

@@ -79,9 +79,7 @@ def enroll(
     with Store.open(folder) as store, progress(roster, len(roster), "Enrolling") as palms:
         enrolment = Enrolment(Gallery(store), settings.false_accept_rate, replace=replace)
         for outcome in enrolment.enrol_all(_candidates(palms, inputs, report)):
-            if outcome.refusal is None:
-                audit(store, Reason.PERSON_CHANGED, who_asks(), outcome.person, "a palm from files")
-            report.outcome(outcome)
+            report.outcome(outcome, store)
         ruled = {palm.person.id for palm in roster if palm.changes.keys() & Rules.__struct_fields__}
         warn_about_rules(filter(None, map(store.people.get, ruled)), store, folder, settings)
         if replace or any(palm.changes.get("suspended") for palm in roster):
@@ -106,13 +104,14 @@ class Report:
     def refuse_sample(self, person: str, label: str, refusal: Refusal) -> None:
         self.refuse(f"Refused {label} for {person}: {explained(refusal)}")
 
-    def outcome(self, outcome: "Outcome") -> None:
+    def outcome(self, outcome: "Outcome", store: Store) -> None:
         for label, refusal in outcome.refused.items():
             self.refuse_sample(outcome.person, label, refusal)
         if outcome.refusal is not None:
             self.refuse(f"Did not enrol {outcome.person}: {explained(outcome.refusal)}")
         else:
             self.enrolled += 1
+            audit(store, Reason.PERSON_CHANGED, who_asks(), outcome.person, "a palm from files")
             say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
 
 

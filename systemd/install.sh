@@ -29,6 +29,7 @@ is_installed() { [[ -f $UNITS/$1.service ]]; }
 build_release() {
     local extras=selftest
     if is_wanted palmgate; then extras+=,gpio,osdp; fi
+    if is_wanted palmgate-hub; then extras+=,hub; fi
     mkdir -p $RELEASES
     release=$(mktemp -d $RELEASES/release-XXXXXX)
     trap 'rm -rf "$release"' EXIT

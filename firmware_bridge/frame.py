@@ -1,6 +1,5 @@
 """One picture from a camera, with what is needed to read it in millimetres."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -8,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.limits import MAX_PIXELS, MAX_SIDE, MIN_SIDE
+from firmware_bridge.limits import (
+    DEPTH_UNIT_MM,
+    FOCAL_LENGTH_PX,
+    MAX_CENTRE_PX,
+    MAX_PIXELS,
+    MAX_SIDE,
+    MIN_SIDE,
+    PIXEL_PITCH_MM,
+)
 
 
 class BadFrame(ValueError):
@@ -32,12 +39,14 @@ class Geometry:
     def __post_init__(self) -> None:
         if (self.pixel_pitch is None) == (self.focal_length is None):
             raise BadFrame("depth needs either a pixel pitch or a focal length, and not both")
-        scales = {"depth unit": self.depth_unit, "pixel pitch": self.pixel_pitch, "focal length": self.focal_length}
-        for name, value in scales.items():
-            if value is not None and not 0 < value < math.inf:
-                raise BadFrame(f"the {name} must be a positive number, not {value}")
-        if self.centre is not None and not all(map(math.isfinite, self.centre)):
-            raise BadFrame(f"the optical centre must be finite, not {self.centre}")
+        for name, value, (least, most) in (
+            ("depth unit", self.depth_unit, DEPTH_UNIT_MM),
+            ("pixel pitch", self.pixel_pitch, PIXEL_PITCH_MM),
+            ("focal length", self.focal_length, FOCAL_LENGTH_PX),
+            *(("optical centre", each, (-MAX_CENTRE_PX, MAX_CENTRE_PX)) for each in self.centre or ()),
+        ):
+            if value is not None and not least <= value <= most:
+                raise BadFrame(f"the {name} must be from {least:g} to {most:g}, not {value:g}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

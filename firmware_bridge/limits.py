@@ -1,10 +1,14 @@
-"""Every size and time limit of frames, frame files and the bridge's socket."""
+"""Every size and time limit of frames, frame files and the bridge's socket. They are in docs/limits.md too."""
 
 MIN_SIDE = 16  # pixels
 MAX_SIDE = 16_384
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
 MAX_DAT_RELIEF_MM = 1000.0  # between the nearest and farthest point of a PolyU 3D RoI
+DEPTH_UNIT_MM = (1e-6, 1e4)  # least and most
+PIXEL_PITCH_MM = (1e-3, 1e3)
+FOCAL_LENGTH_PX = (1.0, 1e6)
+MAX_CENTRE_PX = 1e6  # either way
 
 MAX_TEXT_BYTES = 1024  # a fault, or a file's name and what is wrong with it
 MAX_CLIENTS = 8

@@ -6,7 +6,7 @@ from edge.core.errors import PalmgateError
 from edge.gallery.palms import PackedPalm
 from edge.recognition import scan
 from edge.recognition.arrays import Array
-from edge.recognition.template import Template
+from edge.recognition.template import Template, Templates
 from firmware_bridge.frame import Modality
 
 
@@ -22,4 +22,6 @@ def unpack(palm: PackedPalm) -> list[Template]:
     templates = [Template.from_bytes(sample) for sample in palm.samples]
     if len(palm.vector) != scan.SCAN_SIZE or any(template.modality != palm.modality for template in templates):
         raise PalmgateError("a template is damaged")
+    if not Templates(templates).are_possible():
+        raise PalmgateError("a template is damaged: no camera could have made it")
     return templates

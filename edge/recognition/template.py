@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.errors import PalmgateError
 from edge.recognition import published, scan
-from edge.recognition.arrays import Array
+from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.fixed_pattern import SHADE_SHAPE, shade, to_sensor
 from edge.recognition.fusion import FUSION_SHAPE
 from edge.recognition.hand import Hand
@@ -40,6 +40,8 @@ _LAYOUTS = {
 _NIBBLES = np.column_stack(np.divmod(np.arange(256), 16))
 _SKETCH_VALUES = (_NIBBLES - scan.SKETCH_MOST).astype(np.int8)
 _COUNT_VALUES = (_NIBBLES**2).astype(np.uint8)
+_CORNERS = np.array([[0, ROI_SIZE, 0, ROI_SIZE], [0, 0, ROI_SIZE, ROI_SIZE], [1, 1, 1, 1]], np.float64)
+_FARTHEST_CORNER = 10  # in sensor widths, and an RoI lies within about one
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,6 +98,14 @@ class Templates:
     def __init__(self, templates: Sequence[Template]) -> None:
         self._modality = templates[0].modality
         self.records = np.frombuffer(b"".join([each.to_bytes() for each in templates]), _LAYOUTS[self._modality])
+
+    def are_possible(self) -> bool:
+        """Whether every number is finite, and every RoI lies whole on or near the sensor."""
+        if not (np.isfinite(self.records["placement"]).all() and np.isfinite(self.records["shade"]).all()):
+            return False
+        corners = self.records["placement"] @ _CORNERS
+        weights = corners[:, 2:] * np.sign(corners[:, 2:, :1])  # all positive, unless the RoI crosses the horizon
+        return bool((np.abs(corners[:, :2]) < _FARTHEST_CORNER * weights).all())
 
     def sketches(self) -> Array:
         """(n, 300) int8."""

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from edge.gallery.backup.archive import Label
     from edge.gallery.backup.restore import Restored
 
-SHORTEST_PASSPHRASE = 8
-
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
 PassphraseOption = Annotated[
     Path | None, typer.Option("--passphrase-file", metavar="FILE", help="Read the passphrase here, and do not ask.")
@@ -45,8 +43,10 @@ def backup(
         raise PalmgateError(f"there is no gallery in {folder.path} to back up")
     with store:
         passphrase = _passphrase(passphrase_file, twice=True)
-        if len(passphrase) < SHORTEST_PASSPHRASE:
-            raise PalmgateError(f"a passphrase has at least {SHORTEST_PASSPHRASE} characters; several words are best")
+        if len(passphrase) < limits.SHORTEST_PASSPHRASE:
+            raise PalmgateError(
+                f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
+            )
         stamp = Clock(settings, folder, read_only=True).stamp()
         save(store, folder, config_file(config, state), file, passphrase, stamp)
         say(f"Backed up {_people(store.people.count())} to {file}. Only its passphrase can open it.")

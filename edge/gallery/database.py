@@ -54,7 +54,7 @@ class Database:
         """Run one statement to its end, and return its rows."""
         try:
             return self._connection.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message can quote damaged bytes
             raise self._fault(error) from error
 
     def value(self, statement: str, *values: object) -> Any:
@@ -99,7 +99,7 @@ class Database:
         finally:
             self.run(f"PRAGMA busy_timeout={round(1000 * limits.STORE_WAIT_SECONDS)}")
 
-    def _fault(self, error: sqlite3.Error) -> StoreFault:
+    def _fault(self, error: Exception) -> StoreFault:
         primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
         reason = Reason.STORE_DAMAGED if primary_code in _DAMAGE else Reason.STORE_UNUSABLE
         return StoreFault(reason, f"{self.path}: {error}")

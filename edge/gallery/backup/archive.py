@@ -41,6 +41,10 @@ class Label(msgspec.Struct, frozen=True, tag=True):
     terminal: str
     folder: str
 
+    def __post_init__(self) -> None:
+        if self.time.year not in limits.YEARS:
+            raise ValueError("no clock could show its time")
+
 
 class File(msgspec.Struct, frozen=True, tag=True):
     """The pieces that follow are this file's. `name` is relative to the state folder."""

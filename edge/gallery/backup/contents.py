@@ -28,6 +28,14 @@ _SYSTEM = ("/dev", "/proc", "/sys")  # what a config names there is hardware
 log = logging.getLogger(__name__)
 
 
+def is_restorable(name: Path, folder: StateFolder) -> bool:
+    """Whether a file of this name would lie in the folder, clear of its locks, drafts and the database's journals."""
+    if name.is_absolute() or ".." in name.parts or "\0" in str(name) or not name.parts:
+        return False
+    reserved = (*_PASSING, f"{folder.database.name}-*")
+    return len(name.parts) <= limits.BACKUP_NAME_LEVELS and not any(fnmatch(name.parts[0], each) for each in reserved)
+
+
 def state_files(folder: StateFolder) -> dict[str, Path]:
     """The files worth keeping, by their names within the folder: not the database, locks, drafts or other backups."""
     passing = (*_PASSING, f"{folder.database.name}*", folder.clock.name)
@@ -38,6 +46,8 @@ def state_files(folder: StateFolder) -> dict[str, Path]:
         for path in (Path(parent, name) for name in sorted(names)):
             if path.is_file() and not is_backup(path):
                 files[str(path.relative_to(folder.path))] = path
+                if len(path.relative_to(folder.path).parts) > limits.BACKUP_NAME_LEVELS:
+                    raise PalmgateError(f"{path} lies over {limits.BACKUP_NAME_LEVELS} levels deep; move it out")
             if len(files) > limits.BACKUP_FILES:
                 raise PalmgateError(f"{folder.path} holds over {limits.BACKUP_FILES:,} files; move the others out")
     return files
@@ -53,7 +63,8 @@ def portable_config(config: Path, folder: StateFolder) -> tuple[str, dict[str, P
         if path.is_file() and not any(map(path.resolve().is_relative_to, _SYSTEM)):
             home = Path(os.path.normpath(folder.path.absolute()))
             outside = f"{CONFIG_FILES}/{'.'.join(map(str, keys))}"
-            name = str(whole.relative_to(home)) if whole.is_relative_to(home) else outside
+            stays = whole.is_relative_to(home) and is_restorable(whole.relative_to(home), folder)
+            name = str(whole.relative_to(home)) if stays else outside
             files[name] = path
         else:
             name = str(whole)

@@ -19,7 +19,7 @@ from edge.core.event import EventType, Stamp
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
 from edge.gallery.backup.archive import File, Label, Piece
-from edge.gallery.backup.contents import REPLACED, state_files
+from edge.gallery.backup.contents import REPLACED, is_restorable, state_files
 from edge.gallery.backup.disk import new_file, sync_folder, taking_turns
 from edge.gallery.store import Store
 
@@ -59,7 +59,7 @@ def restore(
         shutil.rmtree(staged.path, ignore_errors=True)
         try:
             staged.make()
-            names = _unpack(contents, staged.path)
+            names = _unpack(contents, staged)
             with Store(staged) as store:
                 _start_afresh(store, label, stamp)
                 people, differences = store.people.count(), _compare(store, folder)
@@ -74,21 +74,23 @@ def _has_gallery(folder: StateFolder) -> bool:
     return os.path.lexists(folder.database) or os.path.lexists(folder.key)
 
 
-def _unpack(contents: Iterator[File | Piece], into: Path) -> list[Path]:
+def _unpack(contents: Iterator[File | Piece], staged: StateFolder) -> list[Path]:
+    into = staged.path
     names: list[Path] = []
     with ExitStack() as open_file:
         file = None
         for record in contents:
             if isinstance(record, File):
                 name = Path(record.name)
-                if name.is_absolute() or ".." in name.parts or "\0" in record.name or not name.parts:
-                    raise PalmgateError(f"the backup names a file outside the state folder: {record.name!r}")
+                if not is_restorable(name, staged):
+                    raise PalmgateError(f"the backup names a file outside the state folder's own: {record.name!r}")
                 names.append(name)
                 if len(names) > 2 * limits.BACKUP_FILES:
                     raise PalmgateError("the backup holds more files than a state folder can")
                 open_file.close()
                 (into / name).parent.mkdir(parents=True, exist_ok=True)
-                file = open_file.enter_context(new_file(into / name, record.mode))
+                is_secret = into / name in (staged.key, staged.database, staged.pairing)
+                file = open_file.enter_context(new_file(into / name, 0o600 if is_secret else record.mode & 0o755))
             elif file is None:
                 raise PalmgateError("the backup is damaged: it has data that belongs to no file")
             else:

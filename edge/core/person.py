@@ -2,6 +2,7 @@
 
 import unicodedata
 from datetime import date
+from typing import Annotated
 
 import msgspec
 
@@ -12,11 +13,15 @@ from edge.core.rules import Rules
 _NOT_TEXT = {"Cc", "Cs", "Zl", "Zp"}  # control characters, bytes that were not UTF-8, and line breaks
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}  # they rearrange the rest of a line
 
+Id = Annotated[str, msgspec.Meta(min_length=1, max_length=limits.PERSON_ID_CHARACTERS)]
+Name = Annotated[str, msgspec.Meta(max_length=limits.PERSON_NAME_CHARACTERS)]
+Card = Annotated[str, msgspec.Meta(pattern=f"^[0-9]{{1,{limits.CARD_DIGITS}}}$")]
+
 
 class Person(msgspec.Struct, frozen=True):
-    id: str  # public: events carry it
-    name: str = ""  # private: encrypted, and never published
-    card: str | None = None  # decimal digits, with their leading zeros
+    id: Id  # public: events carry it
+    name: Name = ""  # private: encrypted, and never published
+    card: Card | None = None  # decimal digits, with their leading zeros
     consent: date | None = None  # when they agreed to be enrolled
     rules: Rules = Rules()
 

@@ -1,7 +1,11 @@
 """What an accept depends on besides the person: the site's calendar, and this terminal's own bars."""
 
+from zoneinfo import ZoneInfo
+
 import msgspec
 
+from edge.core.errors import StoreFault
+from edge.core.reasons import Reason
 from edge.core.rules import Site
 from edge.gallery.cipher import Cipher
 from edge.gallery.database import Database
@@ -16,8 +20,15 @@ class SiteSettings:
         self._cipher = cipher
 
     def get(self) -> Site:
+        """A hub can name a zone that this machine does not know. That stops only what needs the local time."""
         sealed = self._meta.get("site")
-        return Site() if sealed is None else msgspec.msgpack.decode(self._cipher.unseal(sealed, _SITE), type=Site)
+        site = Site() if sealed is None else msgspec.msgpack.decode(self._cipher.unseal(sealed, _SITE), type=Site)
+        try:
+            ZoneInfo("UTC" if site.time_zone is None else site.time_zone)
+        except (ImportError, KeyError, OSError, RecursionError, TypeError, ValueError) as error:
+            unknown = f"the site's time zone, {site.time_zone!r}, is unknown here; upgrade tzdata"
+            raise StoreFault(Reason.STORE_UNUSABLE, unknown) from error
+        return site
 
     def put(self, site: Site) -> None:
         self._meta.put("site", self._cipher.seal(msgspec.msgpack.encode(site), _SITE))

@@ -15,7 +15,6 @@ from edge.hub.identity import record
 from edge.link.envelope import decode
 from edge.link.protocol import Count
 
-_ID_CHARACTERS = 100
 _EVERYTHING = 2**62
 
 
@@ -65,7 +64,7 @@ def _last(store: Store, terminal: str, epoch: str) -> int:
 def _read(raw: msgspec.Raw) -> Event | None:
     with suppress(Refusal):
         event = decode(raw, _EVENT)
-        fits = len(event.id) <= _ID_CHARACTERS and len(event.person or "") <= limits.PERSON_ID_CHARACTERS
-        if fits and event.time.tzinfo is not None:
+        fits = len(event.id) <= limits.EVENT_ID_CHARACTERS and len(event.person or "") <= limits.PERSON_ID_CHARACTERS
+        if fits and event.time.tzinfo is not None and event.time.year in limits.YEARS:
             return event
     return None

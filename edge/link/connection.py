@@ -40,6 +40,18 @@ class Message:
     retained: bool
 
 
+class _BoundedClient(Client):
+    """Paho would gather a packet of up to 256 MB, and has no setting for that. It asks for a whole body at once."""
+
+    is_flooded = False
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if bufsize > limits.MQTT_PACKET_BYTES:
+            self.is_flooded = True
+            raise ConnectionError
+        return super()._sock_recv(bufsize)
+
+
 class Connection:
     """Any method may raise `OSError`, after which only `abort` is of use."""
 
@@ -51,7 +63,9 @@ class Connection:
         self._owed: set[int] = set()
         self._answers: list[Answer] = []
         protocol = MQTTProtocolVersion.MQTTv5 if broker.protocol == "5" else MQTTProtocolVersion.MQTTv311
-        self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
+        self._client = _BoundedClient(
+            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+        )
         self._client.max_inflight_messages = 0  # `room` does the counting
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
@@ -141,6 +155,8 @@ class Connection:
     def _check(self, code: MQTTErrorCode) -> None:
         if self.refusal is not None:
             raise ConnectionError(self.refusal)
+        if self._client.is_flooded:
+            raise ConnectionError(f"it began a packet of more than {limits.MQTT_PACKET_BYTES:,} bytes")
         if code != MQTTErrorCode.MQTT_ERR_SUCCESS:
             raise ConnectionError("the connection was closed")
 

@@ -56,6 +56,10 @@ class PublicKeys(msgspec.Struct, frozen=True):
     def id(self) -> bytes:
         return hashlib.sha256(self.signing + self.sealing).digest()[:KEY_ID_BYTES]
 
+    def check(self) -> None:
+        """Raises ValueError if nothing can be sealed for these keys, as with a point of low order."""
+        X25519PrivateKey.generate().exchange(X25519PublicKey.from_public_bytes(self.sealing))
+
     def made(self, signature: bytes, data: bytes) -> bool:
         try:
             Ed25519PublicKey.from_public_bytes(self.signing).verify(signature, data)

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
+from edge.core import limits
 from edge.core.event import EventType
 from edge.core.hardware import DoorSettings
 from edge.core.reasons import Reason
 
 STATUS_TOPIC = "homeassistant/status"
 CONFIG_TOPIC = "homeassistant/device/{}/config"
-LEAST_GAP_SECONDS = 2.0  # between two announcements, however often `online` is said
 
 Entity = dict[str, Any]
 
@@ -33,7 +33,7 @@ class Discovery:
 
     def take_turn(self, now: float) -> bool:
         """Whether to publish now."""
-        if not self.is_wanted or now - self._last_sent < LEAST_GAP_SECONDS:
+        if not self.is_wanted or now - self._last_sent < limits.DISCOVERY_SECONDS:
             return False
         self.is_wanted, self._last_sent = False, now
         return True

@@ -41,6 +41,7 @@ class Pairing(msgspec.Struct, frozen=True):
         try:
             pairing = msgspec.json.decode(read_text(path, limits.PAIRING_BYTES), type=cls)
             vouched = pairing.vouched
+            pairing.hub.check()
         except (msgspec.DecodeError, RecursionError, Refusal, ValueError) as error:
             raise PalmgateError(f"{path} is not a pairing file from `palmgate hub add-terminal`: {error}") from None
         is_vouched = (vouched.terminal, vouched.keys) == (pairing.terminal, pairing.keys.public)

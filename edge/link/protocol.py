@@ -22,7 +22,7 @@ TO_HUB, TO_TERMINAL = (PULL, RESPONSE), (ANNOUNCE, PAGE, COMMAND)
 ENVELOPE_BYTES = 512  # more than an envelope adds
 
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
-Token = Annotated[str, Meta(max_length=64)]
+Token = Annotated[str, Meta(max_length=limits.SYNC_TOKEN_CHARACTERS)]
 Text = Annotated[str, Meta(max_length=limits.SYNC_TEXT_CHARACTERS)]
 Step = Literal["progress", "done", "failed"]
 Time = Annotated[datetime, Meta(tz=True)]
@@ -145,7 +145,7 @@ class Status(Struct, frozen=True):
     unadopted: Count = 0
     blocked: Annotated[tuple[Text, ...], Meta(max_length=limits.BLOCKS_REPORTED)] = ()
     camera: Token = "starting"
-    faults: Annotated[tuple[Token, ...], Meta(max_length=64)] = ()
+    faults: Annotated[tuple[Token, ...], Meta(max_length=limits.FAULTS_REPORTED)] = ()
     clock_trusted: bool = False
 
 
@@ -189,6 +189,10 @@ class Page(Struct, frozen=True, tag="page"):
     command: Command | None = None
     whole: bool = False
 
+    def __post_init__(self) -> None:
+        if self.time is not None and self.time.year not in limits.YEARS:
+            raise ValueError("no clock could show that time")
+
 
 class Retry(Struct, frozen=True, tag="retry"):
     """The pull changed nothing. Send it again with this ticket."""
@@ -202,6 +206,9 @@ class NewKey(Struct, frozen=True, tag="new_key"):
 
     nonce: Token
     keys: PublicKeys
+
+    def __post_init__(self) -> None:
+        self.keys.check()
 
 
 class Announce(Struct, frozen=True, tag="announce"):

@@ -6,8 +6,6 @@ import math
 from edge.core import limits
 from edge.core.reasons import Reason
 
-_TOPIC_CHARACTERS = 256
-
 log = logging.getLogger(__name__)
 
 
@@ -26,7 +24,7 @@ class Refusals:
         if self._tokens < 1:
             self._unlogged += 1
             return None
-        topic = topic[:_TOPIC_CHARACTERS]
+        topic = topic[: limits.REFUSAL_TOPIC_CHARACTERS]
         detail = f"{topic}, after {self._unlogged:,} more that were not logged" if self._unlogged else topic
         self._tokens, self._unlogged = self._tokens - 1, 0
         log.warning("Refused a message on %s: %s.", detail, reason.explanation)

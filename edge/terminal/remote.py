@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from edge.core import limits
 from edge.core.config import Config
 from edge.core.event import Event, Stamp
 from edge.core.state import StateFolder
@@ -17,8 +18,6 @@ from edge.terminal.enrol_messages import Progress
 from edge.terminal.self_check import self_check
 from edge.terminal.vitals import Vitals
 
-WAITING = 1000  # events and errands, should the decision loop stall
-
 SelfTest = Callable[[], list[protocol.Check]]  # it runs on a thread of its own, and may take a minute
 
 
@@ -28,8 +27,8 @@ class Remote:
     def __init__(
         self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals, selftest: SelfTest = list
     ) -> None:
-        self.events: deque[Event] = deque(maxlen=WAITING)  # committed, and not yet told to the listeners
-        self.errands: deque[Errand] = deque(maxlen=WAITING)
+        self.events: deque[Event] = deque(maxlen=limits.WAITING_ERRANDS)  # committed, and not yet told to the listeners
+        self.errands: deque[Errand] = deque(maxlen=limits.WAITING_ERRANDS)
         self._folder = folder
         self._config = config
         self._clock = clock

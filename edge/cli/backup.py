@@ -1,6 +1,5 @@
 """`palmgate backup` and `palmgate restore`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,11 +10,11 @@ from msgspec.structs import replace as with_fields
 
 from edge.cli.options import ConfigOption, StateOption, config_file, read_config
 from edge.cli.printing import counted, note, say
+from edge.cli.secret import ask_secret
 from edge.core import limits
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.core.state import StateFolder
-from edge.core.text import read_text
 from edge.gallery.store import Store
 from edge.terminal.clock import Clock
 from edge.terminal.process import sole
@@ -42,7 +41,7 @@ def backup(
     if store is None:
         raise PalmgateError(f"there is no gallery in {folder.path} to back up")
     with store:
-        passphrase = _passphrase(passphrase_file, twice=True)
+        passphrase = ask_secret("passphrase", passphrase_file, twice=True)
         if len(passphrase) < limits.SHORTEST_PASSPHRASE:
             raise PalmgateError(
                 f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
@@ -70,21 +69,13 @@ def restore(
         archive = Archive(opened)
         if not replace:
             restoring.check_vacant(folder)
-        label, contents = archive.unlock(_passphrase(passphrase_file, twice=False))
+        label, contents = archive.unlock(ask_secret("passphrase", passphrase_file, twice=False))
         with _stopped(folder):
             stamp = with_fields(Clock(Config(), folder, read_only=True).stamp(), terminal=label.terminal)
             restored = restoring.restore(label, contents, folder, stamp, replace=replace)
     _report(label, restored, folder)
     if config is not None and folder.config.exists():
         note(f"{config} is unchanged. Leave out --config to use the restored config.")
-
-
-def _passphrase(file: Path | None, *, twice: bool) -> str:
-    if file is not None:
-        return read_text(file, limits.PASSWORD_BYTES).rstrip("\r\n")
-    if not sys.stdin.isatty():
-        raise PalmgateError("there is no terminal at which to ask for the passphrase; give --passphrase-file FILE")
-    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
 
 
 @contextmanager

@@ -60,6 +60,12 @@ class EventLog:
         rows = self._database.run(f"SELECT {_COLUMNS} FROM events WHERE seq > {mark} ORDER BY seq LIMIT ?", seq, limit)
         return [_event(row) for row in rows]
 
+    def at(self, positions: Sequence[int]) -> dict[int, Event]:
+        """By their places in this log, which at a hub differ from their own `seq`."""
+        marks = ",".join("?" * len(positions))
+        rows = self._database.run(f"SELECT {_COLUMNS} FROM events WHERE seq IN ({marks})", *positions)
+        return {row[0]: _event(row) for row in rows}
+
     def backlog(self) -> int:
         return int(self._database.value(f"SELECT count(*) FROM events WHERE seq > {DELIVERED}"))
 
@@ -104,6 +110,7 @@ class EventLog:
         person: str | None = None,
         terminal: str | None = None,
         event_type: EventType | None = None,
+        reason: Reason | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
         last: int | None = None,
@@ -111,14 +118,15 @@ class EventLog:
         """Events that pass every filter given, oldest first: from `since`, before `until`, the `last` so many."""
         filters = {
             "person = ?": person,
-            "+terminal = ?": terminal,
+            "terminal = ?": terminal,
             "event_type = ?": event_type,
+            "reason = ?": reason,
             "microseconds >= ?": since and microseconds(since),
             "microseconds < ?": until and microseconds(until),
             "seq <= ?": self._database.value("SELECT ifnull(max(seq), 0) FROM events"),
         }
         given = {test: value for test, value in filters.items() if value is not None}
-        matching = f"FROM events WHERE {' AND '.join(given)}"
+        matching = f"FROM events NOT INDEXED WHERE {' AND '.join(given)}"  # an index would be sorted for each page
         after = 0
         if last is not None:
             after = self._database.value(f"SELECT seq {matching} ORDER BY seq DESC LIMIT ?, 1", *given.values(), last)

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from ipaddress import ip_address
 
+import msgspec
 from msgspec.structs import replace
 
 from edge.core import limits
@@ -13,6 +14,7 @@ from edge.core.errors import PalmgateError
 from edge.core.event import EventType
 from edge.core.reasons import Reason
 from edge.core.state import StateFolder
+from edge.gallery.console_schema import EVENT_INDEXES
 from edge.gallery.event_log import microseconds
 from edge.gallery.store import Store
 from edge.gallery.sync_schema import ADDED
@@ -41,6 +43,8 @@ def initialise(folder: StateFolder, prefix: str, hosts: Sequence[str] = (), port
             store.meta.put("hub_revision", 0)
             store.database.run("INSERT INTO unshared SELECT id, ? FROM people", ADDED)
             Ledger(store).begin_epoch()
+            for index in EVENT_INDEXES:
+                store.database.run(index)
         identity = replace(identity, hosts=tuple(hosts) or identity.hosts, port=port or identity.port)
         identity.save(store)
         BrokerFiles(folder).write(identity, _revoked(store))
@@ -75,6 +79,10 @@ def add_terminal(hub: Hub, name: str, by: str, *, replace: bool = False) -> Pair
         hub=identity.keys[0].public,
         voucher=identity.keys[0].state(voucher),
     )
+
+
+def pairing_file(pairing: Pairing) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(pairing)) + b"\n"
 
 
 def remove_terminal(hub: Hub, name: str, by: str) -> None:

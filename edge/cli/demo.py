@@ -2,21 +2,32 @@
 
 import sys
 from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
 from edge.cli import options
+from edge.cli.hub_console import NOT_INSTALLED, is_installed
 from edge.cli.options import EXIT_REFUSED
 from edge.cli.printing import counted, note, say
 from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 
 
-def demo(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def demo(
+    console: Annotated[
+        bool, typer.Option("--console", help="Start a hub and two doors, to click through in a browser.")
+    ] = False,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
     """Watch a simulated door at work. It keeps to a temporary state and a broker of its own."""
     load_config(config)
     if find_spec("amqtt") is None:
         raise PalmgateError("the demo needs its embedded broker: install the `demo` extra, as palmgate[demo]")
+    if console:
+        _serve_console()
+        return
     from edge.terminal.demo import STORY, simulated_door
     from edge.terminal.process import stop_signal
 
@@ -34,6 +45,18 @@ def demo(state: options.StateOption = None, config: options.ConfigOption = None)
         raise typer.Exit(EXIT_REFUSED)
     say("")
     say(f"All {len(STORY)} decisions were right.")
+
+
+def _serve_console() -> None:
+    if not is_installed():
+        raise PalmgateError(NOT_INSTALLED)
+    from edge.evaluation.console_demo import simulated_site
+    from edge.terminal.process import stop_signal
+
+    with stop_signal() as stop, simulated_site() as entrance:
+        say(f"Open {entrance.address} and sign in as {entrance.operator}, with the password {entrance.password}")
+        note("The doors, hands and history are simulated. Ctrl-C ends the demo and erases it all.")
+        stop.wait()
 
 
 def _show(line: str) -> None:

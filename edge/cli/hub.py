@@ -22,6 +22,7 @@ from edge.core.state import INSTALLED_HUB, StateFolder
 if TYPE_CHECKING:
     from edge.hub.doors import Door
     from edge.hub.hub import Hub
+    from edge.hub.reports import DoorReport
 
 DoorArgument = Annotated[str, typer.Argument(metavar="NAME", help="The terminal's name, which is its door's.")]
 
@@ -80,7 +81,7 @@ def add_terminal(
     with open_hub(state, config) as hub, hub.store.database.transaction():
         was_paired = hub.doors.find(name) is not None
         pairing = setup.add_terminal(hub, name, who_asks(), replace=replace)
-        write_private(out, msgspec.json.format(msgspec.json.encode(pairing)) + b"\n")
+        write_private(out, setup.pairing_file(pairing))
     say(f"Added {name}. Carry {out} to it privately, and there run: palmgate pair {shlex.quote(out.name)}")
     if was_paired:
         _ask_for_restart(hub.folder)
@@ -122,7 +123,8 @@ def serve(
     state: options.StateOption = None,
     config: options.ConfigOption = None,
 ) -> None:
-    """Keep every terminal up to date, and collect their logs."""
+    """Keep every terminal up to date, collect their logs, and serve the console."""
+    from edge.cli.hub_console import console_beside
     from edge.hub.broker_files import BrokerFiles
     from edge.hub.identity import Identity
     from edge.hub.server import Server
@@ -137,7 +139,8 @@ def serve(
         address, notifier = site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), Notifier()
         warn_about_hub_clock(hub.folder, settings)
         notifier.ready()
-        Server(hub, address, settings.log, notifier.alive, Clock(settings, hub.folder).trusted_time).run(stop)
+        with console_beside(hub.folder, settings):
+            Server(hub, address, settings.log, notifier.alive, Clock(settings, hub.folder).trusted_time).run(stop)
         notifier.stopping()
 
 
@@ -145,40 +148,20 @@ def terminals(
     as_json: options.JsonOption = False, state: options.StateOption = None, config: options.ConfigOption = None
 ) -> None:
     """List the terminals, and what each has signed for."""
-    from edge.hub.identity import Identity
+    from edge.hub.reports import door_reports
 
     with open_hub(state, config) as hub:
-        unsigned = {door.name for door in hub.unsigned(wait=0)}
-        key = Identity.of(hub.store).keys[0].public.id
-        for door in hub.doors.all():
-            fields = {"terminal": door.name, "online": door.online, "seen": door.seen, "lag": hub.lag(door)}
-            fields |= {"removals_signed": door.name not in unsigned, "lockdown_ordered": door.lockdown is not None}
-            fields |= {"gaps": hub.doors.gaps(door.name), "old_key": door.hub_key not in (None, key)}
-            fields |= msgspec.structs.asdict(door.status) | {"selftest": door.selftest}
+        hub.unsigned(wait=0)  # which numbers every change so far
+        for door in door_reports(hub):
             if as_json:
-                say_json(msgspec.to_builtins(fields))
+                say_json(msgspec.to_builtins(door))
             else:
-                say(door.name, presence(door), f"people: {door.status.people:,}", *_remarks(door, fields))
+                states = {f"{counted(door.lag, 'revision')} behind": door.lag, "in lockdown": door.lockdown}
+                remarks = [*filter(states.get, states), *door.remarks]
+                say(door.terminal, presence(door), f"people: {door.people:,}", *remarks)
 
 
-def presence(door: "Door") -> str:
+def presence(door: "Door | DoorReport") -> str:
     if door.seen is None:
         return "never seen"
     return "online" if door.online else f"offline, last seen {door.seen.astimezone().isoformat(' ', 'seconds')}"
-
-
-def _remarks(door: "Door", fields: dict[str, object]) -> list[str]:
-    status = door.status
-    remarks = {
-        f"{counted(int(str(fields['lag'])), 'revision')} behind": fields["lag"],
-        "has not signed for a removal or restriction": not fields["removals_signed"],
-        "in lockdown": status.lockdown,
-        "has not signed for its lockdown": fields["lockdown_ordered"] and not status.lockdown,
-        f"to adopt: {status.unadopted:,}": status.unadopted,
-        f"blocked there: {', '.join(status.blocked)}": status.blocked,
-        f"faults: {', '.join(status.faults)}": status.faults,
-        f"gaps in its log: {fields['gaps']}": fields["gaps"],
-        "has no trusted time": door.seen is not None and not status.clock_trusted,
-        "has the hub's old key": fields["old_key"],
-    }
-    return [remark for remark, holds in remarks.items() if holds]

@@ -2,7 +2,7 @@
 
 import typer
 
-from edge.cli import hub, hub_doors, hub_people
+from edge.cli import hub, hub_accounts, hub_doors, hub_people
 
 app = typer.Typer(help="One list of people for many doors.", no_args_is_help=True, rich_markup_mode=None)
 app.command("init")(hub.init)
@@ -19,3 +19,5 @@ app.command("lockdown")(hub_doors.lockdown)
 app.command("release")(hub_doors.release)
 app.command("unblock")(hub_doors.unblock)
 app.command("selftest")(hub_doors.selftest)
+app.add_typer(hub_accounts.operator, name="operator")
+app.add_typer(hub_accounts.token, name="token")

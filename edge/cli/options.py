@@ -24,7 +24,7 @@ EXIT_BAD_INPUT = 2
 
 def _enter_state(context: typer.Context, state: Path | None) -> Path:
     """Every command passes through here before it touches a file."""
-    folder = StateFolder.at(state, for_hub=context.parent is not None and context.parent.info_name == "hub")
+    folder = StateFolder.at(state, for_hub=context.find_root().invoked_subcommand == "hub")
     become_owner(folder.path)
     return folder.path
 

@@ -107,7 +107,7 @@ def simulated_door(show: Callable[[str], None], stop: threading.Event) -> Iterat
         port = stack.enter_context(embedded_broker())
         stack.enter_context(_subscriber(port, door.inbox))
         stack.enter_context(serving(folder.bridge_socket, door.camera))
-        stack.enter_context(child(partial(_run_daemon, folder, f"mqtt://{HOST}:{port}")))
+        stack.enter_context(child(partial(run_daemon, folder, CONFIG, f"mqtt://{HOST}:{port}")))
         for person in MEMBERS:
             for modality in Modality:
                 door.enrol(person, modality)
@@ -136,6 +136,6 @@ def _subscribe(client: Client) -> None:
     client.subscribe([(f"{ROOT}/status", 0), (f"{ROOT}/event", 0)])
 
 
-def _run_daemon(folder: StateFolder, url: str) -> None:
-    with stop_signal() as stop, open_terminal(folder, CONFIG, Broker.at(url, CONFIG.mqtt)) as terminal:
+def run_daemon(folder: StateFolder, config: Config, url: str) -> None:
+    with stop_signal() as stop, open_terminal(folder, config, Broker.at(url, config.mqtt)) as terminal:
         Daemon(terminal, Camera(folder.bridge_socket, stop)).run(stop)

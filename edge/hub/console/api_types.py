@@ -1,0 +1,134 @@
+"""What the API takes and gives, and its OpenAPI description."""
+
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from fastapi.responses import Response
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+
+from edge.core.details import details
+from edge.gallery.people import Member
+from edge.hub.console.trends import Struggler, Trend
+
+_DESCRIPTION = """People, enrolment, doors and events of a palmgate hub. An error is `{"detail": "its cause"}`."""
+_schemas: dict[str, Any] = {}
+
+
+class Body(BaseModel):
+    """A misspelt field must not drop a restriction unnoticed."""
+
+    model_config = ConfigDict(extra="forbid", str_min_length=0)
+
+
+class Changes(Body):
+    """A field that is left out stays as it is. Null lifts a rule, whereas no doors lets nobody in."""
+
+    name: str = ""
+    card: str | None = None
+    consent: date | None = None
+    doors: list[str] | None = None
+    schedule: Annotated[str | None, Field(examples=["Mon-Fri 08:00-18:00"])] = None
+    valid_from: date | None = None
+    valid_until: date | None = None
+    suspended: StrictBool = False
+
+    def texts(self) -> dict[str, str]:
+        given = self.model_dump(exclude_unset=True, exclude={"person"})
+        if self.doors is not None:
+            given["doors"] = ",".join(self.doors) if self.doors else "none"
+        lifted = {"doors": "all", "schedule": "always"}
+        return {field: lifted.get(field, "none") if value is None else str(value) for field, value in given.items()}
+
+
+class NewPerson(Changes):
+    """Someone with no rules may use every door at any time."""
+
+    person: str
+
+
+class NewEnrolment(Body):
+    person: str
+    terminal: str
+    replace: Annotated[StrictBool, Field(description="Erase their earlier palms on confirming.")] = False
+
+
+class NewDoor(Body):
+    terminal: str
+    replace: Annotated[StrictBool, Field(description="Shut out this door's old terminal.")] = False
+
+
+@dataclass(frozen=True, slots=True)
+class PersonRecord:
+    person: str
+    name: str
+    palms: int
+    card: str | None
+    consent: str | None
+    doors: list[str] | None
+    schedule: str | None
+    valid_from: str | None
+    valid_until: str | None
+    suspended: bool
+
+    @classmethod
+    def of(cls, member: Member) -> "PersonRecord":
+        return cls(member.person.id, member.person.name, member.palms, **details(member.person))
+
+
+@dataclass(frozen=True, slots=True)
+class PeopleFound:
+    total: int
+    people: list[PersonRecord]
+
+
+@dataclass(frozen=True, slots=True)
+class Unsigned:
+    """The doors that have not yet signed for it, and may still let people in."""
+
+    unsigned: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedRow:
+    person: str
+    outcome: str
+    problems: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    rows: list[ImportedRow]
+    warning: str | None
+    unsigned: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    doors: list[Trend]
+    people: list[Struggler]
+
+
+def answer(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+def giving(kind: object) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`. The hub's types are msgspec's, which FastAPI cannot describe by itself."""
+    (schema,), components = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+    _schemas.update(components)
+    return {200: {"content": {"application/json": {"schema": schema}}}}
+
+
+def description(app: FastAPI) -> dict[str, Any]:
+    document = get_openapi(
+        title="palmgate hub", version=version("palmgate"), description=_DESCRIPTION, routes=app.routes
+    )
+    error = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
+    document["components"]["schemas"] |= _schemas | {"HTTPValidationError": error}
+    document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return document | {"security": [{"token": []}]}

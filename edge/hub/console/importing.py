@@ -1,0 +1,27 @@
+"""An uploaded table of people, between its preview and its import."""
+
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.core.dates import DateOrder
+from edge.core.sheet import read_sheet, unread_columns
+from edge.gallery.amendments import Amendment, preview_sheet
+from edge.gallery.store import Store
+
+_OUTCOMES = ("refused", "changed", "added", "unchanged")
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    amendments: list[Amendment]  # those that most need a look come first
+    totals: Counter[str]
+    warning: str | None
+    id: str = field(default_factory=secrets.token_hex)
+
+    @classmethod
+    def of(cls, store: Store, name: str, data: bytes, order: DateOrder | None) -> "Preview":
+        entries = read_sheet(Path(name), order, data=data)
+        amendments = sorted(preview_sheet(store, entries), key=lambda each: _OUTCOMES.index(each.outcome))
+        return cls(amendments, Counter(each.outcome for each in amendments), unread_columns(entries))

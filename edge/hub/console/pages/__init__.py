@@ -1,0 +1,1 @@
+"""The pages. Each reads a form, calls the hub, and fills a template."""

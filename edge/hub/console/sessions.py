@@ -1,0 +1,96 @@
+"""Signing in. Sessions live in memory, so a restart or a restore signs everyone out."""
+
+import math
+import secrets
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from edge.core import limits
+from edge.core.errors import PalmgateError
+from edge.core.event import EventType
+from edge.core.reasons import Reason
+from edge.gallery.store import Store
+from edge.hub.console.accounts import Operators, is_password
+from edge.hub.console.importing import Preview
+from edge.hub.console.throttle import Throttle
+from edge.hub.identity import record
+
+ADDRESS_WAIT_SECONDS = 900.0  # at the longest
+OPERATOR_WAIT_SECONDS = 60.0  # short, since anyone can bring it on an operator
+
+Tone = Literal["good", "warn", "bad"]
+
+
+class WrongPassword(PalmgateError):
+    pass
+
+
+class Throttled(PalmgateError):
+    pass
+
+
+@dataclass(slots=True)
+class Session:
+    operator: str
+    stored_hash: bytes
+    began: float
+    used: float
+    key: str = field(default_factory=secrets.token_urlsafe)
+    csrf: str = field(default_factory=secrets.token_urlsafe)
+    notices: list[tuple[Tone, str]] = field(default_factory=list)  # for the next page
+    preview: Preview | None = None
+
+    def is_over(self, now: float) -> bool:
+        return now - self.used > limits.SESSION_IDLE_SECONDS or now - self.began > limits.SESSION_SECONDS
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._sessions: dict[str, Session] = {}
+        self._addresses = Throttle(limits.GUESSES_AN_ADDRESS, ADDRESS_WAIT_SECONDS)
+        self._names = Throttle(limits.GUESSES_AN_OPERATOR, OPERATOR_WAIT_SECONDS)
+
+    def check_password(self, store: Store, name: str, password: str, address: str) -> bytes:
+        """Returns the stored hash. A guess is counted before it is checked, so many at once gain nothing."""
+        name = name[: limits.ACCOUNT_NAME_CHARACTERS + 1]
+        throttles = ((self._addresses, address), (self._names, name))
+        with self._lock:
+            now = time.monotonic()
+            if wait := max(throttle.wait(key, now) for throttle, key in throttles):
+                raise Throttled(f"too many wrong passwords: try again in {math.ceil(wait)} s")
+            for throttle, key in throttles:
+                throttle.count(key, now)
+        stored = Operators(store).stored_hash(name)
+        if not is_password(password, stored) or stored is None:
+            if stored is not None:  # any other name may be a password typed in the wrong box
+                record(store, EventType.REFUSED, Reason.WRONG_PASSWORD, detail=f"{name}, from {address}")
+            raise WrongPassword("the name or the password is wrong")
+        with self._lock:
+            for throttle, key in throttles:
+                throttle.forgive(key)
+        return stored
+
+    def sign_in(self, store: Store, name: str, password: str, address: str) -> Session:
+        stored = self.check_password(store, name, password, address)
+        record(store, EventType.CHANGE, Reason.SIGNED_IN, detail=f"{name}, from {address}")
+        session = Session(name, stored, time.monotonic(), time.monotonic())
+        with self._lock:
+            self._sessions[session.key] = session
+        return session
+
+    def find(self, store: Store, key: str, now: float) -> Session | None:
+        session = self._sessions.get(key)
+        if session is None or session.is_over(now):
+            return None
+        return session if Operators(store).stored_hash(session.operator) == session.stored_hash else None
+
+    def sign_out(self, session: Session) -> None:
+        with self._lock:
+            self._sessions.pop(session.key, None)
+
+    def tidy(self, now: float) -> None:
+        with self._lock:
+            self._sessions = {key: each for key, each in self._sessions.items() if not each.is_over(now)}

@@ -1,0 +1,30 @@
+"""Makes guessing a password slow. Times are monotonic seconds, passed in."""
+
+FIRST_SECONDS = 2.0
+FORGET_SECONDS = 3600.0  # after the last wait
+MOST_KEYS = 10_000
+
+
+class Throttle:
+    """From a key's `free`-th guess, each is followed by a wait twice as long as the last, up to `longest`."""
+
+    def __init__(self, free: int, longest: float) -> None:
+        self._free = free
+        self._longest = longest
+        self._guesses: dict[str, tuple[int, float, float]] = {}  # how many, the last wait, and its end
+
+    def wait(self, key: str, now: float) -> float:
+        return max(self._guesses[key][2] - now, 0.0) if key in self._guesses else 0.0
+
+    def count(self, key: str, now: float) -> None:
+        guesses, wait, end = self._guesses.pop(key, (0, 0.0, now))
+        if now - end > FORGET_SECONDS:
+            guesses, wait = 0, 0.0
+        if guesses + 1 >= self._free:
+            wait = min(2 * wait or FIRST_SECONDS, self._longest)
+        self._guesses[key] = guesses + 1, wait, now + wait
+        if len(self._guesses) > MOST_KEYS:
+            del self._guesses[next(iter(self._guesses))]
+
+    def forgive(self, key: str) -> None:
+        self._guesses.pop(key, None)

@@ -1,0 +1,110 @@
+"""Filling templates, and what all pages share. Every value is escaped: no template marks anything safe."""
+
+import hmac
+from datetime import datetime
+from functools import partial
+from http import HTTPStatus
+from typing import Annotated
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+
+from edge.core import limits
+from edge.core.details import detail_texts
+from edge.core.reasons import Reason
+from edge.core.rules import Site
+from edge.hub.console.gate import POLL_HEADER, READS
+from edge.hub.console.sessions import Session, Tone
+from edge.hub.console.visit import Visit
+
+PAGE_ROWS = 50
+
+Text = Annotated[str, Form()]
+Tick = Annotated[bool, Form()]
+Start = Annotated[int, Query(ge=0, lt=2**31)]
+
+_FOR_PAGES = {"give --date-order": "say how dates are written", "; `palmgate hub terminals` lists them": ""}
+
+
+def link(path: str, **query: object) -> str:
+    given = urlencode({key: value for key, value in query.items() if value})
+    return f"{path}?{given}" if given else path
+
+
+def sentence(message: object) -> str:
+    """A message that was written for a command line."""
+    text = str(message)
+    for before, after in _FOR_PAGES.items():
+        text = text.replace(before, after)
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _explained(reason: str) -> str:
+    return next((each.explanation for each in Reason if each == reason), reason)
+
+
+def _local(site: Site, time: datetime) -> str:
+    try:
+        local = site.local(time)
+    except (OverflowError, ValueError):  # a door can send any time
+        return time.isoformat()
+    return f"{local.day} {local:%b %Y, %H:%M:%S}"
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals |= {"link": link, "limits": limits, "PAGE_ROWS": PAGE_ROWS}
+templates.filters |= {"words": _words, "sentence": sentence, "explained": _explained, "texts": detail_texts}
+templates.filters |= {"count": "{:,}".format, "percent": lambda rate: "–" if rate is None else f"{rate:.0%}"}
+
+
+def session_of(visit: Visit) -> Session:
+    session: Session = visit.request.state.session
+    return session
+
+
+def render(request: Request, template: str, status: int = HTTPStatus.OK, **values: object) -> Response:
+    session: Session | None = getattr(request.state, "session", None)
+    notices: list[tuple[Tone, str]] = []
+    if session is not None and POLL_HEADER not in request.headers:
+        notices, session.notices = session.notices, []
+    common = {"session": session, "notices": notices, "stage": request.app.state.console.stage, "problem": None}
+    return HTMLResponse(templates.get_template(f"{template}.html").render(common | values), status)
+
+
+def page(visit: Visit, template: str, **values: object) -> Response:
+    """With a `problem`, it is a form shown again."""
+    status = HTTPStatus.BAD_REQUEST if values.get("problem") else HTTPStatus.OK
+    return render(visit.request, template, status, local=partial(_local, visit.store.site.get()), **values)
+
+
+def tell(visit: Visit, text: str, tone: Tone = "good") -> None:
+    session_of(visit).notices.append((tone, text))
+
+
+def go(path: str, **query: object) -> Response:
+    return RedirectResponse(link(path, **query), HTTPStatus.SEE_OTHER)
+
+
+def pages(max_body_size: int = limits.REQUEST_BYTES) -> APIRouter:
+    """A router whose forms must all carry the session's CSRF token."""
+    return APIRouter(include_in_schema=False, dependencies=[Depends(_check_csrf)], max_body_size=max_body_size)
+
+
+async def _check_csrf(request: Request) -> None:
+    if request.method not in READS:
+        given = str((await request.form()).get("csrf", ""))
+        if not hmac.compare_digest(given.encode(errors="replace"), request.state.session.csrf.encode()):
+            raise HTTPException(HTTPStatus.FORBIDDEN, "that form is out of date: load the page again")

@@ -7,6 +7,8 @@ import logging
 import os
 import resource
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import typer
 
@@ -71,9 +73,19 @@ app.command("evaluate")(evaluate.evaluate)
 app.command("bench")(bench.bench)
 
 
+def _forbid_core_dumps() -> None:
+    """A dump would hold the key and pictures of palms. Children inherit both settings.
+
+    The kernel ignores the limit when it pipes dumps to a program, so the filter leaves every mapping out too.
+    """
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError):
+        Path("/proc/self/coredump_filter").write_text("0")
+
+
 def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold the key and pictures of palms
+    _forbid_core_dumps()
     atexit.register(gc.freeze)  # collecting every module at the exit would take a tenth of a short command's time
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)

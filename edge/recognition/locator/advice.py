@@ -1,27 +1,34 @@
 """What to tell someone in whose frame no RoI could be placed."""
 
+import cv2
 import numpy as np
 
 from edge.core.reasons import Reason
 from edge.recognition.locator.closeup import RADIUS, Closeup
+from edge.recognition.locator.silhouette import Backdrop, largest_outline
 from edge.recognition.locator.valleys import SLIT, find_valleys
 
 NEAR, FAR = 0.42, 0.07  # the disc's radius as a share of the frame's shorter side
 DARK = 25  # grey
 FINGERTIPS = 2.0  # radii from the centre
+STUBS = 1.7  # radii: a shape that stands free and is rounder than this has no fingers
 MITTEN = 11.0  # square radii: the most that closed fingers, palm and wrist cover in a close-up
 MOST_GAPS = 6  # anything more ragged is clutter
 
 
 def advise(closeup: Closeup) -> Reason:
     """NO_HAND unless the shape has a gap between fingers, or stands free with the length of a closed hand."""
-    gaps = sum(valley.depth > SLIT for valley in find_valleys(closeup.mask, closeup.centre))
+    if closeup.silhouette.backdrop is Backdrop.CLUTTERED:
+        return Reason.NO_HAND
+    solid = cv2.fillPoly(np.zeros_like(closeup.mask), [largest_outline(closeup.mask)], 255)  # a hole is no gap
+    gaps = sum(valley.depth > SLIT for valley in find_valleys(solid, closeup.centre))
     size = closeup.disc.radius / min(closeup.silhouette.mask.shape)
     cut_off = np.minimum(closeup.centre, closeup.mask.shape[::-1] - closeup.centre).min() < 1.1 * RADIUS
     rows, columns = np.nonzero(closeup.mask)
     length = np.hypot(columns - closeup.centre[0], rows - closeup.centre[1]).max() / RADIUS
     mitten = not cut_off and size > FAR and length > FINGERTIPS and len(rows) < MITTEN * RADIUS**2
-    if gaps > MOST_GAPS or not (mitten or gaps >= (1 if size > FAR else 2)):
+    fingered = (cut_off or length > STUBS) and gaps >= (1 if size > FAR else 2)
+    if gaps > MOST_GAPS or not (mitten or fingered):
         return Reason.NO_HAND
     if np.median(closeup.picture[rows, columns]) < DARK:
         return Reason.TOO_DARK

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
-from edge.recognition.locator.silhouette import Disc, Silhouette, binary, find_discs, shrink, sketch_step
+from edge.recognition.locator.silhouette import Backdrop, Disc, Silhouette, binary, find_discs, shrink, sketch_step
 
 MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
 PLAIN = 0.1  # the quantile of the backdrop's side of the histogram that is taken for its level
@@ -20,6 +20,10 @@ BLACK = 20  # grey: darker than any lit skin before a bright backdrop
 SHARPNESS = 0.2  # of the contrast with the backdrop, within three sketch pixels of the outline
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
+STRONG = 0.25  # of the contrast with the backdrop: an edge that could mislead
+BUSY = 250  # sketch pixels of strong edge to one of the disc's radius. A hand alone has about 100
+STRAY = 12  # the same, away from the hand
+
 EDGE_SIDE = 400  # pixels: the most that the search for edges looks at
 EDGE = 0.85  # grey levels of band-passed contrast that stop the backdrop
 EDGE_OVER_NOISE = 2.5
@@ -27,30 +31,52 @@ EDGE_BAND = np.ones((7, 7), np.uint8)  # how far short of an edge the smooth par
 
 
 def candidates(picture: Array) -> Iterator[tuple[Silhouette, Disc]]:
-    """Likeliest first, and none for a picture without edges."""
+    """Likeliest first, and none for a picture without edges. It gives up on one that is full of them."""
     step = sketch_step(picture.shape)
     sketch = shrink(picture, step)
-    edges = cv2.morphologyEx(sketch, cv2.MORPH_GRADIENT, NEIGHBOURS)
-    if edges.max() < 2 * MIN_CONTRAST:
+    if (edges := find_edges(sketch)) is None:
         return
     likely = bool(np.median(_rim(sketch)) > sketch.mean())
     for bright, doubt in ((likely, 0.0), (not likely, OTHER_POLARITY)):
         for rank, mask in enumerate(_masks(picture, sketch, bright)):
             small = binary(shrink(mask, step))
             if _stands_out(sketch, edges, small, bright):
-                for disc in find_discs(small, step):
-                    yield Silhouette(picture, mask, doubt + LATER * min(rank, 1)), disc
+                strong = edges > STRONG * _contrast(sketch, small)
+                for order, disc in enumerate(find_discs(small, step)):
+                    if not order and np.count_nonzero(strong) > BUSY * disc.radius / step:
+                        return
+                    backdrop = _backdrop(strong, small, disc, step, bright)
+                    yield Silhouette(picture, mask, doubt + LATER * min(rank, 1), backdrop), disc
+
+
+def find_edges(sketch: Array) -> Array | None:
+    """The range of grey around each pixel, or None for a picture too bland to hold a hand."""
+    edges = cv2.morphologyEx(sketch, cv2.MORPH_GRADIENT, NEIGHBOURS)
+    return edges if edges.max() >= 2 * MIN_CONTRAST else None
+
+
+def _backdrop(strong: Array, mask: Array, disc: Disc, step: int, bright: bool) -> Backdrop:
+    centre = ((disc.centre + 0.5) // step).astype(int).tolist()
+    pieces = cv2.circle(mask.copy(), centre, int(disc.radius / step / 2), 255, cv2.FILLED)
+    cv2.floodFill(pieces, None, centre, 1)
+    near = cv2.dilate((pieces == 1).view(np.uint8), EDGE_BAND)
+    if np.count_nonzero(strong & (near == 0)) > STRAY * disc.radius / step:
+        return Backdrop.CLUTTERED
+    return Backdrop.BRIGHT if bright else Backdrop.CLEAR
+
+
+def _contrast(sketch: Array, mask: Array) -> float:
+    return abs(cv2.mean(sketch, mask)[0] - cv2.mean(sketch, ~mask)[0])
 
 
 def _stands_out(sketch: Array, edges: Array, mask: Array, bright: bool) -> bool:
     """Whether the mask is a thing before a backdrop, and not the backdrop itself, a glow or noise."""
     if _rim(mask).mean() > MOST_RIM * 255:
         return False
-    inside, outside = cv2.mean(sketch, mask)[0], cv2.mean(sketch, ~mask)[0]
-    if bright and (inside < BLACK or cv2.countNonZero(mask) > MOST_FRAME * mask.size):
+    if bright and (cv2.mean(sketch, mask)[0] < BLACK or cv2.countNonZero(mask) > MOST_FRAME * mask.size):
         return False
     outline = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, NEIGHBOURS)
-    return cv2.mean(edges, outline)[0] > SHARPNESS * abs(inside - outside)
+    return cv2.mean(edges, outline)[0] > SHARPNESS * _contrast(sketch, mask)
 
 
 def _masks(picture: Array, sketch: Array, bright: bool) -> Iterator[Array]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array, Mask
-from edge.recognition.locator.silhouette import Disc, Silhouette, binary, fill_holes, shrink
+from edge.recognition.locator.silhouette import Disc, Silhouette, binary, fill_holes, largest_outline, shrink
 
 RADIUS = 36  # pixels that the disc's radius becomes: about one for each millimetre
 REACH = 2.9  # radii from the centre that are kept
@@ -44,13 +44,13 @@ class Closeup:
 
     def outline(self) -> Array:
         """(n, 2) surface x, y."""
-        return self.to_surface(_contour(self.mask))
+        return self.to_surface(largest_outline(self.mask))
 
     def skin(self) -> Mask:
         """The surface's pixels inside the outline, creases and shadows too, less a rim that may be backdrop."""
         inside = cv2.erode(cv2.morphologyEx(self.mask, cv2.MORPH_CLOSE, CREASE), RIM)
         skin = np.zeros(self.silhouette.mask.shape, np.uint8)
-        cv2.fillPoly(skin, [np.rint(self.to_surface(_contour(inside))).astype(np.int32)], 1)
+        cv2.fillPoly(skin, [np.rint(self.to_surface(largest_outline(inside))).astype(np.int32)], 1)
         return skin.view(np.bool_)
 
 
@@ -59,7 +59,3 @@ def surroundings(disc: Disc, reach: float = REACH, step: int = 1) -> tuple[slice
     left, top = np.maximum(disc.centre - reach * disc.radius, 0).astype(int) // step
     right, bottom = (disc.centre + reach * disc.radius).astype(int) // step
     return slice(top, bottom), slice(left, right)
-
-
-def _contour(mask: Array) -> Array:
-    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)[:, 0]

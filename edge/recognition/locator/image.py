@@ -1,26 +1,103 @@
-"""Finds the hand in a photograph by its brightness against a plain backdrop. Colour plays no part."""
+"""Finds the hand in a photograph: by its silhouette where that is sure, and else with the networks' help.
+
+Colour plays no part.
+"""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edge.recognition.arrays import Array
+from edge.core.errors import Refusal
+from edge.core.reasons import Reason
+from edge.recognition.arrays import Array, Mask
 from edge.recognition.hand import Hand
 from edge.recognition.locator.backdrop import candidates
+from edge.recognition.locator.learned import find_tracing
 from edge.recognition.locator.placement import place_on_image
-from edge.recognition.locator.search import search
-from edge.recognition.locator.silhouette import shrink
+from edge.recognition.locator.search import MAX_PLACEMENTS, SURE, Sighting, search
+from edge.recognition.locator.silhouette import Backdrop, shrink
+from edge.recognition.locator.tracing import Pose, trace
+
+MAX_CANDIDATES = 4  # silhouettes and discs: the networks are quicker than the rest would be, and surer
+
+# The misfit under which a silhouette needs no second opinion.
+TRUSTED = {Backdrop.CLEAR: SURE, Backdrop.BRIGHT: 4.0, Backdrop.CLUTTERED: -math.inf}
+# The misfit, less the tracer's logit, under which it stands although the networks find no hand, as in some guides.
+PLAUSIBLE = 11.0
+
+FOUND = 7.0  # the logit of both networks together, for a hand that they find alone
+MOST_SPILL = 0.15  # of a silhouette: any more that is not hand is clutter joined to it
+
+SAME_HAND = 0.45  # spans
+DISTINCT = 0.06  # spans
+RESIZINGS = (1.13, 0.88)  # of a traced span, for the placements that are left over
+
+
+class _Located(NamedTuple):
+    poses: list[Pose]  # best first
+    skin: Mask
+    outline: Array
 
 
 def find_in_image(pixels: Array, step: int) -> Hand:
     grey = shrink(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels, step)
     # A camera of 10 or 12 bits uses little of a 16-bit range.
-    picture = cv2.convertScaleAbs(grey, alpha=255 / max(255, int(grey.max())))
-    sightings = search(candidates(picture))
-    best = sightings[0]
+    poses, skin, outline = _locate(cv2.convertScaleAbs(grey, alpha=255 / max(255, int(grey.max()))))
     return Hand(
         surface=np.multiply(grey, 255 / np.iinfo(grey.dtype).max, dtype=np.float32),
-        skin=best.closeup.skin(),
-        placements=tuple(place_on_image(sighting.valleys) for sighting in sightings),
-        outline=best.closeup.outline(),
-        key_points=best.valleys,
+        skin=skin,
+        placements=tuple(place_on_image(pose.valleys) for pose in poses),
+        outline=outline,
+        key_points=poses[0].valleys,
     )
+
+
+def _locate(picture: Array) -> _Located:
+    try:
+        sightings = search(islice(candidates(picture), MAX_CANDIDATES))
+    except Refusal:
+        if traced := _by_networks(picture, []):
+            return traced
+        raise
+    best, poses = sightings[0], [Pose.of(sighting.valleys) for sighting in sightings]
+    backdrop = best.closeup.silhouette.backdrop
+    if best.misfit < TRUSTED[backdrop]:
+        return _by_silhouette(best, poses)
+    opinion = trace(picture, poses[0])
+    is_same = opinion.odds > 0 and poses[0].distance(opinion.pose) < SAME_HAND
+    both = _distinct([poses[0], opinion.pose, *poses[1:]]) if is_same else poses
+    # A clear outline goes first, so that a guided scanner's frames all get their RoI in the same way.
+    if backdrop is Backdrop.CLEAR and is_same and opinion.spill(best.closeup.silhouette.mask) < MOST_SPILL:
+        return _by_silhouette(best, both)
+    if traced := _by_networks(picture, poses):
+        return traced
+    if best.misfit - opinion.odds < PLAUSIBLE:
+        return _by_silhouette(best, both)
+    raise Refusal(Reason.NO_HAND)
+
+
+def _by_silhouette(best: Sighting, poses: list[Pose]) -> _Located:
+    return _Located(poses, best.closeup.skin(), best.closeup.outline())
+
+
+def _by_networks(picture: Array, others: list[Pose]) -> _Located | None:
+    """The networks' reading, if they are sure. The best of the `others` that is of the same hand comes second."""
+    tracing = find_tracing(picture)
+    if tracing is None or tracing.odds < FOUND:
+        return None
+    first = tracing.pose
+    second = [pose for pose in others if first.distance(pose) < SAME_HAND][:1]
+    resized = [Pose(first.middle, first.span * factor) for factor in RESIZINGS]
+    return _Located(_distinct([first, *second, *resized]), tracing.skin(picture.shape), tracing.outline())
+
+
+def _distinct(poses: Iterable[Pose]) -> list[Pose]:
+    kept: list[Pose] = []
+    for pose in poses:
+        if all(one.distance(pose) > DISTINCT for one in kept):
+            kept.append(pose)
+    return kept[:MAX_PLACEMENTS]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import cv2
 import numpy as np
@@ -15,6 +16,14 @@ LESSER_DISC = 0.4  # of the largest disc's radius: a sleeve can be that much wid
 SMALLER = 5.0  # misfit for any disc but the largest
 SOLID = 0.8  # the share of a disc that must be skin, which noise is not
 PINHOLE = 0.3  # of the palm's radius: a smaller hole is glare or a lost reading, not a gap between fingers
+
+
+class Backdrop(Enum):
+    """What lies behind a silhouette, which says how far its outline can be believed."""
+
+    CLEAR = auto()  # dark and plain, or far behind
+    BRIGHT = auto()  # plain, but it takes the hand's shadow
+    CLUTTERED = auto()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +42,7 @@ class Silhouette:
     picture: Array  # where two fingers touch there is a dark line
     mask: Array  # 255 on what is taken for skin
     doubt: float  # misfit added to a hand found here
+    backdrop: Backdrop = Backdrop.CLEAR
 
 
 def find_discs(sketch: Array, step: int) -> Iterator[Disc]:
@@ -77,3 +87,8 @@ def fill_holes(mask: Array, radius: float) -> Array:
     contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     small = [contour for contour in contours if len(contour) < 2 * np.pi * radius]
     return cv2.drawContours(mask.copy(), small, -1, 255, cv2.FILLED)
+
+
+def largest_outline(mask: Array) -> Array:
+    """(n, 2) x, y around the mask's largest piece."""
+    return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)[:, 0]

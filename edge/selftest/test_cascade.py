@@ -22,6 +22,10 @@ from edge.recognition import cascade
 from edge.recognition.arrays import ROI_SIZE
 from edge.recognition.capture import acquire
 from edge.recognition.hand import Hand
+from edge.recognition.locator.backdrop import candidates
+from edge.recognition.locator.learned import find_tracing
+from edge.recognition.locator.search import search
+from edge.recognition.locator.tracing import Pose
 from edge.recognition.probe import Probe
 from edge.recognition.roi import cut
 from firmware_bridge.frame import Frame, Modality
@@ -30,6 +34,7 @@ from models import runtime
 
 MEMBERS = range(8)  # more than the cascade's finalists, so that the published classifier has a say
 STRANGER = 100
+FARTHEST_SPANS = 0.25  # between two locators' finger valleys, as a share of the distance across them
 SLOWEST_MS = 500.0  # of processor time, from a whole frame to its verdict
 
 _RATE = Config().false_accept_rate
@@ -63,6 +68,16 @@ def test_locator_follows_a_shifted_hand() -> None:
     frame = SimulatedHand(0).frame(Modality.IMAGE, 0)
     shifted = replace(frame, pixels=cv2.copyMakeBorder(frame.pixels[:-8, :-16], 8, 0, 16, 0, cv2.BORDER_REPLICATE))
     assert_allclose(np.subtract(centre(shifted), centre(frame)), (16, 8), atol=4)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_learned_locator_agrees_with_the_outline(turns: int) -> None:
+    """Before a plain backdrop the outline alone gives the valleys. Any sound pair of networks comes close to them."""
+    picture = np.ascontiguousarray(np.rot90(SimulatedHand(0).frame(Modality.IMAGE, 0).pixels, turns))
+    tracing = find_tracing(picture)
+    assert tracing is not None
+    assert tracing.odds > 0
+    assert Pose.of(search(candidates(picture))[0].valleys).distance(tracing.pose) < FARTHEST_SPANS
 
 
 @_each_modality

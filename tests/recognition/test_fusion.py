@@ -125,3 +125,10 @@ def test_residuals_equal_ridge_regression_in_the_primal_and_the_dual(count, palm
     np.testing.assert_allclose(classifier.scores(probes), -plain @ [0.30, 0.35, 0.35], atol=1e-4)
     np.testing.assert_allclose(classifier.scores(probes, np.eye(3)), -plain, atol=1e-4)
     assert classifier.scores(probes)[0].argmax() == labels[-1]
+
+
+def test_a_batch_of_probes_scores_as_each_does_alone():
+    counts = np.random.default_rng(6).integers(0, 145, (140, 3, 90), np.uint8)
+    classifier, probes = Collaborative(counts[:100], np.arange(100) // 3), counts[100:]
+    alone = np.concatenate([classifier.scores(probe[None]) for probe in probes])
+    np.testing.assert_allclose(classifier.scores(probes), alone, atol=1e-4)

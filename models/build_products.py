@@ -1,0 +1,23 @@
+"""Builds products.onnx, which holds no weights. Run it as `python -m models.build_products`."""
+
+from pathlib import Path
+
+from onnx import ModelProto, checker, parser
+
+SOURCE = """
+<ir_version: 8, opset_import: ["" : 17]>
+products (uint8[W, M, D] rows, int8[W, D, N] columns) => (int32[W, M, N] products) {
+    products = MatMulInteger (rows, columns)
+}
+"""
+
+
+def build() -> ModelProto:
+    """A stack of matrix products in integers, which numpy would not hand to vector instructions."""
+    model = parser.parse_model(SOURCE)
+    checker.check_model(model, full_check=True)
+    return model
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("products.onnx").write_bytes(build().SerializeToString())

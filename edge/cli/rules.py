@@ -26,6 +26,7 @@ from edge.core.sheet import read_sheet, unread_columns
 from edge.core.state import StateFolder
 from edge.gallery.amendments import Amendment, preview, preview_sheet
 from edge.gallery.store import Store
+from edge.gallery.vetoes import Cause, Vetoes
 from edge.hub.roll import amend
 
 PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")]
@@ -68,8 +69,10 @@ def rules(
 
 def suspend(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Keep a person out, at once, without erasing them."""
-    folder = StateFolder.at(state)
-    record = _amend(person, {"suspended": True}, folder, read_config(config, state))
+    settings, folder, person = read_config(config, state), StateFolder.at(state), person_id(person)
+    refuse_if_paired(folder)
+    with Vetoes(folder).on_failure(Cause.SUSPENSION, person):
+        record = _amend(person, {"suspended": True}, folder, settings)
     say(f"Suspended {record.id}.")
     with Store.open(folder) as store:
         name_unsigned_doors(store, folder, record.id)
@@ -108,6 +111,8 @@ def _amend(person: str, changes: Changes, folder: StateFolder, config: Config, *
             (amendment,) = amend(store, [amendment], who_asks())
         if amendment.problems:
             raise PalmgateError(f"{person} was not changed: {'; '.join(amendment.problems)}")
+        if "suspended" in changes:
+            store.vetoes.lift(person, Cause.SUSPENSION)
         _warn([amendment], store, folder, config)
     return amendment.after
 

@@ -15,6 +15,7 @@ from edge.gallery.meta import Meta
 from edge.gallery.palms import StoredPalms
 from edge.gallery.people import People
 from edge.gallery.site import Bars, SiteSettings
+from edge.gallery.vetoes import EVERYONE, Vetoes
 
 
 class Store:
@@ -39,6 +40,7 @@ class Store:
         self.meta = Meta(self.database)
         self.site = SiteSettings(self.meta, self.cipher)
         self.bars = Bars(self.database, self.meta)
+        self.vetoes = Vetoes(folder)
 
     @classmethod
     def open(cls, folder: StateFolder) -> Self:
@@ -56,6 +58,10 @@ class Store:
 
     def is_hub(self) -> bool:
         return self.meta.get("hub_revision") is not None
+
+    def is_locked_down(self) -> bool:
+        """Also by an order that could not be stored."""
+        return self.bars.lockdown() or self.vetoes.holds(EVERYONE)
 
     def revision(self) -> int:
         """A number that grows with every palm added or erased and every fixed pattern stored."""

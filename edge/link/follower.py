@@ -3,7 +3,8 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from typing import Any, Protocol
@@ -12,11 +13,12 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.core import limits
-from edge.core.errors import PalmgateError, Refusal
+from edge.core.errors import PalmgateError, Refusal, StoreFault
 from edge.core.event import Event, EventType, Stamp
 from edge.core.reasons import Reason
 from edge.gallery.database import BRIEF_WAIT_SECONDS
 from edge.gallery.store import Store
+from edge.gallery.vetoes import EVERYONE, Cause
 from edge.link import protocol
 from edge.link.conversation import Conversation
 from edge.link.envelope import Envelope, Sender, decode, seal
@@ -169,7 +171,7 @@ class Follower:
 
     def _follow(self, page: Page, deadline: float) -> None:
         lockdown = None
-        with self._store.database.transaction():
+        with self._vetoing(page), self._store.database.transaction():
             has_changed = self._replica.apply(page, self._sent_hand_back)
             if page.logged != self.logged:
                 self._store.events.mark_delivered(page.logged)
@@ -189,6 +191,23 @@ class Follower:
             self.conversation.ask_soon()
         if page.command is not None:
             self._obey(Errand(page.command, deadline, self._respond))
+
+    @contextmanager
+    def _vetoing(self, page: Page) -> Iterator[None]:
+        """Whoever loses anything by a page that cannot be stored is kept out until the sync has caught up."""
+        try:
+            yield
+        except StoreFault:
+            narrowings = (decode(statement.body, protocol.NARROWING) for statement in page.narrowings)
+            people = [each.person for each in narrowings if not isinstance(each, protocol.Retirement)]
+            try:
+                for person in people if page.lockdown is None else [EVERYONE, *people]:
+                    self._store.vetoes.lay(Cause.HUB, person)
+            except OSError as error:
+                log.error("A loss of access could not be noted anywhere: %s", error)
+            raise
+        if page.whole:
+            self._store.vetoes.lift_all(Cause.HUB)
 
     def _obey(self, errand: Errand) -> None:
         try:

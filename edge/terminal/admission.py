@@ -16,8 +16,8 @@ def judge(store: Store, stamp: Stamp, person: str, palm: int) -> Reason:
         record.rules,
         store.site.get() if record.rules.needs_time else Site(),
         stamp,
-        lockdown=store.bars.lockdown(),
-        blocked=store.bars.is_blocked(person),
+        lockdown=store.is_locked_down(),
+        blocked=store.bars.is_blocked(person) or store.vetoes.holds(person),
         expired=store.people.has_expired(person),
     )
 

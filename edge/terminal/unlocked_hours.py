@@ -43,7 +43,7 @@ class UnlockedHours:
         store, stamp = self._terminal.gallery.store, self._terminal.clock.stamp()
         try:
             bars = {
-                Reason.LOCKDOWN: store.bars.lockdown(),
+                Reason.LOCKDOWN: store.is_locked_down(),
                 Reason.SYNC_STALE: self._terminal.has_lost_hub(),
                 Reason.CLOCK_UNTRUSTED: not stamp.clock_trusted,
                 Reason.UNLOCKED_HOURS: not in_hours(self._schedule, store.site.get(), stamp.time),

@@ -22,7 +22,7 @@ from edge.gallery.backup.archive import is_backup
 REPLACED = "replaced-"  # and a number: a folder of the files that a restore has displaced
 CONFIG_FILES = "config-files"
 
-_PASSING = ("*.lock", "*.new", "*.new-*", "*.part", f"{REPLACED}*", "lost+found")
+_PASSING = ("*.lock", "*.new", "*.new-*", "*.part", "*.veto", f"{REPLACED}*", "lost+found")
 _SYSTEM = ("/dev", "/proc", "/sys")  # what a config names there is hardware
 
 log = logging.getLogger(__name__)

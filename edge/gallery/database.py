@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,12 @@ _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 log = logging.getLogger(__name__)
 
 
+def _file_id(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
 class Database:
     """For one thread at a time. It never creates its file."""
 
@@ -28,6 +34,7 @@ class Database:
         self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers, with other writers shut out meanwhile
         self.log_is_emptied = False  # whether the write-ahead log is known to hold nothing that was erased
         self._erased = False
+        self._file = _file_id(path)
         try:
             # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
             self._connection = sqlite3.connect(
@@ -68,6 +75,8 @@ class Database:
         if self._connection.in_transaction:
             yield
             return
+        if _file_id(self.path) != self._file:  # SQLite would go on writing to a file that nobody can read
+            raise StoreFault(Reason.STORE_DAMAGED, f"{self.path} was deleted or replaced while in use; restart")
         self.run("BEGIN IMMEDIATE")
         self._erased = False
         try:

@@ -110,6 +110,7 @@ class Gallery:
 
     def _load(self) -> None:
         self._indexes.clear()
+        self.damaged = set(filter(self.store.people.owner, self.damaged))
         after = 0
         while rows := self._database.run(
             "SELECT id, person, modality, vector FROM palms WHERE id > ? ORDER BY id LIMIT ?", after, PAGE_ROWS

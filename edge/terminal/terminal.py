@@ -4,10 +4,12 @@ Invariant: a listener hears of an event only after it is committed. Whatever ope
 """
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 from edge.core.config import Config
 from edge.core.errors import StoreFault
@@ -30,7 +32,12 @@ from edge.terminal.housekeeping import housekeeping
 from edge.terminal.process import keep_scratch_memory
 from edge.terminal.remote import Remote, SelfTest
 from edge.terminal.sight import match
+from edge.terminal.unlogged import Unlogged
 from edge.terminal.vitals import Vitals
+
+RETRY_SECONDS = 2.0  # at a store that could not be written
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +54,8 @@ class Terminal:
         self.listeners: list[Callable[[Event], None]] = []
         self._store = store
         self.clock = clock
+        self._unlogged = Unlogged()
+        self._next_retry = -math.inf
 
     def identify(self, shot: Shot[Capture]) -> Verdict:
         verdict = match(shot.capture, self.gallery, self.config.false_accept_rate)
@@ -69,13 +78,18 @@ class Terminal:
         event = self._commit(write)
         if event is None and verdict.reason is Reason.MATCH:
             return self.decide(Verdict(self.vitals.store_fault or Reason.ERROR))
+        if event is None:
+            self._keep(EventType.DENY, verdict.reason)
         return event
 
     def record(
         self, event_type: EventType, reason: Reason, person: str | None = None, detail: str | None = None
     ) -> Event | None:
-        """Log something that is not a decision."""
-        return self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
+        """Log something that is not a decision. Of unlocks, only the exit button's happens without its event."""
+        event = self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
+        if event is None and (event_type is not EventType.UNLOCK or reason is Reason.EXIT_BUTTON):
+            self._keep(event_type, reason, person, detail)
+        return event
 
     def unlock(self, command: Reason, by: str, deadline: float) -> Reason | None:
         """Why not, if it is refused. The checks are made once the store is ours, since the wait for it can be long."""
@@ -84,7 +98,7 @@ class Terminal:
             event_type, reason = EventType.UNLOCK, command
             if time.monotonic() >= deadline:
                 event_type, reason = EventType.REFUSED, Reason.DELAYED_MESSAGE
-            elif self._store.bars.lockdown():
+            elif self._store.is_locked_down():
                 event_type, reason = EventType.REFUSED, Reason.LOCKDOWN
             elif Reason.NO_GPIO in self.vitals.hardware_faults:
                 event_type, reason = EventType.REFUSED, Reason.NO_GPIO
@@ -92,11 +106,18 @@ class Terminal:
 
         event = self._commit(write)
         if event is None:
+            self._keep(EventType.REFUSED, Reason.STORE_UNUSABLE, detail=by)
             return Reason.STORE_UNUSABLE
         return None if event.event_type is EventType.UNLOCK else event.reason
 
     def keep_up(self) -> None:
-        """Take in what the sync has committed: a little each frame, so that no decision waits for all of it."""
+        """Mind the store's faults, and take in what the sync has committed: a little each frame, not all at once."""
+        if self._unlogged and time.monotonic() >= self._next_retry:
+            self._write(lambda: None)
+        if bool(self.gallery.damaged) != self.vitals.damaged_palms:
+            self.vitals.damaged_palms = is_damaged = bool(self.gallery.damaged)
+            self.record(EventType.FAULT if is_damaged else EventType.FAULT_CLEARED, Reason.STORE_DAMAGED)
+            self.report_health()
         if self.remote is None:
             return
         while self.remote.events:
@@ -124,17 +145,36 @@ class Terminal:
         return time.monotonic() - self.link.follower.conversation.answered >= 60 * minutes
 
     def _commit(self, write: Callable[[], Event]) -> Event | None:
+        if (event := self._write(write)) is not None:
+            self._tell_listeners(event)
+        return event
+
+    def _write(self, write: Callable[[], T]) -> T | None:
+        """Whatever is unlogged goes first, so that the log stays in order."""
+        before, written = self.vitals.store_fault, None
         try:
             with self._store.database.transaction():
-                event = write()
+                if self._unlogged:
+                    self._unlogged.write(self._store.events, self.clock.stamp())
+                result = write()
         except Exception as error:
-            log.error("An event could not be logged, so the door stays locked: %s", error)
+            self._next_retry = time.monotonic() + RETRY_SECONDS
             self.vitals.store_fault = error.reason if isinstance(error, StoreFault) else Reason.ERROR
+            if self.vitals.store_fault is not before:
+                log.error("An event could not be logged, so the door stays locked: %s", error)
+        else:
+            self._unlogged.clear()
+            self.vitals.store_fault, written = None, result
+        if self.vitals.store_fault is not before:
             self.report_health()
-            return None
-        self.vitals.store_fault = None
-        self._tell_listeners(event)
-        return event
+        return written
+
+    def _keep(
+        self, event_type: EventType, reason: Reason, person: str | None = None, detail: str | None = None
+    ) -> None:
+        """A replay reports its unlogged files instead."""
+        if not (stamp := self.clock.stamp()).replay:
+            self._unlogged.keep(self.vitals.store_fault or Reason.ERROR, (stamp, event_type, reason, person, detail))
 
     def _tell_listeners(self, event: Event) -> None:
         for listener in self.listeners:

@@ -21,7 +21,8 @@ class Vitals:
     """The decision loop writes these, and the link's thread reads them."""
 
     camera: CameraState = "starting"
-    store_fault: Reason | None = None  # until an event is next written
+    store_fault: Reason | None = None  # until the store is next written
+    damaged_palms: bool = False
     fixed_pattern: bool = False  # from a denial that it caused until the next accept
     sync_stale: bool = False  # the link's thread writes this one
     door: DoorState | None = None  # None without a working keeper
@@ -35,6 +36,7 @@ class Vitals:
 
     def faults(self) -> set[Reason]:
         holds = {
+            Reason.STORE_DAMAGED: self.damaged_palms,
             self.store_fault: True,
             Reason.NO_CAMERA: self.camera == "fault",
             Reason.FIXED_PATTERN: self.fixed_pattern,
@@ -47,7 +49,7 @@ class Vitals:
         people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
             people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
-            lockdown, last_backup = store.bars.lockdown(), store.meta.get("last_backup")
+            lockdown, last_backup = store.is_locked_down(), store.meta.get("last_backup")
         except StoreFault as fault:
             faults.add(fault.reason)
         with suppress(OSError, ValueError):

@@ -20,7 +20,7 @@ from edge.core.state import StateFolder
 
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 RTC_FOLDER = Path("/sys/class/rtc")
-RTC_EARLIEST = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a flat battery restarts one at 1970 or 2000
+RTC_EARLIEST = datetime(2026, 1, 1, tzinfo=UTC).timestamp()  # a flat battery restarts a clock at 1970 or 2000
 RTC_AGREEMENT_SECONDS = 60.0
 SAVE_STEP_SECONDS = 1.0  # a smaller correction is not worth a write to the card
 
@@ -70,12 +70,14 @@ class Clock:
             self._trust(now.timestamp(), from_hub=True)
 
     def _wall_is_right(self) -> bool:
+        if time.time() < RTC_EARLIEST:
+            return False
         if self._config.trust_system_clock or kernel_clock_state() in _SYNCHRONISED:
             return True
         if self._config.rtc is not None:
             with suppress(OSError, ValueError):  # a driver refuses the read once its oscillator has stopped
                 rtc = int((RTC_FOLDER / self._config.rtc / "since_epoch").read_text())
-                return rtc >= RTC_EARLIEST and abs(rtc - time.time()) <= RTC_AGREEMENT_SECONDS
+                return abs(rtc - time.time()) <= RTC_AGREEMENT_SECONDS
         return False
 
     def _trust(self, now: float, *, from_hub: bool) -> None:

@@ -34,6 +34,7 @@ def backup(
 ) -> None:
     """Save people, rules, config, keys and log in one encrypted file."""
     from edge.gallery.backup.save import check_target, save
+    from edge.hub.identity import HUB_NAME
 
     settings, folder = read_config(config, state), StateFolder.at(state)
     check_target(file)
@@ -47,6 +48,8 @@ def backup(
                 f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
             )
         stamp = Clock(settings, folder, read_only=True).stamp()
+        if store.is_hub():
+            stamp = with_fields(stamp, terminal=HUB_NAME)
         save(store, folder, config_file(config, state), file, passphrase, stamp)
         say(f"Backed up {_people(store.people.count())} to {file}. Only its passphrase can open it.")
     if file.resolve().is_relative_to(folder.path.resolve()):

@@ -5,7 +5,6 @@ only after what it acknowledges is committed; and no record overtakes a narrowin
 """
 
 import logging
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from edge.core.errors import PalmgateError, Refusal
 from edge.core.event import EventType
 from edge.core.reasons import Reason
 from edge.hub import logs, pages
+from edge.hub.announcer import Announcer
 from edge.hub.doors import Door
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity, record
@@ -28,10 +28,9 @@ from edge.link import protocol
 from edge.link.connection import Message
 from edge.link.envelope import Envelope, Keys, Sender, Statement, decode, seal
 from edge.link.narrowing import narrow
-from edge.link.protocol import Announce, Answer, Command, Cursor, NewKey, Page, Pull, Response, Retry, Room
+from edge.link.protocol import Answer, Command, Cursor, NewKey, Page, Pull, Response, Retry, Room
 from edge.link.refusals import Refusals
 
-NUDGE_SECONDS = 1.0  # between announcements to a terminal that has not pulled
 SETBACK_SECONDS = 60.0  # a hub whose own clock has fallen back further vouches for no time
 
 TrustedTime = Callable[[], datetime | None]  # None while the hub's clock cannot be believed
@@ -54,23 +53,15 @@ class Desk:
         self._tickets: dict[str, Ticket] = defaultdict(Ticket)
         self._refusals = Refusals()
         self._may_begin_epoch = True
-        self._run = ""
-        self._announced: dict[str, int] = {}
-        self._quiet_until: dict[str, float] = {}
+        self._announcer = Announcer(hub)
 
     def greet(self, now: float) -> list[tuple[str, bytes]]:
         """On each new connection: tell every terminal that its open question may be lost."""
-        self._run = secrets.token_hex(8)
-        doors = self._hub.doors.all()
-        self._announced = {door.name: -1 for door in doors}  # only a greeting has the count 0
-        return self._announce(doors, now)
+        return self._announcer.greet(now)
 
     def nudge(self, now: float) -> list[tuple[str, bytes]]:
         """The topics and payloads that tell terminals of a change or a command."""
-        ledger, key = self._hub.ledger, Identity.of(self._store).keys[0].public.id
-        wanted = self._hub.doors.wanted(ledger.epoch(), ledger.revision(), key)
-        due = (self._hub.doors.find(name) for name in wanted if now >= self._quiet_until.get(name, now))
-        return self._announce([door for door in due if door is not None], now)
+        return self._announcer.nudge(now)
 
     def answer(self, messages: Sequence[Message], now: float) -> Iterator[tuple[str, bytes]]:
         """All the writing is one short commit. The pages are made after it, so other writers are not kept out."""
@@ -84,21 +75,9 @@ class Desk:
             if isinstance(answer, Page):
                 answer = self._filled(answer if digest == question.pull.site else replace(answer, site=site), question)
             will_return = not isinstance(answer, Page) or answer.cursor != question.pull.cursor or answer.command
-            self._quiet_until[door.name] = now + NUDGE_SECONDS if will_return else now
+            self._announcer.answered(door.name, now, will_return=bool(will_return))
             leaf = protocol.COMMAND if isinstance(answer, Page) and answer.command else protocol.PAGE
             yield f"{identity.prefix}/{door.name}/{leaf}", seal(answer, Sender.HUB, door.name, question.keys, door.keys)
-
-    def _announce(self, doors: Sequence[Door], now: float) -> list[tuple[str, bytes]]:
-        identity, ledger = Identity.of(self._store), self._hub.ledger
-        epoch, revision = ledger.epoch(), ledger.revision()
-        payloads = []
-        for door in doors:
-            count = self._announced[door.name] = self._announced.get(door.name, 0) + 1
-            self._quiet_until[door.name] = now + NUDGE_SECONDS
-            keys = _keys(identity, door.hub_key) or identity.keys[0]
-            payload = seal(Announce(self._run, count, epoch, revision), Sender.HUB, door.name, keys, door.keys)
-            payloads.append((f"{identity.prefix}/{door.name}/{protocol.ANNOUNCE}", payload))
-        return payloads
 
     def _take_in(self, message: Message, identity: Identity, now: float) -> tuple[_Question, Answer] | None:
         name, _, leaf = message.topic.removeprefix(f"{identity.prefix}/").partition("/")
@@ -126,7 +105,7 @@ class Desk:
 
     def _open(self, message: Message, name: str, identity: Identity) -> _Question:
         envelope = Envelope.parse(message.payload, Sender.TERMINAL, name, retained=message.retained)
-        keys, door = _keys(identity, envelope.hub_key), self._hub.doors.find(name)
+        keys, door = identity.find_keys(envelope.hub_key), self._hub.doors.find(name)
         if keys is None:
             raise Refusal(Reason.BAD_SIGNATURE)
         if door is None or not envelope.is_from(door.keys):
@@ -230,7 +209,3 @@ def _claim(statement: Statement) -> str:
         whom = narrowing.terminal if isinstance(narrowing, protocol.Retirement) else narrowing.person
         return f"a {type(narrowing).__name__.lower()} of {whom!r}"
     return "something unreadable"
-
-
-def _keys(identity: Identity, key_id: bytes | None) -> Keys | None:
-    return next((keys for keys in identity.keys if keys.public.id == key_id), None)

@@ -31,6 +31,9 @@ class Identity(msgspec.Struct, frozen=True):
     def save(self, store: Store) -> None:
         store.meta.put("hub", store.cipher.seal(msgspec.json.encode(self), _PLACE))
 
+    def find_keys(self, key_id: bytes | None) -> Keys | None:
+        return next((keys for keys in self.keys if keys.public.id == key_id), None)
+
     @property
     def broker(self) -> str:
         host = self.hosts[0]

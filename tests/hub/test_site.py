@@ -290,6 +290,7 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     assert ("3 people from the backup of 20" in said, "may have been undone" in said) == (True, True)
     hub = site.store("hub")
     assert hub.people.get("ada")
+    assert [event.terminal for event in hub.events.read(event_type=EventType.RESTORED)] == ["hub"]
     hub.people.put(Person("di"))
     site.serve()
     eventually(lambda: front.people.get("ada") or front.people.get("di"))

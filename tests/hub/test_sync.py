@@ -344,3 +344,19 @@ def test_a_backup_older_than_the_key_names_each_removal_that_it_cannot_check(ben
     bench.settle()
     details = [event.detail for event in bench.store.events.read(event_type=EventType.REFUSED)]
     assert details == ["front, which hands back a removal of 'ada'"]
+
+
+def test_a_slow_door_is_reminded_ever_less_often_until_it_pulls(bench):
+    bench.add("front")
+    bench.settle()
+    for person in ("ada", "bo"):
+        enrol(bench.store, person)
+        bench.hub.ledger.catch_up()
+        assert [second for second in range(12) if bench.desk.nudge(bench.now + second + second / 100)] == [
+            0,
+            1,
+            3,
+            7,
+            11,
+        ]
+        bench.settle()

@@ -128,7 +128,9 @@ def test_under_sudo_nothing_that_the_config_names_gets_roots_rights(machine, pal
         "password_file = '/etc/palmgate/backup-passphrase'\n"
     )
     assert "the bridge is not running" in machine.run("palmgate", "aim", "--seconds", "0", status=2)
-    for arguments in (["lock"], ["wiring"], ["run"], ["run", "--replay", palm.parent]):
+    machine.run("palmgate", "enroll", "ann", palm)
+    backup = ["backup", "/run/saved", "--passphrase-file", "/etc/palmgate/backup-passphrase"]
+    for arguments in (["lock"], ["wiring"], ["run"], ["run", "--replay", palm.parent], backup):
         assert "Permission denied" in machine.run("palmgate", *arguments, status=2)
     assert not machine.path(f"{STATE}/ran").exists()
 

@@ -3,6 +3,7 @@
 import logging
 import stat
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -10,6 +11,7 @@ from typing import BinaryIO
 from edge.core import limits
 from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import Stamp
+from edge.core.owner import as_owner
 from edge.core.state import StateFolder
 from edge.gallery.backup import archive
 from edge.gallery.backup.archive import PIECE_BYTES, File, Label, Piece
@@ -72,13 +74,17 @@ def _contents(
     if settings is not None:
         yield from (File(folder.config.name), Piece(settings.encode()))
     for name, path in files.items():
-        status = path.stat()
+        rights = as_owner if name.startswith(CONFIG_FILES) else nullcontext
+        with rights():
+            status = path.stat()
         if status.st_size > limits.BACKUP_FILE_BYTES:
             log.warning("Left %s out of the backup: it is larger than %s bytes.", path, f"{limits.BACKUP_FILE_BYTES:,}")
         elif name != folder.config.name or settings is None:
             is_secret = name == folder.key.name or name.startswith(CONFIG_FILES)
             yield File(name) if is_secret else File(name, stat.S_IMODE(status.st_mode) & 0o755)
-            with path.open("rb") as file:
+            with rights():
+                file = path.open("rb")
+            with file:
                 yield from _pieces(file)
 
 

@@ -8,8 +8,8 @@ from itertools import chain, islice
 import msgspec
 
 from edge.core.event import Event
+from edge.core.table import guarded
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _PIECE_ROWS = 1000
 
 
@@ -23,5 +23,4 @@ def event_table(events: Iterable[Event]) -> Iterator[str]:
 
 
 def _cell(value: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    return guarded(value) if isinstance(value, str) else value

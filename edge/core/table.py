@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +13,7 @@ from edge.core.errors import PalmgateError
 from edge.core.text import read_text
 
 _SEPARATORS = ",;\t|"
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")  # or text that would read back as a guarded one
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ def read_table(
     line = header_line + 1
     try:
         for padded in reader:
-            cells = [cell.strip() for cell in padded]
+            cells = [_unguarded(cell.strip()) for cell in padded]
             if any(cells[len(header) :]):
                 raise PalmgateError(
                     f"{path}, line {line}: more cells than the header has; quote any cell that holds {separator!r}"
@@ -62,6 +64,15 @@ def read_table(
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise PalmgateError(f"{path}, line {line}: {error}; check the row's quotes") from error
+
+
+def guarded(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula. `read_table` takes it off again."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

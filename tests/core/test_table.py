@@ -1,7 +1,7 @@
 import pytest
 
 from edge.core.errors import PalmgateError
-from edge.core.table import read_table
+from edge.core.table import guarded, read_table
 
 
 def read(tmp_path, text, encoding="utf-8"):
@@ -51,3 +51,10 @@ def test_an_unclear_table_names_the_cause(tmp_path, text, cause):
 def test_another_encoding_is_refused_and_not_guessed(tmp_path):
     with pytest.raises(PalmgateError, match="line 2: not UTF-8"):
         read(tmp_path, "person,path\nZoë,1\n", "cp1252")
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+44", "-1", "@home", "'=1+1", "''-", "'t Hart", "'007", "007"])
+def test_a_cell_guarded_for_a_spreadsheet_reads_back_as_it_was(tmp_path, text):
+    (tmp_path / "table.csv").write_text(f"person\n{guarded(text)}\n")
+    assert guarded(text)[0] not in "=+-@"
+    assert [row["person"] for row in read_table(tmp_path / "table.csv", ["person"])] == [text]

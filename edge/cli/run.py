@@ -43,7 +43,7 @@ def run(
     config: options.ConfigOption = None,
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
-    from edge.terminal.process import sole, stop_signal
+    from edge.terminal.process import private_files, sole, stop_signal
 
     with stop_signal() as stop:
         settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
@@ -52,7 +52,7 @@ def run(
         with as_owner():
             if files is not None or settings.door.exit_button is None:  # a damaged pairing must not stop the button
                 connection()
-            with sole("run", folder):
+            with sole("run", folder), private_files():
                 from edge.terminal.service import keep_door
                 from edge.terminal.terminal import open_terminal
 

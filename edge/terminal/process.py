@@ -4,6 +4,7 @@ import fcntl
 import os
 import pickle
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -31,12 +32,24 @@ def keep_scratch_memory() -> None:
 def sole(command: Literal["run", "bridge", "hub"], folder: StateFolder) -> Iterator[None]:
     """Keep a second such command off the folder. The kernel frees the lock however the process ends."""
     folder.make()
+    if folder.path.stat().st_mode & stat.S_IWOTH:
+        raise PalmgateError(f"any user could put their own camera or files in {folder.path}; run `chmod o-w` on it")
     with os.fdopen(os.open(folder.path / f"{command}.lock", os.O_RDONLY | os.O_CREAT, 0o600)) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise PalmgateError(f"another `palmgate {command}` is already using {folder.path}") from None
         yield
+
+
+@contextmanager
+def private_files() -> Iterator[None]:
+    """Whatever is made in the block is for this user alone, as under the service's UMask."""
+    earlier = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(earlier)
 
 
 @contextmanager

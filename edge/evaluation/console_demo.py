@@ -100,4 +100,4 @@ def _enrol(hub: Hub, number: int) -> str:
 
 def _run_hub(folder: StateFolder, url: str) -> None:
     with stop_signal() as stop, Hub.open(folder) as hub:
-        Server(hub, Broker.at(url, CONFIG.mqtt), CONFIG.log).run(stop)
+        Server(hub, Broker.at(url, CONFIG.mqtt), CONFIG.log, clock=partial(datetime.now, UTC)).run(stop)

@@ -109,7 +109,8 @@ class Trends:
 
     def _start_again(self, site: Site) -> None:
         self._site = site
-        self._seq = self._from = 0
+        self._seq: int = 0  # of the last event counted
+        self._from = 0  # the first day's start, in microseconds
         self._totals: dict[tuple[str, date], Day] = {}
         self._open_visits: dict[str, int] = {}  # by door, the time of its last unrecognised palm
         self._retries: Counter[str] = Counter()

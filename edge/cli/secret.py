@@ -11,9 +11,12 @@ from edge.core.text import read_text
 
 
 def ask_secret(what: str, file: Path | None, *, twice: bool) -> str:
-    """From the file that `--WHAT-file` named, or else from the keyboard."""
+    """From the file that `--WHAT-file` named, or else from the keyboard. Blanks at its end do not count."""
     if file is not None:
-        return read_text(file, limits.PASSWORD_BYTES).rstrip("\r\n")
+        secret = read_text(file, limits.PASSWORD_BYTES).rstrip()
+        if not secret.isprintable():
+            raise PalmgateError(f"{file}: a {what} is one line, with plain spaces and no control characters")
+        return secret
     if not sys.stdin.isatty():
         raise PalmgateError(f"there is no terminal at which to ask for the {what}; give --{what}-file FILE")
-    return str(typer.prompt(what.capitalize(), hide_input=True, confirmation_prompt=twice, err=True))
+    return str(typer.prompt(what.capitalize(), hide_input=True, confirmation_prompt=twice, err=True)).rstrip()

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
@@ -78,6 +79,7 @@ class Config(Section, frozen=True):
     osdp: OsdpSettings | None = None
 
     def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "terminal", unicodedata.normalize("NFC", self.terminal))
         if not TERMINAL_NAME.fullmatch(self.terminal):
             raise ValueError(
                 f"`terminal` takes 1 to {limits.TERMINAL_NAME_CHARACTERS} letters, digits, dots, dashes or underscores"

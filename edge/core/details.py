@@ -1,6 +1,7 @@
 """A person's name, card, consent and rules as text: one spelling for options, table cells and listings."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
@@ -87,7 +88,7 @@ def _doors(text: str) -> tuple[str, ...] | None:
         return None
     if folded(text) == "none":
         return ()
-    doors = sorted({door.strip() for door in re.split(r"[,;|/\n]", text)} - {""})
+    doors = sorted({door.strip() for door in re.split(r"[,;|/\n]", unicodedata.normalize("NFC", text))} - {""})
     if not 0 < len(doors) <= limits.DOORS_A_PERSON or not all(map(TERMINAL_NAME.fullmatch, doors)):
         raise PalmgateError(f"{text!r} is not `all`, `none`, or up to {limits.DOORS_A_PERSON:,} names with commas")
     return tuple(doors)

@@ -5,6 +5,7 @@ import pytest
 
 from edge.core import limits
 from edge.core.config import load_config
+from edge.core.details import parse_detail
 from edge.core.errors import PalmgateError
 
 MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
@@ -19,6 +20,12 @@ def load(tmp_path, data):
 def test_no_file_gives_the_defaults():
     config = load_config(None)
     assert (config.terminal, config.false_accept_rate) == ("door", 1e-5)
+
+
+def test_a_decomposed_accent_names_the_same_door(tmp_path):
+    name = "entre\N{COMBINING ACUTE ACCENT}e"
+    assert load(tmp_path, f'terminal = "{name}"'.encode()).terminal == "entrée"
+    assert parse_detail("doors", name) == ("entrée",)
 
 
 def test_a_file_from_a_windows_editor_is_read(tmp_path):

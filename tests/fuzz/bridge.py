@@ -1,4 +1,4 @@
-"""The bridge's protocol, both ways. A frame that gets through goes on to the locator, and must hold no palm."""
+"""The bridge's protocol, both ways. A frame that gets through goes on to a verdict, and must be denied."""
 
 import io
 import warnings
@@ -6,11 +6,20 @@ import warnings
 import numpy as np
 
 from edge.core.errors import Refusal
+from edge.core.person import Person
+from edge.core.state import StateFolder
+from edge.gallery.gallery import Gallery
+from edge.gallery.packing import pack
 from edge.recognition.capture import acquire
+from edge.recognition.cascade import identify
+from edge.recognition.probe import Probe
 from firmware_bridge import limits, protocol
-from firmware_bridge.frame import Frame, Geometry
+from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.source import BadFile, BridgeError, CameraFault, EndOfReplay
 from tests.fuzz import mutate
+from tests.hands import capture
+from tests.hub.bench import opened
+from tests.recognition.rois import RATE
 
 _INFO = protocol.PREFIX.size + protocol.COUNTS.size
 _LARGEST = 4 * limits.MAX_PIXELS
@@ -18,6 +27,10 @@ _LARGEST = 4 * limits.MAX_PIXELS
 
 class Target:
     def __init__(self, folder):
+        self._gallery = Gallery(opened(StateFolder(folder / "state")))
+        self._gallery.store.people.put(Person("ada"))
+        for modality in Modality:
+            self._gallery.store.palms.add("ada", pack([Probe(capture(1, 0, modality), None).template()]))
         slope = np.add.outer(np.arange(40), np.arange(48))
         pinhole, grid = Geometry(0.1, None, 600.0, (24.0, 20.0)), Geometry(1.0, 0.5)
         pictures = [(slope.astype("u1"), None), (slope.astype("u2"), None), (np.dstack([slope] * 3).astype("u1"), None)]
@@ -46,11 +59,11 @@ class Target:
             return "read"
         try:
             with warnings.catch_warnings(action="ignore"):  # numpy's, of depths that overflow and count as no reading
-                acquire(reply)
+                verdict = identify(acquire(reply), self._gallery, RATE)
         except Refusal:
             return "no palm"
-        assert reply.is_roi, "a slope passed for a hand"
-        return "read"
+        assert verdict.person is None, "a slope was accepted"
+        return "denied"
 
     def _input(self, chance):
         match chance.randrange(6):

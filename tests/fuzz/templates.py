@@ -18,9 +18,9 @@ from firmware_bridge.frame import Modality
 from tests.fuzz import mutate
 from tests.hands import capture
 from tests.hub.bench import opened
+from tests.recognition.rois import RATE
 
 OWNER, NEIGHBOUR, STRANGER = 1, 2, 3
-RATE = 1e-5
 
 
 class Target:

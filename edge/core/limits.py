@@ -4,6 +4,7 @@ CONFIG_BYTES = 64_000
 TERMINAL_NAME_CHARACTERS = 64
 
 TABLE_BYTES = 64_000_000
+TABLE_CELL_CHARACTERS = 131_072  # the csv module's own
 TABLE_TITLE_LINES = 20  # lines that may stand above a table's header
 
 PERSON_ID_CHARACTERS = 128
@@ -15,6 +16,9 @@ DETAIL_CHARACTERS = 16_000  # of one rule as text
 HOLIDAYS = 2000
 SAMPLES_A_PALM = 10
 ATTEMPTS_A_PRESENTATION = 5
+SLOWDOWN_FIRST_SECONDS = 2.0
+SLOWDOWN_LONGEST_SECONDS = 30.0
+SLOWDOWN_QUIET_SECONDS = 60.0  # without a denial, after which the count starts again
 YEARS = range(1900, 3000)  # of a time in a message or a backup
 
 STORE_WAIT_SECONDS = 5.0  # for another process's write to end
@@ -56,6 +60,12 @@ SESSION_IDLE_SECONDS = 3600.0
 SESSION_SECONDS = 12 * 3600.0
 GUESSES_AN_ADDRESS = 5  # wrong passwords before a wait
 GUESSES_AN_OPERATOR = 20
+GUESS_WAIT_SECONDS = 2.0  # the first
+ADDRESS_WAIT_SECONDS = 900.0  # at the longest
+OPERATOR_WAIT_SECONDS = 60.0  # short, since anyone can bring it on an operator
+GUESS_MEMORY_SECONDS = 3600.0  # after the last wait
+GUESSERS = 10_000  # addresses remembered, and as many names
+SEARCH_WORDS = 6  # each is one pass over the index
 
 TOPIC_PREFIX_CHARACTERS = 128
 PASSWORD_BYTES = 4096

@@ -79,7 +79,7 @@ def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> t
     """The header's line number, separator and column names. It leaves `lines` just below the header."""
     for number, line in enumerate(islice(lines, limits.TABLE_TITLE_LINES + 1), start=1):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([line[: limits.TABLE_CELL_CHARACTERS]], delimiter=separator, skipinitialspace=True))
             header = _column_names(cells)
             if set(required) <= set(header):
                 return number, separator, header

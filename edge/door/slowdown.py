@@ -1,14 +1,12 @@
 """Makes guessing slow. Times are monotonic seconds, passed in.
 
-Invariant: no wait is longer than `LONGEST_SECONDS`, and a hand shown during one does not lengthen it. So nobody can
+Invariant: no wait is longer than its limit, and a hand shown during one does not lengthen it. So nobody can
 keep the members out without staying at the camera.
 """
 
 import math
 
-FIRST_SECONDS = 2.0
-LONGEST_SECONDS = 30.0
-QUIET_SECONDS = 60.0  # without a denial, after which the count starts again
+from edge.core import limits
 
 
 class Slowdown:
@@ -21,11 +19,11 @@ class Slowdown:
         self._last_denial = -math.inf
 
     def denied(self, now: float) -> None:
-        if now - self._last_denial >= QUIET_SECONDS:
+        if now - self._last_denial >= limits.SLOWDOWN_QUIET_SECONDS:
             self.accepted()
         self._denials, self._last_denial = self._denials + 1, now
         if self._denials >= self._after:
-            self._wait = min(2 * self._wait or FIRST_SECONDS, LONGEST_SECONDS)
+            self._wait = min(2 * self._wait or limits.SLOWDOWN_FIRST_SECONDS, limits.SLOWDOWN_LONGEST_SECONDS)
 
     def accepted(self) -> None:
         self._denials, self._wait = 0, 0.0
@@ -34,4 +32,4 @@ class Slowdown:
         return now < self._last_denial + self._wait
 
     def is_alarmed(self, now: float) -> bool:
-        return self._wait > 0 and now - self._last_denial < QUIET_SECONDS
+        return self._wait > 0 and now - self._last_denial < limits.SLOWDOWN_QUIET_SECONDS

@@ -5,12 +5,11 @@ import unicodedata
 from bisect import bisect_left, insort
 from dataclasses import dataclass
 
+from edge.core import limits
 from edge.core.dates import folded
 from edge.core.person import Person
 from edge.gallery.people import Member
 from edge.gallery.store import Store
-
-MOST_WORDS = 6  # of a search; each is one pass over the index
 
 _END = "\0"  # of a field in a line. No id or name holds it
 
@@ -35,7 +34,7 @@ class Directory:
         self.refresh(store)
         with self._lock:
             lines = self._lines
-            for word in sorted(set(_plain(text).split()), key=len, reverse=True)[:MOST_WORDS]:
+            for word in sorted(set(_plain(text).split()), key=len, reverse=True)[: limits.SEARCH_WORDS]:
                 lines = [line for line in lines if word in line]
             total, ids = len(lines), [line.rpartition(_END)[2] for line in lines[start : start + count]]
         return Found(total, list(filter(None, map(store.people.member, ids))))

@@ -17,9 +17,6 @@ from edge.hub.console.importing import Preview
 from edge.hub.console.throttle import Throttle
 from edge.hub.identity import record
 
-ADDRESS_WAIT_SECONDS = 900.0  # at the longest
-OPERATOR_WAIT_SECONDS = 60.0  # short, since anyone can bring it on an operator
-
 Tone = Literal["good", "warn", "bad"]
 
 
@@ -50,8 +47,8 @@ class Sessions:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._sessions: dict[str, Session] = {}
-        self._addresses = Throttle(limits.GUESSES_AN_ADDRESS, ADDRESS_WAIT_SECONDS)
-        self._names = Throttle(limits.GUESSES_AN_OPERATOR, OPERATOR_WAIT_SECONDS)
+        self._addresses = Throttle(limits.GUESSES_AN_ADDRESS, limits.ADDRESS_WAIT_SECONDS)
+        self._names = Throttle(limits.GUESSES_AN_OPERATOR, limits.OPERATOR_WAIT_SECONDS)
 
     def check_password(self, store: Store, name: str, password: str, address: str) -> bytes:
         """Returns the stored hash. A guess is counted before it is checked, so many at once gain nothing."""

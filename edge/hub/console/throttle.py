@@ -1,8 +1,6 @@
 """Makes guessing a password slow. Times are monotonic seconds, passed in."""
 
-FIRST_SECONDS = 2.0
-FORGET_SECONDS = 3600.0  # after the last wait
-MOST_KEYS = 10_000
+from edge.core import limits
 
 
 class Throttle:
@@ -18,12 +16,12 @@ class Throttle:
 
     def count(self, key: str, now: float) -> None:
         guesses, wait, end = self._guesses.pop(key, (0, 0.0, now))
-        if now - end > FORGET_SECONDS:
+        if now - end > limits.GUESS_MEMORY_SECONDS:
             guesses, wait = 0, 0.0
         if guesses + 1 >= self._free:
-            wait = min(2 * wait or FIRST_SECONDS, self._longest)
+            wait = min(2 * wait or limits.GUESS_WAIT_SECONDS, self._longest)
         self._guesses[key] = guesses + 1, wait, now + wait
-        if len(self._guesses) > MOST_KEYS:
+        if len(self._guesses) > limits.GUESSERS:
             del self._guesses[next(iter(self._guesses))]
 
     def forgive(self, key: str) -> None:

@@ -1,7 +1,7 @@
 """The two measurements behind the threshold and the scan, on a set of real palms.
 
-    python -m edge.evaluation.strangers tail SET     how rarely a stranger reaches each score against one palm
-    python -m edge.evaluation.strangers crowd SET    how many members are lost as the gallery grows
+python -m edge.evaluation.strangers tail SET     how rarely a stranger reaches each score against one palm
+python -m edge.evaluation.strangers crowd SET    how many members are lost as the gallery grows
 """
 
 import json
@@ -27,7 +27,7 @@ from edge.evaluation.sets import Sample, read_set
 from edge.gallery.gallery import Gallery
 from edge.gallery.store import Store
 from edge.recognition import scan
-from edge.recognition.arrays import ROI_SIZE
+from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.cascade import identify
 from edge.recognition.probe import Probe, View
@@ -90,7 +90,7 @@ def _distractors(captures: Sequence[Capture]) -> Iterator[Template]:
     while True:
         halves = []
         for index in random.integers(len(captures), size=2):
-            move = cv2.getRotationMatrix2D((ROI_SIZE / 2, ROI_SIZE / 2), random.uniform(-_TURN, _TURN), 1)
+            move: Array = cv2.getRotationMatrix2D((ROI_SIZE / 2, ROI_SIZE / 2), random.uniform(-_TURN, _TURN), 1)
             move[:, 2] += random.uniform(-_SHIFT, _SHIFT, 2)
             mirrored = cv2.flip(captures[index].relief.roi.values, 1)
             halves.append(cv2.warpAffine(mirrored, move, mirrored.shape, borderMode=cv2.BORDER_REFLECT))

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,7 +15,7 @@ from edge.cli.options import EXIT_REFUSED, Inputs, config_file
 from edge.cli.printing import counted, note, progress, say
 from edge.core import limits
 from edge.core.config import Config, load_config
-from edge.core.errors import PalmgateError
+from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import Event, EventType
 from edge.core.owner import as_owner
 from edge.core.reasons import Reason
@@ -43,7 +44,7 @@ def run(
     config: options.ConfigOption = None,
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
-    from edge.terminal.process import private_files, sole, stop_signal
+    from edge.terminal.process import private_files, stop_signal
 
     with stop_signal() as stop:
         settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
@@ -52,18 +53,34 @@ def run(
         with as_owner():
             if files is not None or settings.door.exit_button is None:  # a damaged pairing must not stop the button
                 connection()
-            with sole("run", folder), private_files():
+            with ExitStack() as held, private_files():
+                is_sole = _hold(held, folder, may_wait=files is None and settings.door.exit_button is not None)
                 from edge.terminal.service import keep_door
                 from edge.terminal.terminal import open_terminal
 
+                def opener() -> "AbstractContextManager[Terminal]":
+                    nonlocal is_sole
+                    is_sole = is_sole or _hold(held, folder, may_wait=False)
+                    return open_terminal(folder, *connection(), selftest=partial(_selftest, folder, config))
+
                 if files is None:
-                    selftest = partial(_selftest, folder, config)
-                    keep_door(
-                        folder, settings, lambda: open_terminal(folder, *connection(), selftest=selftest), _print, stop
-                    )
+                    keep_door(folder, settings, opener, _print, stop)
                 else:
                     with open_terminal(folder, *connection(), replay=True) as terminal:
                         _replay(terminal, folder, files, stop)
+
+
+def _hold(held: ExitStack, folder: StateFolder, *, may_wait: bool) -> bool:
+    """Take the folder for this daemon alone. A card that cannot make the lock must not stop the exit button."""
+    from edge.terminal.process import sole
+
+    try:
+        held.enter_context(sole("run", folder))
+    except OSError as error:
+        if may_wait:
+            return False
+        raise StoreFault(Reason.STORE_UNUSABLE, str(error)) from error
+    return True
 
 
 def _connection(folder: StateFolder, settings: Config, url: str | None) -> "tuple[Config, Broker | None]":

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from edge.core.errors import StoreFault
+from edge.core.reasons import Reason
 from edge.gallery.database import PAGE_ROWS
 from edge.gallery.packing import pack
 from edge.gallery.scan_index import ScanIndex
@@ -111,12 +112,16 @@ class Gallery:
     def _load(self) -> None:
         self._indexes.clear()
         self.damaged = set(filter(self.store.people.owner, self.damaged))
-        after = 0
+        after = loaded = 0
+        revision = self.store.revision()
         while rows := self._database.run(
             "SELECT id, person, modality, vector FROM palms WHERE id > ? ORDER BY id LIMIT ?", after, PAGE_ROWS
         ):
             self._index(rows)
-            after = rows[-1][0]
+            after, loaded = rows[-1][0], loaded + len(rows)
+        listed = self._database.value("SELECT count(*) FROM palms INDEXED BY palms_by_person WHERE person >= ''")
+        if loaded < listed and revision == self.store.revision():  # a damaged page can read as a shorter one
+            raise StoreFault(Reason.STORE_DAMAGED, f"only {loaded} of {listed} palms are in {self._database.path}")
 
     def _index(self, rows: Sequence[Any]) -> None:
         vectors: dict[str, dict[int, bytes]] = defaultdict(dict)

@@ -1,5 +1,6 @@
 """From a matched palm to an accept or a denial, by the store as it stands now."""
 
+from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType, Stamp
 from edge.core.reasons import Reason
 from edge.core.rules import Site
@@ -10,8 +11,10 @@ from edge.gallery.store import Store
 def judge(store: Store, stamp: Stamp, person: str, palm: int) -> Reason:
     """MATCH, or why the door would stay locked. It changes nothing."""
     record = store.people.get(person)
-    if record is None or store.people.owner(palm) != person:
+    if store.people.owner(palm) != person:
         return Reason.UNKNOWN_PALM
+    if record is None:
+        raise StoreFault(Reason.STORE_DAMAGED, f"{person} has a palm but no record")
     return access.decide(
         record.rules,
         store.site.get() if record.rules.needs_time else Site(),

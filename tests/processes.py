@@ -12,12 +12,12 @@ PALMGATE = Path(sys.executable).with_name("palmgate")
 class Process:
     """A running command, whose output is kept in files."""
 
-    def __init__(self, arguments, folder, **options):
+    def __init__(self, arguments, folder, program=(PALMGATE,), **options):
         folder.mkdir()
         self._out, self._err = folder / "out", folder / "err"
         with self._out.open("w") as out, self._err.open("w") as err:
             options = {"stdin": subprocess.DEVNULL} | options
-            self.popen = subprocess.Popen([PALMGATE, *map(str, arguments)], stdout=out, stderr=err, **options)
+            self.popen = subprocess.Popen([*program, *map(str, arguments)], stdout=out, stderr=err, **options)
 
     @property
     def out(self):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from edge.cli.printing import note
 from edge.core.config import Config
+from edge.core.details import unknown_doors
 from edge.core.person import Person
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
@@ -39,5 +40,5 @@ def warn_about_rules(people: Iterable[Person], store: Store, folder: StateFolder
             )
     if store.is_hub() and any(each.needs_time for each in rules):
         warn_about_hub_clock(folder, config)
-    if unknown := sorted({door for each in rules for door in each.doors or ()} - doors.keys()):
-        note(f"Warning: no door here is named {', '.join(unknown)}. The doors are: {', '.join(doors) or 'none yet'}.")
+    if warning := unknown_doors(rules, doors):
+        note(f"Warning: {warning}")

@@ -12,6 +12,7 @@ from edge.core.errors import StoreFault
 from edge.core.state import StateFolder
 from edge.gallery.store import Store
 from edge.hub.console.accounts import has_accounts
+from edge.terminal.clock import Clock
 from edge.terminal.process import child, stop_signal
 
 NOT_INSTALLED = "the console needs the `hub` extra: install palmgate[hub]"
@@ -68,6 +69,11 @@ def _serve(folder: StateFolder, config: Config) -> None:
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
-    with stop_signal() as stop, Console.open(folder, config) as console, serving(console) as address:
+    clock = Clock(config, folder, read_only=True)
+    with (
+        stop_signal() as stop,
+        Console.open(folder, config, lambda: clock.stamp().clock_trusted) as console,
+        serving(console) as address,
+    ):
         log.info("The console is at %s", address)
         stop.wait()

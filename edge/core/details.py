@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -50,6 +50,13 @@ def amended(person: Person, changes: Changes) -> Person:
 def check_dates(rules: Rules) -> None:
     if rules.valid_from and rules.valid_until and rules.valid_from > rules.valid_until:
         raise PalmgateError(f"valid_from, {rules.valid_from}, is after valid_until, {rules.valid_until}")
+
+
+def unknown_doors(rules: Iterable[Rules], doors: Collection[str]) -> str | None:
+    """A warning, since a misspelt door keeps its people out."""
+    unknown = sorted({door for each in rules for door in each.doors or ()}.difference(doors))
+    known = ", ".join(doors) or "none yet"
+    return f"no door here is named {', '.join(unknown)}. The doors are: {known}." if unknown else None
 
 
 def details(person: Person) -> dict[str, Any]:

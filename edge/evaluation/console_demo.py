@@ -81,7 +81,7 @@ def simulated_site() -> Iterator[Entrance]:
             pair(state, pairing)
             stack.enter_context(serving(state.bridge_socket, hands.cameras[door]))
             stack.enter_context(child(partial(run_daemon, state, pairing.applied_to(CONFIG), url)))
-        console = stack.enter_context(Console.open(folder, CONFIG, hands))
+        console = stack.enter_context(Console.open(folder, CONFIG, stage=hands))
         yield Entrance(stack.enter_context(app.serving(console)), OPERATOR, password)
 
 

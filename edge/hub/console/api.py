@@ -85,7 +85,7 @@ def import_people(
     done = preview.amendments if dry_run else list(roll.amend(visit.store, preview.amendments, visit.by))
     rows = [types.ImportedRow(each.after.id, each.outcome, each.problems) for each in done]
     has_changed = preview.totals["changed"] and not dry_run
-    return answer(types.Imported(rows, preview.warning, visit.unsigned(None) if has_changed else []))
+    return answer(types.Imported(rows, preview.warnings, visit.unsigned(None) if has_changed else []))
 
 
 @router.post("/enrolments", responses=giving(Enrolment))

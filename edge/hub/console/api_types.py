@@ -22,7 +22,7 @@ _schemas: dict[str, Any] = {}
 class Body(BaseModel):
     """A misspelt field must not drop a restriction unnoticed."""
 
-    model_config = ConfigDict(extra="forbid", str_min_length=0)
+    model_config = ConfigDict(extra="forbid", str_min_length=0)  # any length rule also refuses lone surrogates
 
 
 class Changes(Body):
@@ -103,7 +103,7 @@ class ImportedRow:
 @dataclass(frozen=True, slots=True)
 class Imported:
     rows: list[ImportedRow]
-    warning: str | None
+    warnings: list[str]
     unsigned: list[str]
 
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Protocol, Self
@@ -37,7 +37,8 @@ class Stage(Protocol):
 
 
 class Console:
-    def __init__(self, hub: Hub, config: Config, stage: Stage | None) -> None:
+    def __init__(self, hub: Hub, config: Config, has_time: Callable[[], bool], stage: Stage | None) -> None:
+        self.has_time = has_time  # whether the hub's clock is trusted
         self.folder = hub.folder
         self.settings = config.console
         self.stage = stage
@@ -49,11 +50,17 @@ class Console:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: StateFolder, config: Config, stage: Stage | None = None) -> Iterator[Self]:
+    def open(
+        cls,
+        folder: StateFolder,
+        config: Config,
+        has_time: Callable[[], bool] = lambda: True,
+        stage: Stage | None = None,
+    ) -> Iterator[Self]:
         """It reads the people and the recent log first, and then keeps up, so that no page has much to catch up."""
         stop = threading.Event()
         with Hub.open(folder) as hub, Store(folder, read_only=True) as store:
-            console = cls(hub, config, stage)
+            console = cls(hub, config, has_time, stage)
             console._catch_up(store)
             follower = threading.Thread(target=console._follow, args=(store, stop), name="follower", daemon=True)
             follower.start()

@@ -50,7 +50,10 @@ class Enrolments:
         ended = [each.id for each in list(self._all.values()) if each.state != "running"]
         for old in ended[:-REMEMBERED]:
             self._all.pop(old, None)
-        command = hub.enrol(door, Request(Person(person.id), replace), by)
+        with hub.store.database.transaction():
+            if hub.store.people.member(person.id) is None:  # confirming would add them again, with no rules
+                raise PalmgateError("they have just been removed")
+            command = hub.enrol(door, Request(Person(person.id), replace), by)
         enrolment = self._all[command] = Enrolment(command, person.id, door)
         threading.Thread(target=self._follow, args=(enrolment, by), name="enrolment", daemon=True).start()
         return enrolment

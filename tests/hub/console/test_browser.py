@@ -122,4 +122,15 @@ def test_the_demo_serves_two_doors_that_decide_and_leaves_nothing_behind(spawn, 
         before = client.get(accepts).text
         client.post("/demo", data={"csrf": csrf[1], "hand": "Member 8's hand", "door": "front"})
         eventually(lambda: client.get(accepts).text != before, 60)
+
+        made = client.post("/account/tokens", data={"csrf": csrf[1], "name": "payroll"})
+        client.headers["Authorization"] = "Bearer " + re.search(r"palmgate_[\w-]+", made.text)[0]
+        client.post("/api/doors/lab/lockdown")
+        eventually(lambda: client.get("/api/doors").json()[1]["lockdown"], 60)
+        answers = [client.post(f"/api/doors/lab/{order}") for order in ("unlock", "release", "unlock", "selftest")]
+        assert [answer.status_code for answer in answers] == [409, 200, 200, 200]
+        assert answers[-1].json()["checks"]
+        assert [door["terminal"] for door in client.get("/api/trends").json()["doors"]] == ["lab", "front"]
+        (unlock,) = client.get("/api/events?event_type=change&reason=ordered&count=1").json()["events"]
+        assert unlock["detail"] == "unlock at lab, by payroll (API)"
     assert (demo.stop(), list(scratch.iterdir())) == (0, [])

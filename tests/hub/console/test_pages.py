@@ -76,9 +76,10 @@ def test_an_old_form_undoes_no_restriction_and_brings_nobody_back(web, hub):
 
 
 def test_an_import_shows_each_problem_and_changes_nothing_until_asked(web, hub):
-    table = "Person;Name;Valid until;Dors\r\n007;Zoë;31/03/2027;\r\nb;<b>;soon;\r\n".encode("utf-8-sig")
+    table = "Person;Name;Valid until;Dors;Doors\r\n007;Zoë;31/03/2027;;lba\r\nb;<b>;soon;\r\n".encode("utf-8-sig")
     page = html.unescape(web.post("/import", files={"table": ("t.csv", table)}, order="").text)
     assert ("Line 3: 'soon' is not a date" in page, "Ignored columns: dors" in page) == (True, True)
+    assert "No door here is named lba" in page
     rows = web.api.post("/api/imports?dry_run=true", files={"table": table}).json()["rows"]
     assert ([row["outcome"] for row in rows], hub.store.people.count()) == (["refused", "added"], 0)
     assert web.post("/import/preview", id="another").status_code == 400

@@ -21,7 +21,7 @@ router = pages()
 @router.get("/")
 @router.get("/doors")
 def doors(visit: Visiting) -> Response:
-    return page(visit, "doors", doors=door_reports(visit.hub))
+    return page(visit, "doors", doors=door_reports(visit.hub), has_time=visit.console.has_time())
 
 
 @router.post("/doors/unlock")

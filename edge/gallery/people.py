@@ -30,7 +30,8 @@ class People:
         self._cipher = cipher
 
     def count(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM people"))
+        """From a tally that triggers keep, since counting would read every record."""
+        return int(self._database.value("SELECT value FROM meta WHERE key = 'people'"))
 
     def get(self, person: str) -> Person | None:
         record = self._database.value("SELECT record FROM people WHERE id = ?", person)

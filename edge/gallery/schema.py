@@ -17,6 +17,11 @@ MIGRATIONS: list[tuple[str, ...]] = [
             valid_until TEXT,
             expired INTEGER NOT NULL DEFAULT 0) STRICT, WITHOUT ROWID""",
         "CREATE INDEX people_to_expire ON people (valid_until) WHERE valid_until IS NOT NULL AND NOT expired",
+        "INSERT INTO meta VALUES ('people', 0)",
+        """CREATE TRIGGER people_counted_in AFTER INSERT ON people
+            BEGIN UPDATE meta SET value = value + 1 WHERE key = 'people'; END""",
+        """CREATE TRIGGER people_counted_out AFTER DELETE ON people
+            BEGIN UPDATE meta SET value = value - 1 WHERE key = 'people'; END""",
         "CREATE TABLE blocked (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
         """CREATE TABLE palms (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

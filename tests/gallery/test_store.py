@@ -144,3 +144,18 @@ def test_everyone_is_listed_across_pages(store):
         for person in ids:
             store.people.put(Person(person))
     assert [member.person.id for member in store.people.members()] == ids
+
+
+def test_count_of_people_follows_changes_and_rollbacks(closed):
+    def add_and_fail():
+        with store.database.transaction():
+            store.people.put(Person("cy"))
+            raise ZeroDivisionError
+
+    with Store.open(closed) as store:
+        for person in (ZOE, Person("ada"), Person("bob"), Person("ada", "Ada")):
+            store.people.put(person)
+        assert [store.people.remove("bob"), store.people.remove("bob")] == [True, False]
+        with pytest.raises(ZeroDivisionError):
+            add_and_fail()
+        assert store.people.count() == len(list(store.people.members())) == 2

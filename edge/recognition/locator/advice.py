@@ -1,5 +1,7 @@
 """What to tell someone in whose frame no RoI could be placed."""
 
+from itertools import combinations
+
 import cv2
 import numpy as np
 
@@ -14,6 +16,7 @@ FINGERTIPS = 2.0  # radii from the centre
 STUBS = 1.7  # radii: a shape that stands free and is rounder than this has no fingers
 MITTEN = 11.0  # square radii: the most that closed fingers, palm and wrist cover in a close-up
 MOST_GAPS = 6  # anything more ragged is clutter
+OPPOSED, ALONGSIDE = -0.5, 0.7  # cosines between the directions of two gaps
 
 
 def advise(closeup: Closeup) -> Reason:
@@ -21,14 +24,15 @@ def advise(closeup: Closeup) -> Reason:
     if closeup.silhouette.backdrop is Backdrop.CLUTTERED:
         return Reason.NO_HAND
     solid = cv2.fillPoly(np.zeros_like(closeup.mask), [largest_outline(closeup.mask)], 255)  # a hole is no gap
-    gaps = sum(valley.depth > SLIT for valley in find_valleys(solid, closeup.centre))
+    directions = [valley.direction for valley in find_valleys(solid, closeup.centre) if valley.depth > SLIT]
+    gaps = len(directions)
     size = closeup.disc.radius / min(closeup.silhouette.mask.shape)
     cut_off = np.minimum(closeup.centre, closeup.mask.shape[::-1] - closeup.centre).min() < 1.1 * RADIUS
     rows, columns = np.nonzero(closeup.mask)
     length = np.hypot(columns - closeup.centre[0], rows - closeup.centre[1]).max() / RADIUS
     mitten = not cut_off and size > FAR and length > FINGERTIPS and len(rows) < MITTEN * RADIUS**2
     fingered = (cut_off or length > STUBS) and gaps >= (1 if size > FAR else 2)
-    if gaps > MOST_GAPS or not (mitten or fingered):
+    if gaps > MOST_GAPS or _is_neck(directions) or not (mitten or fingered):
         return Reason.NO_HAND
     if np.median(closeup.picture[rows, columns]) < DARK:
         return Reason.TOO_DARK
@@ -37,3 +41,9 @@ def advise(closeup: Closeup) -> Reason:
     if size < FAR:
         return Reason.TOO_FAR
     return Reason.NO_PALM if cut_off or gaps > 2 else Reason.SPREAD_FINGERS
+
+
+def _is_neck(directions: list[complex]) -> bool:
+    """Gaps that face away from each other, with no two side by side as between fingers: a person, or a bottle."""
+    cosines = [(one / other).real for one, other in combinations(directions, 2)]
+    return bool(cosines) and min(cosines) < OPPOSED and max(cosines) < ALONGSIDE

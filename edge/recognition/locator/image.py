@@ -15,11 +15,12 @@ from edge.core.errors import Refusal
 from edge.core.reasons import Reason
 from edge.recognition.arrays import Array, Mask
 from edge.recognition.hand import Hand
-from edge.recognition.locator.backdrop import candidates
+from edge.recognition.locator.advice import DARK
+from edge.recognition.locator.backdrop import MIN_CONTRAST, candidates
 from edge.recognition.locator.learned import find_tracing
 from edge.recognition.locator.placement import place_on_image
 from edge.recognition.locator.search import MAX_PLACEMENTS, SURE, Sighting, search
-from edge.recognition.locator.silhouette import Backdrop, shrink
+from edge.recognition.locator.silhouette import Backdrop, shrink, sketch_step
 from edge.recognition.locator.tracing import Pose, trace
 
 MAX_CANDIDATES = 4  # silhouettes and discs: the networks are quicker than the rest would be, and surer
@@ -59,9 +60,11 @@ def find_in_image(pixels: Array, step: int) -> Hand:
 def _locate(picture: Array) -> _Located:
     try:
         sightings = search(islice(candidates(picture), MAX_CANDIDATES))
-    except Refusal:
+    except Refusal as refusal:
         if traced := _by_networks(picture, []):
             return traced
+        if refusal.reason is Reason.NO_HAND and _is_hand_in_the_dark(picture):
+            raise Refusal(Reason.TOO_DARK) from None
         raise
     best, poses = sightings[0], [Pose.of(sighting.valleys) for sighting in sightings]
     backdrop = best.closeup.silhouette.backdrop
@@ -93,6 +96,13 @@ def _by_networks(picture: Array, others: list[Pose]) -> _Located | None:
     second = [pose for pose in others if first.distance(pose) < SAME_HAND][:1]
     resized = [Pose(first.middle, first.span * factor) for factor in RESIZINGS]
     return _Located(_distinct([first, *second, *resized]), tracing.skin(picture.shape), tracing.outline())
+
+
+def _is_hand_in_the_dark(picture: Array) -> bool:
+    """Whether the networks see a hand once a nearly black picture is brightened."""
+    if picture.max() >= DARK or np.ptp(shrink(picture, sketch_step(picture.shape))) < MIN_CONTRAST:
+        return False
+    return _by_networks(cv2.convertScaleAbs(picture, alpha=255 / int(picture.max())), []) is not None
 
 
 def _distinct(poses: Iterable[Pose]) -> list[Pose]:

@@ -74,6 +74,13 @@ def test_clutter_alone_has_no_hand(seed):
     assert raised.value.reason is Reason.NO_HAND
 
 
+@pytest.mark.parametrize(("pixels", "reason"), [(photo(0) // 26, Reason.TOO_DARK), (clutter(0) // 26, Reason.NO_HAND)])
+def test_nearly_black_frame_draws_advice_only_if_it_has_a_hand(pixels, reason):
+    with pytest.raises(Refusal) as raised:
+        find_hand(Frame(pixels))
+    assert raised.value.reason is reason
+
+
 def test_hand_before_a_plain_backdrop_runs_no_network(runs):
     for seed in range(3):
         find_hand(Frame(photo(seed)))

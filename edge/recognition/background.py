@@ -1,19 +1,22 @@
 """What a fixed camera sees when nobody is there, so that an empty scene needs no search for a hand.
 
-Invariant: a scene is learned only after the locators have found no hand in it, frame after frame, for
-`SETTLING_SECONDS`. So a hand that waits, or is in view from the start, never becomes background.
+Invariant: a scene is learned only while it is still and, frame after frame, shows no hand for `SETTLING_SECONDS` or no
+usable palm for `SCENERY_SECONDS`. So a palm that waits, or is in view from the start, never becomes background.
 Times are monotonic seconds, passed in.
 """
 
 import math
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
+from edge.core.reasons import Reason
 from edge.recognition.arrays import Floats
 from firmware_bridge.frame import Frame
 
 SETTLING_SECONDS = 0.6  # longer than the door takes to decide that a hand has left
+SCENERY_SECONDS = 6.0  # for an object that draws advice: longer than the door waits for a usable frame
 FOLLOWING_SECONDS = 10.0  # the time constant with which it follows the light
 CELLS = (32, 24)
 CHANGE = 0.06  # of a cell's logarithm: 6% of its brightness, or 1.5% of its distance
@@ -22,11 +25,23 @@ BLACK = 16  # grey levels added before the logarithm, so that noise in the dark 
 DEPTH_GAIN = 4
 
 
+@dataclass(slots=True)
+class _Still:
+    """A scene that has not changed, nor shown a usable palm, since some time."""
+
+    cells: Floats
+    since: float
+    handless_since: float
+    advice: set[Reason] = field(default_factory=set)
+
+
 class Background:
     def __init__(self) -> None:
         self._empty: Floats | None = None
         self._followed = -math.inf  # when it last matched
-        self._candidate: tuple[Floats, float] | None = None  # a still scene with no hand, and since when
+        self._advice: set[Reason] = set()  # what the empty scene drew
+        self._is_visited = False  # a palm has been seen since it last matched, so advice is about that palm
+        self._candidate: _Still | None = None
 
     def is_all_of(self, frame: Frame, now: float) -> bool:
         """Whether the frame shows only the empty scene. If not, search it, and tell `learn` what was found."""
@@ -35,18 +50,26 @@ class Background:
             return False
         share = min(now - self._followed, SETTLING_SECONDS) / FOLLOWING_SECONDS
         self._empty += share * steady * (cells - self._empty)
-        self._followed, self._candidate = now, None
+        self._followed, self._candidate, self._is_visited = now, None, False
         return True
 
-    def learn(self, frame: Frame, now: float, *, is_empty: bool) -> None:
-        if not is_empty:
-            self._candidate = None
+    def learn(self, frame: Frame, now: float, advice: Reason | None) -> None:
+        """`advice` is why a searched frame has no usable palm, or None if it has one."""
+        if advice is None or advice is Reason.ERROR:
+            self._candidate, self._is_visited = None, True
             return
-        cells = _cells(frame)
-        if self._candidate is None or _steady(cells, self._candidate[0]) is None:
-            self._candidate = (cells, now)
-        elif now - self._candidate[1] >= SETTLING_SECONDS:
-            self._empty, self._candidate = cells, None
+        cells, still = _cells(frame), self._candidate
+        if still is None or _steady(cells, still.cells) is None:
+            still = self._candidate = _Still(cells, now, now)
+        if advice is not Reason.NO_HAND:
+            still.advice.add(advice)
+            still.handless_since = now
+        if now - still.handless_since >= SETTLING_SECONDS or now - still.since >= SCENERY_SECONDS:
+            self._empty, self._advice, self._candidate = cells, still.advice, None
+
+    def explains(self, advice: Reason | None) -> bool:
+        """Whether the empty scene draws this advice by itself, as it will again whenever somebody walks past."""
+        return advice in self._advice and not self._is_visited
 
 
 def _cells(frame: Frame) -> Floats:

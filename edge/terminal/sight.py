@@ -30,10 +30,10 @@ def watch(frame: Frame, background: Background, now: float) -> Sight:
         if background.is_all_of(frame, now):
             return Reason.NO_HAND
         sight = look(frame)
-        background.learn(frame, now, is_empty=sight is Reason.NO_HAND)
+        background.learn(frame, now, advice(sight))
     except Exception as error:
         return _reason(error)
-    return sight
+    return Reason.NO_HAND if background.explains(advice(sight)) else sight
 
 
 def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:

@@ -1,7 +1,8 @@
 from edge.core.reasons import Reason
 from edge.door.presence import Change, Presence
+from edge.door.presentation import PATIENCE_SECONDS
 
-SIGHTS = {".": Reason.NO_HAND, "P": None, "b": Reason.BLURRED, "x": Reason.NO_PALM}
+SIGHTS = {".": Reason.NO_HAND, "P": None, "b": Reason.BLURRED, "x": Reason.NO_PALM, "s": Reason.SPREAD_FINGERS}
 MARKS = {None: "", Change.ARRIVED: "(", Change.LEFT: ")"}
 
 
@@ -34,6 +35,11 @@ def test_hand_in_view_from_the_start_must_leave_first():
 def test_scenery_arrives_once_and_does_not_block_the_next_palm():
     seen = watch("x" * 300 + "P")
     assert seen.replace("x", "") == "()(P"
+
+
+def test_shape_that_draws_advice_gets_a_whole_presentation_and_then_blocks_nobody():
+    assert ")" not in watch("s" * round(15 * PATIENCE_SECONDS + 5))
+    assert watch("s" * 300 + "sx" * 100 + "P").replace("s", "").replace("x", "") == "()(P"
 
 
 def test_hand_that_stays_never_leaves():

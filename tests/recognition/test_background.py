@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.core.reasons import Reason
 from edge.door.presence import LEAVING_SECONDS
-from edge.recognition.background import SETTLING_SECONDS, Background
+from edge.door.presentation import PATIENCE_SECONDS
+from edge.recognition.background import SCENERY_SECONDS, SETTLING_SECONDS, Background
 from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
 from models.training.clutter import random_clutter
@@ -32,12 +34,12 @@ class Watch:
     def __init__(self):
         self.background, self.now = Background(), 0.0
 
-    def searched(self, frames, is_empty=True):
+    def searched(self, frames, advice=Reason.NO_HAND):
         count = 0
         for frame in frames:
             self.now += PERIOD
             if not self.background.is_all_of(frame, self.now):
-                self.background.learn(frame, self.now, is_empty=is_empty)
+                self.background.learn(frame, self.now, advice)
                 count += 1
         return count
 
@@ -54,12 +56,12 @@ def test_plain_empty_scene_is_learned_and_a_hand_is_not_it(modality):
     watch = Watch()
     watch.searched(empty_scene(modality, seed) for seed in range(12))
     assert watch.searched(empty_scene(modality, seed) for seed in range(12, 30)) == 0
-    assert watch.searched([SimulatedHand(1).frame(modality, 0)], is_empty=False) == 1
+    assert watch.searched([SimulatedHand(1).frame(modality, 0)], advice=None) == 1
 
 
 @pytest.mark.parametrize("side", [480, 120])
 def test_near_or_far_hand_in_a_cluttered_scene_is_searched(watch, side):
-    assert watch.searched([with_hand(lobby(), side)], is_empty=False) == 1
+    assert watch.searched([with_hand(lobby(), side)], advice=None) == 1
 
 
 def test_change_of_exposure_is_no_visitor(watch):
@@ -79,18 +81,36 @@ def test_changed_scenery_is_learned_again(watch):
 @pytest.mark.parametrize("from_the_start", [False, True])
 def test_hand_that_waits_motionless_is_never_learned(watch, from_the_start):
     watch = Watch() if from_the_start else watch
-    assert watch.searched([with_hand(lobby())] * 600, is_empty=False) == 600
+    assert watch.searched([with_hand(lobby())] * 600, advice=None) == 600
     assert watch.searched(map(lobby, range(30))) <= (11 if from_the_start else 0)
 
 
 def test_waiting_hand_that_the_locator_loses_now_and_then_is_never_learned(watch):
     hand = with_hand(lobby())
     for _ in range(10):
-        assert watch.searched([hand] * 8) + watch.searched([hand], is_empty=False) == 9
+        assert watch.searched([hand] * 8) + watch.searched([hand], advice=None) == 9
 
 
 def test_nothing_is_learned_before_the_door_has_seen_the_hand_leave():
     assert SETTLING_SECONDS > 2 * LEAVING_SECONDS
+    assert SCENERY_SECONDS > PATIENCE_SECONDS
+
+
+def test_object_that_draws_advice_now_and_then_is_learned_and_its_advice_explained(watch):
+    thing = with_hand(lobby())
+    for _ in range(20):
+        watch.searched([thing] * 3, Reason.TOO_FAR)
+        watch.searched([thing] * 4)
+    assert watch.searched([thing] * 30, Reason.TOO_FAR) == 0
+    assert list(filter(watch.background.explains, Reason)) == [Reason.TOO_FAR]
+    watch.searched([with_hand(thing, 240)], advice=None)
+    assert not watch.background.explains(Reason.TOO_FAR)
+    watch.searched(map(lobby, range(30)))
+    assert not watch.background.explains(Reason.TOO_FAR)
+
+
+def test_scene_on_which_recognition_fails_is_never_learned(watch):
+    assert watch.searched([with_hand(lobby())] * 120, Reason.ERROR) == 120
 
 
 def test_depth_hand_just_above_a_plate_is_searched():
@@ -99,7 +119,7 @@ def test_depth_hand_just_above_a_plate_is_searched():
     watch, geometry = Watch(), Geometry(1.0, focal_length=600.0)
     assert watch.searched([Frame(plate, geometry)] * 30) <= 11
     hand = SimulatedHand(1).frame(Modality.DEPTH, 0).pixels > 0
-    assert watch.searched([Frame(plate - np.float32(12) * hand, geometry)], is_empty=False) == 1
+    assert watch.searched([Frame(plate - np.float32(12) * hand, geometry)], advice=None) == 1
 
 
 def test_frame_of_another_format_is_searched(watch):

@@ -78,7 +78,8 @@ def changes(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
         note = visits.tally.take_note() or f"median {np.median(meanwhile):.1f} ms"
         work = "Slowest frame to subscriber during such changes"
         yield Timing(meanwhile, reference_ms).row(Group.CHANGE, work, limit, note, percentile=100)
-    yield _enrolment(site, rounds).row(Group.CHANGE, f"Enrol a palm among {site}, with its search for duplicates")
+    work = f"Enrol a palm among {site}, with its search for duplicates"
+    yield _enrolment(site, rounds).row(Group.CHANGE, work, limit)
 
 
 def _enrolment(site: Site, rounds: int) -> Timing:

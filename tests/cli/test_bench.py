@@ -5,7 +5,12 @@ import os
 
 import pytest
 
+from edge.evaluation.bench.cast import in_clutter
 from edge.evaluation.bench.plan import Group
+from edge.recognition.capture import acquire
+from firmware_bridge.frame import Modality
+from firmware_bridge.simulator import SimulatedHand
+from models import locator
 from tests.mosquitto import eventually, free_port
 from tests.processes import is_running
 
@@ -56,6 +61,13 @@ def test_a_stop_leaves_no_gallery_and_no_process(bench, scratch):
     assert process.stop() != 0
     assert not any(map(is_running, children))
     assert not list(scratch.iterdir())
+
+
+def test_the_hand_behind_the_memory_row_needs_both_networks(monkeypatch):
+    names, run = set(), locator.run
+    monkeypatch.setattr(locator, "run", lambda name, **inputs: names.add(name) or run(name, **inputs))
+    acquire(in_clutter(SimulatedHand(0).frame(Modality.IMAGE, 3)))
+    assert names == {locator.SCOUT.name, locator.TRACER.name}
 
 
 def test_a_broker_that_is_not_there_is_named_before_any_work(bench):

@@ -22,6 +22,7 @@ BATCH_PALMS = 2000
 
 _MEMBERS, _ROI_MEMBERS, _STRANGERS, _NEWCOMERS, _DONORS = range(0, 500, 100)  # first seeds
 _SYMMETRIES = 8  # of a square
+_TILE, _DARKEST_SKIN = 20, 45  # pixels, and grey
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,9 +58,13 @@ class Cast:
         return self._member("newcomer", self._frames(_NEWCOMERS))
 
     @cached_property
+    def visits(self) -> list[Visitor]:
+        return [visit for member in self.members for visit in member.visits]
+
+    @cached_property
     def frames(self) -> dict[str, list[Visitor]]:
         strangers = [Visitor(frame, None) for seed in _seeds(_STRANGERS) for frame in islice(self._frames(seed), POSES)]
-        return {"members": [visit for member in self.members for visit in member.visits], "strangers": strangers}
+        return {"members": self.visits, "strangers": strangers}
 
     @cached_property
     def rois(self) -> dict[str, list[Visitor]]:
@@ -109,6 +114,15 @@ def roi_of(frame: Frame) -> Frame:
     if frame.modality is Modality.DEPTH:
         return Frame(values, Geometry(1, DEPTH_PITCH), is_roi=True)
     return Frame(np.rint(values).astype(np.uint8), is_roi=True)
+
+
+def in_clutter(frame: Frame) -> Frame:
+    """An image's hand before a backdrop so busy that only the networks can place it. Depth has no such case."""
+    if frame.modality is Modality.DEPTH:
+        return frame
+    tiles = np.random.default_rng(0).integers(256, size=np.array(frame.pixels.shape) // _TILE, dtype=np.uint8)
+    backdrop = tiles.repeat(_TILE, axis=0).repeat(_TILE, axis=1)
+    return replace(frame, pixels=np.where(frame.pixels > _DARKEST_SKIN, frame.pixels, backdrop))
 
 
 def _turned(roi: Frame, way: int) -> Frame:

@@ -41,7 +41,7 @@ def events(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
     modality = site.cast.modality
     limit = EVENT_MS[modality] if site.palms == USUAL_PALMS else None
     with rig(site.folder, mqtt) as door:
-        visits = _Visits(door, site.cast.frames["members"][0])
+        visits = _Visits(door, site.cast.visits[0])
         for role, visitors in site.cast.frames.items():
             timing = sample(visits.latency, visitors, repeats)
             work = f"{modality.title()} frame to subscriber, {site}, {role}"
@@ -55,7 +55,7 @@ def changes(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
     limit = CHANGE_MS if site.palms == LARGE_PALMS else None
     add = partial(add_people, store, [(newcomer.person, list(map(template_of, newcomer.captures)))])
     remove = partial(store.people.remove, newcomer.person)
-    regular = site.cast.frames["members"][0]
+    regular = site.cast.visits[0]
     removals: list[float] = []
 
     def come_and_go(visitor: Visitor) -> float:

@@ -17,6 +17,7 @@ import tomlkit
 from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError
 from edge.evaluation.bench import projector
+from edge.evaluation.bench.cast import in_clutter
 from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
 from edge.evaluation.bench.rig import PATIENCE_SECONDS, forgetting, new_config
 from edge.evaluation.bench.rows import Row
@@ -81,8 +82,8 @@ def idle(site: Site, mqtt: MqttSettings | None, repeats: int) -> Iterator[Row]:
 
 @contextmanager
 def _door(site: Site, mqtt: MqttSettings | None) -> Iterator[tuple[int, int]]:
-    """The pids of a daemon and its bridge, once they have let a member in."""
-    _load_film(site, [visit.frame for visit in site.cast.frames["members"]])
+    """The pids of a daemon and its bridge, once they have let a member in, and loaded every model to do so."""
+    _load_film(site, [in_clutter(visit.frame) for visit in site.cast.visits])
     with _configured(site, mqtt), _running("bridge", site) as bridge, _daemon(site) as process:
         assert process.stdout is not None
         while select.select([process.stdout], [], [], PATIENCE_SECONDS)[0] and (line := process.stdout.readline()):
@@ -94,7 +95,7 @@ def _door(site: Site, mqtt: MqttSettings | None) -> Iterator[tuple[int, int]]:
 
 @contextmanager
 def _configured(site: Site, mqtt: MqttSettings | None) -> Iterator[None]:
-    config, frame = new_config(mqtt), site.cast.frames["members"][0].frame
+    config, frame = new_config(mqtt), site.cast.visits[0].frame
     command = [sys.executable, "-I", projector.__file__, str(_film(site)), str(frame.pixels.nbytes)]
     link = msgspec.to_builtins(config.mqtt, enc_hook=lambda path: str(path.absolute()))
     tables = {

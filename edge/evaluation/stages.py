@@ -15,8 +15,8 @@ from edge.recognition.fusion import fusion_codes
 from edge.recognition.hand import Hand
 from edge.recognition.ldp import CODES, ldp_codes
 from edge.recognition.line_field import DIRECTIONS, LineField
-from edge.recognition.relief import Relief
 from edge.recognition.quality import assess
+from edge.recognition.relief import Relief
 from edge.recognition.roi import Roi, cut, scaling, smooth_shape
 from firmware_bridge.frame import Frame, Modality
 

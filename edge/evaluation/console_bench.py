@@ -63,7 +63,7 @@ def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
         for person in ids:
             name = " ".join("".join(chance.choices(_SYLLABLES, k=length)) for length in (3, 4))
             hub.store.people.put(Person(person, name.title()))
-    make_up_history(hub.store, names, ids, events, days)
+    make_up_history(hub.store, names, ids, events, days, datetime.now(UTC))
 
 
 def _paths(people: int, events: int, days: int) -> list[str]:

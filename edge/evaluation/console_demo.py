@@ -74,7 +74,8 @@ def simulated_site() -> Iterator[Entrance]:
         with Hub.open(folder) as hub:
             Operators(hub.store).add(OPERATOR, password, BY)
             pairings = {door: setup.add_terminal(hub, door, BY) for door in DOORS}
-            make_up_history(hub.store, DOORS, [_enrol(hub, n) for n in range(1, MEMBERS + 1)], PAST_EVENTS, DAYS)
+            members = [_enrol(hub, number) for number in range(1, MEMBERS + 1)]
+            make_up_history(hub.store, DOORS, members, PAST_EVENTS, DAYS, datetime.now(UTC))
         stack.enter_context(child(partial(_run_hub, folder, url)))
         for door, pairing in pairings.items():
             state = StateFolder(root / door)

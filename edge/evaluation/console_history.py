@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import count, islice
 
 from edge.core.event import Event, EventType
@@ -17,9 +17,11 @@ _MISSES = {Reason.UNKNOWN_PALM: 6, Reason.BLURRED: 3, Reason.TOO_FAR: 2, Reason.
 _BATCH = 10_000
 
 
-def make_up_history(store: Store, doors: Sequence[str], people: Sequence[str], events: int, days: int) -> None:
-    """At most `events`, ending about now. The last door's window gets dirty, and the first person is badly enrolled."""
-    decisions = zip(range(1, events + 1), _decisions(doors, people, timedelta(days), events), strict=False)
+def make_up_history(
+    store: Store, doors: Sequence[str], people: Sequence[str], events: int, days: int, end: datetime
+) -> None:
+    """At most `events`, up to `end`. The last door's window gets dirty, and the first person is badly enrolled."""
+    decisions = zip(range(1, events + 1), _decisions(doors, people, timedelta(days), events, end), strict=False)
     while batch := list(islice(decisions, _BATCH)):
         with store.database.transaction():
             for seq, (time, door, reason, person) in batch:
@@ -30,9 +32,9 @@ def make_up_history(store: Store, doors: Sequence[str], people: Sequence[str], e
 
 
 def _decisions(
-    doors: Sequence[str], people: Sequence[str], span: timedelta, events: int
+    doors: Sequence[str], people: Sequence[str], span: timedelta, events: int, end: datetime
 ) -> Iterator[tuple[datetime, str, Reason, str | None]]:
-    chance, now, made = random.Random(0), datetime.now(UTC) - 2 * RETRY, count()
+    chance, now, made = random.Random(0), end - 2 * RETRY, count()
     while True:
         age = span * (1 - next(made) / events)
         door, person = chance.choice(doors), chance.choice(people)

@@ -1,12 +1,13 @@
 """Changing people's records from a command or a table: a preview says what would happen, and `apply` does it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from edge.core.details import Changes, amended, check_dates
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.core.sheet import Entry
+from edge.gallery.people import Member
 from edge.gallery.store import Store
 
 BATCH_PEOPLE = 200  # to a commit, so that a running door is not kept waiting
@@ -32,10 +33,10 @@ class Amendment:
         return "added" if self.before is None else "unchanged" if self.before == self.after else "changed"
 
 
-def preview(store: Store, person: str, changes: Changes) -> Amendment:
-    """What changing one person would do. It changes nothing."""
+def preview(store: Store, person: str, changes: Changes, holders: Iterable[Member] | None = None) -> Amendment:
+    """What changing one person would do. It changes nothing. `holders` of the new card save reading everyone."""
     amendment = _amendment(store, person, changes, "")
-    _refuse_held_cards(store, [amendment])
+    _refuse_held_cards(store.people.members() if holders is None else holders, [amendment])
     return amendment
 
 
@@ -51,7 +52,7 @@ def preview_sheet(store: Store | None, entries: Sequence[Entry], *, pass_cards: 
         for entry in entries
     ]
     if store is not None:
-        _refuse_held_cards(store, amendments, pass_cards=pass_cards)
+        _refuse_held_cards(store.people.members(), amendments, pass_cards=pass_cards)
     return amendments
 
 
@@ -88,11 +89,11 @@ def _write(store: Store, amendment: Amendment) -> None:
         store.people.put(amendment.after)
 
 
-def _refuse_held_cards(store: Store, amendments: Sequence[Amendment], *, pass_cards: bool = True) -> None:
+def _refuse_held_cards(members: Iterable[Member], amendments: Sequence[Amendment], *, pass_cards: bool = True) -> None:
     """A card may pass to someone else in the table that takes it from its holder, unless that entry is refused."""
     if not any(each.changes.get("card") for each in amendments):
         return
-    holders = {int(each.person.card): each.person.id for each in store.people.members() if each.person.card}
+    holders = {int(each.person.card): each.person.id for each in members if each.person.card}
     settled = False
     while not settled:
         settled = True

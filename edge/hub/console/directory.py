@@ -39,6 +39,15 @@ class Directory:
             total, ids = len(lines), [line.rpartition(_END)[2] for line in lines[start : start + count]]
         return Found(total, list(filter(None, map(store.people.member, ids))))
 
+    def holders(self, store: Store, card: str) -> list[Member]:
+        """Those who have this card, with or without its leading zeros."""
+        self.refresh(store)
+        ending = f"{int(card)}{_END}"
+        with self._lock:
+            near = [line.split(_END)[-2:] for line in self._lines if ending in line]
+        members = (store.people.member(person) for theirs, person in near if theirs and int(theirs) == int(card))
+        return list(filter(None, members))
+
     def refresh(self, store: Store) -> None:
         """A change that lands meanwhile may be applied now and again next time, which does no harm."""
         with self._lock:

@@ -62,6 +62,9 @@ class Struggler:
 class Trends:
     """For any thread."""
 
+    _seq: int  # of the last event counted
+    _from: int  # the first day's start, in microseconds
+
     def __init__(self, retention_days: int) -> None:
         self.days = min(DAYS, retention_days)
         self._lock = threading.Lock()
@@ -109,8 +112,7 @@ class Trends:
 
     def _start_again(self, site: Site) -> None:
         self._site = site
-        self._seq: int = 0  # of the last event counted
-        self._from = 0  # the first day's start, in microseconds
+        self._seq = self._from = 0
         self._totals: dict[tuple[str, date], Day] = {}
         self._open_visits: dict[str, int] = {}  # by door, the time of its last unrecognised palm
         self._retries: Counter[str] = Counter()

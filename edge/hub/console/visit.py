@@ -52,7 +52,8 @@ class Visit:
         """Set the fields given, which are spelt as for `palmgate rules`."""
         changes = {field: _parsed(field, text) for field, text in texts.items()}
         person = person_id(person) if is_new else self.member(person).person.id
-        amendment = preview(self.store, person, changes)
+        holders = self.console.directory.holders(self.store, str(changes["card"])) if changes.get("card") else []
+        amendment = preview(self.store, person, changes, holders)
         with self.store.database.transaction():
             if is_new and self.store.people.member(person):
                 raise PalmgateError(f"somebody has the id {person} already")

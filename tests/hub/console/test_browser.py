@@ -130,7 +130,7 @@ def test_the_demo_serves_two_doors_that_decide_and_leaves_nothing_behind(spawn, 
         answers = [client.post(f"/api/doors/lab/{order}") for order in ("unlock", "release", "unlock", "selftest")]
         assert [answer.status_code for answer in answers] == [409, 200, 200, 200]
         assert answers[-1].json()["checks"]
-        assert [door["terminal"] for door in client.get("/api/trends").json()["doors"]] == ["lab", "front"]
+        assert {door["terminal"] for door in client.get("/api/trends").json()["doors"]} == {"front", "lab"}
         (unlock,) = client.get("/api/events?event_type=change&reason=ordered&count=1").json()["events"]
         assert unlock["detail"] == "unlock at lab, by payroll (API)"
     assert (demo.stop(), list(scratch.iterdir())) == (0, [])

@@ -59,14 +59,15 @@ def test_only_known_host_names_are_answered(start):
     assert {host: client.get("/sign-in", headers={"Host": host}).status_code for host in hosts} == hosts
 
 
-def test_wrong_passwords_are_throttled_and_logged(served, hub):
+def test_wrong_passwords_are_throttled_and_logged(served, hub, monkeypatch):
+    monkeypatch.setattr(limits, "GUESS_WAIT_SECONDS", 600)  # longer than a slow machine takes
+
     def sign_in(name, password):
         return served.nobody.post("/sign-in", data={"name": name, "password": password})
 
     names = ["manager"] * (limits.GUESSES_AN_ADDRESS - 1) + ["typed in the wrong box"]
     assert {sign_in(name, "admin").status_code for name in names} == {403}
-    answers = [sign_in("manager", "admin").status_code for _ in range(3)]  # the first wait may pass on a slow machine
-    assert (429 in answers, sign_in("manager", served.password).status_code) == (True, 429)
+    assert sign_in("manager", served.password).status_code == 429
     details = {event.detail for event in hub.store.events.read(event_type=EventType.REFUSED)}
     assert details == {"manager, from 127.0.0.1"}
 

@@ -81,9 +81,10 @@ def test_a_dirty_window_and_a_bad_enrolment_stand_out_until_the_person_is_erased
     store, trends, people = hub.store, Trends(365), list("abcdefgh")
     for person in people:
         store.people.put(Person(person))
-    make_up_history(store, ["clean", "dirty"], people, 3000, 14)
-    doors = trends.of(store, ["clean", "dirty"], datetime.now(UTC))
+    store.site.put(Site("UTC"))
+    make_up_history(store, ["clean", "dirty"], people, 3000, 14, NOW)
+    doors = trends.of(store, ["clean", "dirty"], NOW)
     assert [(door.terminal, door.needs_attention) for door in doors] == [("dirty", True), ("clean", False)]
-    assert [each.person for each in trends.strugglers(store, datetime.now(UTC))] == ["a"]
+    assert [each.person for each in trends.strugglers(store, NOW)] == ["a"]
     store.people.remove("a")
-    assert trends.strugglers(store, datetime.now(UTC)) == []
+    assert trends.strugglers(store, NOW) == []

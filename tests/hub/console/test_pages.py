@@ -65,6 +65,12 @@ def test_a_form_sets_rules_and_the_log_says_who_but_no_name(web, hub):
     ]
 
 
+def test_a_card_belongs_to_one_person(web, hub):
+    hub.store.people.put(Person("a", card="0042"))
+    assert "belongs to a" in web.api.post("/api/people", json={"person": "b", "card": "42"}).json()["detail"]
+    assert web.api.post("/api/people", json={"person": "b", "card": "2"}).json()["card"] == "2"
+
+
 def test_an_old_form_undoes_no_restriction_and_brings_nobody_back(web, hub):
     hub.store.people.put(Person("a"))
     form = {"person": "a", "name": "New", "reach": "all", "was": shown(web, "a")}

@@ -25,6 +25,7 @@ from tests.processes import is_running
 pytestmark = pytest.mark.timeout(scaled(36_000, 300))
 
 KILLS = scaled(125)  # of each of the four kinds
+COMMIT_SECONDS = 0.02
 
 
 def opened(state):
@@ -43,22 +44,35 @@ def has_opened_store(pid):
     return False
 
 
-class Sniper:
-    """Kills a command once it has opened the store. Its reach follows how long the command lives."""
+def has_begun_commit(state):
+    with suppress(FileNotFoundError):
+        return (state / "gallery.db-wal").stat().st_size > 0
+    return False
 
-    def __init__(self, chance, reach):
+
+class Sniper:
+    """Kills a command soon after it has begun to commit, or else at any time after it has opened the store.
+
+    The reach of each kind follows how long the command lives.
+    """
+
+    def __init__(self, state, chance, reach):
         self.kills = 0
-        self._chance, self._reach = chance, reach
+        self._state, self._chance = state, chance
+        self._reach = {True: COMMIT_SECONDS, False: reach}
 
     def shoot(self, process):
-        while process.popen.poll() is None and not has_opened_store(process.popen.pid):
-            time.sleep(0.002)
-        time.sleep(self._chance.uniform(0, self._reach))
+        at_commit = self._chance.random() < 0.5
+        while process.popen.poll() is None:
+            if has_begun_commit(self._state) if at_commit else has_opened_store(process.popen.pid):
+                break
+            time.sleep(0.001)
+        time.sleep(self._chance.uniform(0, self._reach[at_commit]))
         kill(process.popen)
         is_hit = process.popen.returncode == -signal.SIGKILL
         assert is_hit or process.status() == 0, process.err
         self.kills += is_hit
-        self._reach *= 0.9 if process.out else 1.1
+        self._reach[at_commit] *= 0.8 if process.out else 1.2
         return is_hit
 
 
@@ -66,7 +80,7 @@ def test_killed_enrolment_is_whole_or_absent_and_there_if_reported(door, chance,
     table = tmp_path / "people.csv"
     rows = (f"{who},{path},{hand}" for who, hand in palms.HANDS.items() for path in palms.samples(tmp_path, who))
     table.write_text("\n".join(["person,path,card", *rows]))
-    sniper, outcomes = Sniper(chance, 0.1), Counter()
+    sniper, outcomes = Sniper(door.state, chance, 0.1), Counter()
     while sniper.kills < KILLS:
         with door.store() as store:
             store.people.remove("bob")
@@ -85,7 +99,7 @@ def test_killed_enrolment_is_whole_or_absent_and_there_if_reported(door, chance,
 def test_killed_removal_is_whole_or_absent_and_done_if_reported(door, chance):
     with door.store() as store:
         before = contents(store)
-    sniper, outcomes = Sniper(chance, 0.02), Counter()
+    sniper, outcomes = Sniper(door.state, chance, 0.02), Counter()
     while sniper.kills < KILLS:
         removal = door.start("remove", "bob")
         is_hit = sniper.shoot(removal)

@@ -59,11 +59,16 @@ class Enrolments:
         return enrolment
 
     def find(self, hub: Hub, command: str) -> Enrolment | None:
-        """A palm that waits is found after a restart too, and so is one that `hub enroll` took."""
+        """A palm that waits is found after a restart too, and so is one that `hub enroll` took.
+
+        None if it no longer waits and was not decided on here, since a command may have confirmed it.
+        """
+        known = self._all.get(command)
+        has_waited = known is not None and known.state == "waiting"  # read first: the palm may arrive meanwhile
         waiting = {each.command: each for each in hub.newcomers.waiting()}.get(command)
         if waiting is not None:
             return self._all.setdefault(command, Enrolment(command, waiting.request.person.id, waiting.door, "waiting"))
-        return self._all.get(command)
+        return None if has_waited else known
 
     def cancel(self, hub: Hub, enrolment: Enrolment, by: str) -> None:
         if enrolment.state in ("running", "waiting"):

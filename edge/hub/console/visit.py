@@ -45,7 +45,7 @@ class Visit:
     def enrolment(self, command: str) -> Enrolment:
         enrolment = self.console.enrolments.find(self.hub, command)
         if enrolment is None:
-            raise HTTPException(HTTPStatus.NOT_FOUND, "that enrolment is over")
+            raise HTTPException(HTTPStatus.NOT_FOUND, "that enrolment is over, or was decided on elsewhere")
         return enrolment
 
     def amend(self, person: str, texts: Mapping[str, str], *, is_new: bool = False) -> Member:

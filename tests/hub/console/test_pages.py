@@ -94,6 +94,21 @@ def test_an_import_shows_each_problem_and_changes_nothing_until_asked(web, hub):
     assert "not UTF-8" in web.post("/import", files={"table": ("t.csv", "person\né".encode("cp1252"))}).text
 
 
+def test_an_old_preview_lifts_no_restriction_made_since(web, hub):
+    hub.store.people.put(Person("same", "Old"))
+    hub.store.people.put(Person("renamed", "Old"))
+    table = "person,name,doors,suspended\nsame,Old,all,no\nrenamed,New,all,no\nnew,New,all,no\n"
+    page = web.post("/import", files={"table": ("t.csv", table)}).text
+    narrow = Rules(("front",), suspended=True)
+    for person in ("same", "renamed", "new"):
+        hub.store.people.put(Person(person, "Old", rules=narrow))
+    web.post("/import/preview", id=re.search(r'name="id" value="(\w+)"', page)[1])
+    stored = {each.person.id: (each.person.name, each.person.rules) for each in hub.store.people.members()}
+    assert stored == {"same": ("Old", narrow), "renamed": ("New", narrow), "new": ("New", narrow)}
+    web.api.post("/api/imports", files={"table": table.encode()})
+    assert {each.person.rules for each in hub.store.people.members()} == {Rules()}
+
+
 def test_an_absent_door_is_named(web, hub, tmp_path):
     (tmp_path / "front.json").write_bytes(web.post("/doors/pair", name="front").content)
     assert Pairing.read(tmp_path / "front.json").terminal == "front"
@@ -117,6 +132,16 @@ def test_enrolment_needs_consent_and_a_waiting_palm_can_be_discarded(web, hub):
     assert command in web.pages.get("/enrol").text
     assert web.api.delete(f"/api/enrolments/{command}").json()["state"] == "cancelled"
     assert (web.api.post(f"/api/enrolments/{command}/confirm").status_code, hub.newcomers.waiting()) == (400, [])
+
+
+def test_a_palm_that_a_command_has_decided_on_is_not_said_to_be_discarded(web, hub):
+    setup.add_terminal(hub, "front", "a test")
+    command = hub.enrol("front", Request(Person("a")), "a shell")
+    hub.newcomers.arrive(command, PackedPalm("image", b"", (b"",)))
+    assert web.api.get(f"/api/enrolments/{command}").json()["state"] == "waiting"
+    hub.newcomers.drop(command)  # as confirming does
+    answer = web.post("/enrolment/cancel", id=command)
+    assert (answer.status_code, "decided on elsewhere" in answer.text) == (404, True)
 
 
 def test_bad_input_is_named_and_nothing_is_dropped_silently(web, hub):

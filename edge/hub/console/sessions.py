@@ -49,11 +49,14 @@ class Sessions:
         self._sessions: dict[str, Session] = {}
         self._addresses = Throttle(limits.GUESSES_AN_ADDRESS, limits.ADDRESS_WAIT_SECONDS)
         self._names = Throttle(limits.GUESSES_AN_OPERATOR, limits.OPERATOR_WAIT_SECONDS)
+        self._homes: dict[str, str] = {}  # by operator, the address of their last right password
+        self._names_at_home = Throttle(limits.GUESSES_AN_OPERATOR, limits.OPERATOR_WAIT_SECONDS)
 
     def check_password(self, store: Store, name: str, password: str, address: str) -> bytes:
         """Returns the stored hash. A guess is counted before it is checked, so many at once gain nothing."""
         name = name[: limits.ACCOUNT_NAME_CHARACTERS + 1]
-        throttles = ((self._addresses, address), (self._names, name))
+        names = self._names_at_home if self._homes.get(name) == address else self._names
+        throttles = ((self._addresses, address), (names, name))
         with self._lock:
             now = time.monotonic()
             if wait := max(throttle.wait(key, now) for throttle, key in throttles):
@@ -68,6 +71,7 @@ class Sessions:
         with self._lock:
             for throttle, key in throttles:
                 throttle.forgive(key)
+            self._homes[name] = address
         return stored
 
     def sign_in(self, store: Store, name: str, password: str, address: str) -> Session:

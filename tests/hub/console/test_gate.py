@@ -13,6 +13,7 @@ from edge.core.person import Person
 from edge.hub.console.accounts import Operators, Tokens
 from edge.hub.console.app import application
 from edge.hub.console.gate import COOKIE
+from edge.hub.console.sessions import Sessions, Throttled, WrongPassword
 from edge.hub.console.throttle import Throttle
 
 
@@ -70,6 +71,27 @@ def test_wrong_passwords_are_throttled_and_logged(served, hub, monkeypatch):
     assert sign_in("manager", served.password).status_code == 429
     details = {event.detail for event in hub.store.events.read(event_type=EventType.REFUSED)}
     assert details == {"manager, from 127.0.0.1"}
+
+
+def test_guesses_from_elsewhere_do_not_shut_an_operator_out_of_their_last_address(hub, monkeypatch):
+    monkeypatch.setattr(limits, "GUESS_WAIT_SECONDS", 600)
+    monkeypatch.setattr(limits, "GUESSES_AN_OPERATOR", 2)
+    monkeypatch.setattr("edge.hub.console.sessions.is_password", lambda password, _: password == "right")
+    sessions = Sessions()
+
+    def guess_until_throttled(address):
+        for _ in range(limits.GUESSES_AN_OPERATOR):
+            with pytest.raises(WrongPassword):
+                sessions.sign_in(hub.store, "manager", "wrong", address)
+        with pytest.raises(Throttled):
+            sessions.sign_in(hub.store, "manager", "right", address)
+
+    sessions.sign_in(hub.store, "manager", "right", "desk")
+    guess_until_throttled("elsewhere")
+    assert sessions.sign_in(hub.store, "manager", "right", "desk").operator == "manager"
+    with pytest.raises(Throttled):
+        sessions.sign_in(hub.store, "manager", "right", "a third place")
+    guess_until_throttled("desk")
 
 
 def test_waits_double_up_to_a_limit_and_are_forgotten():

@@ -24,6 +24,7 @@ class Door(ExitStack):
         self.board = Board(folder / "pins")
         self.camera = Camera()
         self.daemon = None
+        self.pids = []  # of every command that it has started
         self._numbers = count()
         self.seen.mkdir(exist_ok=True)
         (self.seen / "config.toml").write_text(self.board.toml(f"pulse_seconds = {pulse}", "slow_down_after = 1000"))
@@ -40,6 +41,7 @@ class Door(ExitStack):
             env=os.environ | {"PYTHONUNBUFFERED": "1"},
         )
         self.callback(kill, process.popen)
+        self.pids.append(process.popen.pid)
         return process
 
     def do(self, *arguments, status=0, program=None):

@@ -49,6 +49,9 @@ def door(tmp_path, clock):
             store.site.put(Site(time_zone="Europe/Berlin"))
             store.people.put(Person("bob", rules=Rules(valid_until=LAST_DAY)))
         yield door
+    for pid in door.pids:  # libfaketime leaves these behind a process that is killed
+        for name in (f"faketime_shm_{pid}", f"sem.faketime_sem_{pid}"):
+            Path("/dev/shm", name).unlink(missing_ok=True)
 
 
 def test_1970_is_never_trusted_and_an_expiry_survives_every_jump_back(door, clock):

@@ -63,6 +63,9 @@ class Database:
             return self._connection.execute(statement, values).fetchall()
         except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message can quote damaged bytes
             raise self._fault(error) from error
+        except MemoryError as error:
+            cause = f"{self.path}: a row needs more memory than there is, and is probably damaged"
+            raise StoreFault(Reason.STORE_UNUSABLE, cause) from error
 
     def value(self, statement: str, *values: object) -> Any:
         """The first column of the first row, or None."""

@@ -159,3 +159,13 @@ def test_count_of_people_follows_changes_and_rollbacks(closed):
         with pytest.raises(ZeroDivisionError):
             add_and_fail()
         assert store.people.count() == len(list(store.people.members())) == 2
+
+
+def test_a_row_that_claims_more_than_the_memory_is_a_named_fault(folder):
+    def exhausted():
+        raise MemoryError
+
+    with Store.open(folder) as store:
+        store.database._connection.create_function("huge", 0, exhausted)
+        with pytest.raises(StoreFault, match="needs more memory"):
+            store.database.run("SELECT huge()")

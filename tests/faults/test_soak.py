@@ -51,7 +51,7 @@ class Soak:
             self._churn.step()
 
     def check(self, daemon):
-        """The second quarter's median against the last's. A thread or a socket may come and go between samples."""
+        """The last quarter's least against the second's median. Threads and sockets come and go between samples."""
         print(f"\n{self._presentations} presentations, {len(self._churn.palms) - CROWD} changes at the hub,", end=" ")
         print(f"{self._restarted} broker restarts, {daemon.err.count('Connected')} connections")
         grown = []

@@ -33,7 +33,7 @@ class RawLayout:
         chroma = 2 * -(-self.stride // 2) * -(-self.height // 2) if self.format == "yuv420" else 0
         return self.stride * self.height + chroma
 
-    def pixels(self, data: bytearray) -> NDArray[Any]:
+    def pixels(self, data: bytes | bytearray) -> NDArray[Any]:
         """(height, width) uint8 or uint16, from `frame_bytes` of data."""
         rows = np.frombuffer(data, np.uint8, self.stride * self.height).reshape(self.height, -1)[:, : self._row_bytes]
         if self.format == "yuyv":

@@ -1,5 +1,6 @@
 """Ready commands for common cameras, and a list of those plugged in."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -7,33 +8,62 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from firmware_bridge.camera import Recipe
 from firmware_bridge.limits import CAMERA_START_S
-from firmware_bridge.raw import RawLayout
+from firmware_bridge.raw import PIXEL_BYTES, RawLayout
 
-FOURCC = {"grey": "GREY", "yuv420": "YU12", "yuyv": "YUYV", "mjpg": "MJPG", "grey16": "Y16 ", "z16": "Z16 "}
+GREY_BITS = {"Y16": 16, "Y14": 14, "Y12": 12, "Y10": 10}  # each is two bytes a pixel
+FOURCCS = {  # V4L2's names for each of our formats, the best first
+    "yuyv": ("YUYV",),
+    "grey": ("GREY",),
+    "mjpg": ("MJPG", "JPEG"),
+    "yuv420": ("YU12",),
+    "grey16": tuple(GREY_BITS),
+    "z16": ("Z16",),
+}
 RPICAM_WIDTH_STEP = 128  # the Pi 4 pads rows to 64 bytes and the Pi 5 to 128, so such a width has no padding on either
 VIDEO_DEVICES = Path("/sys/class/video4linux")
 
 
-def opencv(device: Path, pixel_format: str, layout: RawLayout, frame_rate: int) -> Recipe:
-    """`layout` is that of the grey frames which `firmware_bridge.v4l2` makes of the camera's."""
-    mode = (FOURCC[pixel_format], layout.width, layout.height, frame_rate)
-    command = [sys.executable, "-P", "-m", "firmware_bridge.v4l2", str(device), *map(str, mode)]
-    return Recipe(f"the reader of {device}", command, layout)
+class V4l2Mode(msgspec.Struct, frozen=True):
+    """What `firmware_bridge.v4l2` is to get from a camera."""
+
+    device: str
+    format: str
+    fourccs: tuple[str, ...]
+    width: int
+    height: int
+    frame_rate: int | None  # None leaves the camera's own
+    bits: int | None  # None is as many as the FOURCC says
+    set_up: tuple[str, ...]  # a command to run first
+
+
+def v4l2(
+    device: Path,
+    pixel_format: str,
+    size: tuple[int, int],
+    frame_rate: int | None = None,
+    bits: int | None = None,
+    arguments: Sequence[str] = (),
+) -> Recipe:
+    """`arguments` are for `v4l2-ctl`, which applies them before each start. They may name another FOURCC."""
+    width, height = size
+    fourccs = tuple(name for name in FOURCCS[pixel_format] if bits is None or GREY_BITS[name] in (16, bits))
+    wanted = f"--set-fmt-video=width={width},height={height},pixelformat={fourccs[0]:4}"
+    set_up = ("v4l2-ctl", f"--device={device}", wanted, *arguments) if arguments else ()
+    named = tuple(re.findall(r"pixelformat=(\w{3,4})", " ".join(arguments))[-1:])
+    mode = V4l2Mode(str(device), pixel_format, named or fourccs, width, height, frame_rate, bits, set_up)
+    command = [sys.executable, "-P", "-m", "firmware_bridge.v4l2", msgspec.json.encode(mode).decode()]
+    written = pixel_format if pixel_format in ("grey16", "z16") else "grey"
+    return Recipe(f"the reader of {device}", command, RawLayout(written, width, height, width * PIXEL_BYTES[written]))
 
 
 def rpicam_vid(layout: RawLayout, frame_rate: int, arguments: Sequence[str]) -> Recipe:
     mode = f"--width {layout.width} --height {layout.height} --framerate {frame_rate}"
     options = f"--timeout 0 --nopreview --verbose 0 --codec yuv420 {mode} --flush --output -"
     return Recipe("rpicam-vid", ["rpicam-vid", *options.split(), *arguments], layout)
-
-
-def v4l2_ctl(device: Path, layout: RawLayout, arguments: Sequence[str]) -> Recipe:
-    """It sets no frame rate, because `--set-parm` prints its result among the frames."""
-    mode = f"width={layout.width},height={layout.height},pixelformat={FOURCC[layout.format]}"
-    options = [f"--device={device}", f"--set-fmt-video={mode}"]
-    return Recipe("v4l2-ctl", ["v4l2-ctl", *options, *arguments, "--stream-mmap", "--stream-to=-"], layout)
 
 
 def video_devices(folder: Path = VIDEO_DEVICES) -> Iterator[tuple[Path, str]]:

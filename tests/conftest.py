@@ -6,6 +6,7 @@ import pytest
 from tests.mosquitto import Mosquitto
 from tests.needs import missing
 from tests.processes import Process
+from tests.v4l2_device import V4l2Device, build_driver
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +40,16 @@ def spawn(tmp_path):
     for process in started:
         process.popen.kill()
         process.popen.wait()
+
+
+@pytest.fixture(scope="session")
+def v4l2_driver(tmp_path_factory):
+    return build_driver(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def v4l2_device(v4l2_driver, tmp_path_factory, monkeypatch):
+    device = V4l2Device(tmp_path_factory.mktemp("v4l2"))
+    monkeypatch.setenv("V4L2_FOLDER", str(device.folder))
+    monkeypatch.setenv("LD_PRELOAD", str(v4l2_driver))
+    return device

@@ -23,9 +23,9 @@ INPUTS: tuple[str, ...] = get_args(Input)
 
 _RAW_FORMATS = ("grey", "yuv420", "yuyv", "grey16", "z16")
 _FORMATS = {  # of each source, its default first
-    "v4l2": ("yuyv", "grey", "mjpg", "grey16"),
+    "v4l2": ("yuyv", "grey", "mjpg", "yuv420", "grey16", "z16"),
     "rpicam-vid": ("yuv420",),
-    "v4l2-ctl": ("z16", *_RAW_FORMATS[:-1]),
+    "v4l2-ctl": ("z16", *_RAW_FORMATS[:-1], "mjpg"),
     "command": _RAW_FORMATS,
 }
 
@@ -56,7 +56,7 @@ class CameraSettings(Section, frozen=True):
             "device": self.source in ("v4l2", "v4l2-ctl"),
             "command": self.source == "command",
             "arguments": self.source in ("rpicam-vid", "v4l2-ctl"),
-            "frame_rate": self.source in ("v4l2", "rpicam-vid"),
+            "frame_rate": self.source != "command",
             "stride": self.source != "v4l2",
             "bits": self.pixel_format == "grey16",
         } | dict.fromkeys(("depth_unit", "pixel_pitch", "focal_length", "centre"), is_depth)

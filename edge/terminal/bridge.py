@@ -46,23 +46,16 @@ def camera_from(settings: CameraSettings) -> CommandCamera:
 
 
 def recipe_from(settings: CameraSettings) -> Recipe:
-    written = settings.pixel_format
-    if settings.source == "v4l2" and written != "grey16":
-        written = "grey"
-    stride = settings.stride or settings.width * PIXEL_BYTES[written]
-    layout = RawLayout(written, settings.width, settings.height, stride, settings.bits or 16)
-    device, frame_rate = settings.device or FIRST_DEVICE, settings.frame_rate or FRAME_RATE
-    match settings.source:
-        case "v4l2":
-            return recipes.opencv(device, settings.pixel_format, layout, frame_rate)
-        case "v4l2-ctl":
-            return recipes.v4l2_ctl(device, layout, settings.arguments)
-        case "rpicam-vid":
-            if settings.stride is None and settings.width % recipes.RPICAM_WIDTH_STEP:
-                raise BadFrame(f"rpicam-vid pads rows: use a multiple of {recipes.RPICAM_WIDTH_STEP}, or give `stride`")
-            return recipes.rpicam_vid(layout, frame_rate, settings.arguments)
-        case "command":
-            return Recipe(settings.command[0], settings.command, layout)
+    name, size = settings.pixel_format, (settings.width, settings.height)
+    if settings.source in ("v4l2", "v4l2-ctl"):
+        frame_rate = settings.frame_rate or (FRAME_RATE if settings.source == "v4l2" else None)
+        return recipes.v4l2(settings.device or FIRST_DEVICE, name, size, frame_rate, settings.bits, settings.arguments)
+    layout = RawLayout(name, *size, settings.stride or settings.width * PIXEL_BYTES[name], settings.bits or 16)
+    if settings.source == "command":
+        return Recipe(settings.command[0], settings.command, layout)
+    if settings.stride is None and settings.width % recipes.RPICAM_WIDTH_STEP:
+        raise BadFrame(f"rpicam-vid pads rows: use a multiple of {recipes.RPICAM_WIDTH_STEP}, or give `stride`")
+    return recipes.rpicam_vid(layout, settings.frame_rate or FRAME_RATE, settings.arguments)
 
 
 class Film:

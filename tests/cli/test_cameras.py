@@ -157,7 +157,7 @@ def test_aim_looks_through_a_running_bridge(spawn):
         ('source = "command"', "needs `command`"),
         ('source = "command"\ncommand = "ffmpeg -i x"', "Expected `array`"),
         ('source = "v4l2-ctl"', "needs `depth_unit`"),
-        ('format = "z16"', "`format` is one of"),
+        ('format = "h264"', "`format` is one of"),
         ("focal_length = 400", "has no meaning"),
         ('source = "rpicam-vid"\nwidth = 800', "pads rows"),
         ('source = "rpicam-vid"\nstride = 320', "cannot hold 640 pixels"),

@@ -1,20 +1,15 @@
-import shutil
-import subprocess
 import sys
 from contextlib import suppress
-from unittest import mock
 
-import cv2
 import numpy as np
 import pytest
 
-from firmware_bridge import freeze, recipes, v4l2
+from firmware_bridge import freeze, recipes
 from firmware_bridge.camera import CommandCamera, Recipe
 from firmware_bridge.freeze import FreezeWatch
 from firmware_bridge.raw import RawLayout
 from firmware_bridge.source import BridgeError
 from tests.mosquitto import eventually
-from tests.needs import missing
 
 GREY = RawLayout("grey", 256, 128, 256)
 
@@ -131,30 +126,6 @@ def test_change_of_format_is_a_fault_and_the_restart_sets_it_again():
     with camera("for n in range(999): put(os.urandom(32768 if n < 5 else 20000))") as source:
         assert "does not write frames of 32,768 bytes" in fault(source)
         assert frame(source).pixels.shape == (128, 256)
-
-
-def test_unplugged_v4l2_camera_is_named(tmp_path):
-    with CommandCamera(recipes.opencv(tmp_path / "video9", "yuyv", GREY, 15)) as source:
-        assert "No such file or directory" in fault(source)
-
-
-@pytest.mark.parametrize(("then", "cause"), [((False, None), "unplugged"), ((True, noise(0)[:20]), "gives 40x20")])
-def test_opencv_reader_gives_grey_until_its_camera_goes_or_changes(tmp_path, then, cause):
-    (tmp_path / "video0").touch()
-    with mock.patch.object(cv2, "VideoCapture") as capture:
-        capture().read.side_effect = [(True, np.dstack([noise(0)] * 3)), then]
-        frames = v4l2.grey_frames(tmp_path / "video0", "YUYV", 40, 33, 15)
-        assert np.array_equal(next(frames), noise(0))
-        with pytest.raises(BridgeError, match=cause):
-            next(frames)
-
-
-def test_real_v4l2_ctl_takes_the_options_as_far_as_the_device(tmp_path):
-    if not shutil.which("v4l2-ctl"):
-        missing("v4l2-ctl")
-    command = recipes.v4l2_ctl(tmp_path / "video9", RawLayout("z16", 640, 480, 1280), []).command
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.stdout, "video9" in result.stderr) == ("", True)
 
 
 def test_video_devices_are_listed_in_order(tmp_path):

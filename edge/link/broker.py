@@ -78,6 +78,9 @@ def _tls(settings: MqttSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=settings.ca_file)
     except OSError as error:
         raise PalmgateError(f"`mqtt.ca_file`: {settings.ca_file}: {error.strerror}") from error
+    # From Python 3.13 the default is strict about the form of certificates, and refuses an authority that was made as
+    # Mosquitto's manual says. The chain, the dates and the host's name are verified all the same.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if settings.cert_file:
         try:
             context.load_cert_chain(settings.cert_file, settings.key_file, password=_no_passphrase)

@@ -1,6 +1,7 @@
 import datetime as dt
 import ipaddress
 import logging
+import ssl
 import subprocess
 import threading
 import time
@@ -211,3 +212,38 @@ def test_tls_verifies_both_ends(mosquitto, terminal, tmp_path, flaw):
         for _ in range(30):
             terminal.deny()
         terminal.drain()
+
+
+@pytest.fixture
+def strict_python(monkeypatch):
+    """Gives older Pythons the default that 3.13 has."""
+    create = ssl.create_default_context
+
+    def create_strict(**options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", create_strict)
+
+
+@pytest.mark.parametrize(
+    ("trusted", "host", "refusal"),
+    [("ca", "localhost", None), ("other", "localhost", "verify failed"), ("ca", "elsewhere", "Hostname mismatch")],
+)
+def test_authority_without_key_usage_is_trusted_and_still_verified(
+    mosquitto, terminal, tmp_path, caplog, strict_python, trusted, host, refusal
+):
+    """Made as mosquitto-tls(7) says: the authority has no key usage, and the host is in the common name alone."""
+    new = "req -new -newkey rsa:2048 -nodes"
+    for command in (
+        f"{new} -x509 -days 9 -extensions v3_ca -keyout ca.key -out ca.crt -subj /CN=site",
+        f"{new} -x509 -days 9 -extensions v3_ca -keyout other.key -out other.crt -subj /CN=site",
+        f"{new} -keyout server.key -out server.csr -subj /CN={host}",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 9",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    mosquitto.start(f"allow_anonymous true\ncertfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key")
+    link = terminal.connect(f"mqtts://localhost:{mosquitto.port}", ca_file=tmp_path / f"{trusted}.crt")
+    assert link.connected == (refusal is None), caplog.text
+    assert refusal is None or refusal in caplog.text

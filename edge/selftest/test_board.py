@@ -1,9 +1,11 @@
 """Disk, clock, temperature and power."""
 
 import os
+import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,12 +20,13 @@ from edge.terminal.vitals import THERMOMETER
 LEAST_FREE_BYTES = 200_000_000
 HOTTEST_C = 80.0  # a Raspberry Pi slows down from here
 
-_PLATFORM = Path("/sys/devices/platform")
-_SINCE_BOOT = 16  # the firmware repeats each flag this many bits up, and keeps it set
-_THROTTLING = {
-    0b0001: "the supply voltage has dropped since boot. Use a stronger supply, and give the lock its own",
-    0b1110: "the processor has been slowed since boot. Add a heat sink or a vent, and check the supply",
-}
+SYSFS = Path("/sys")
+KERNEL_LOG = Path("/dev/kmsg")
+
+_SINCE_LAST_POLL = 16  # the firmware repeats each flag this many bits up, until the kernel clears it 2 s later
+_LOW_VOLTAGE, _SLOWED = 0b0001, 0b1110
+_LOGGED_DIP = re.compile(rb"Under-?voltage detected")
+_LONGEST_RECORD = 8192
 
 Record = Callable[[str, str], None]
 
@@ -72,11 +75,42 @@ def test_temperature(record_property: Record) -> None:
         pytest.fail(f"the processor is at {celsius:.0f} °C. Add a heat sink or a vent, and keep it out of the sun")
 
 
+def test_supply_voltage() -> None:
+    """Only the kernel's log remembers a dip: its voltage monitor clears the firmware's flag as it reads it."""
+    monitors = [name.parent for name in SYSFS.glob("class/hwmon/*/name") if name.read_text().strip() == "rpi_volt"]
+    flags = _firmware_flags()
+    if not monitors and flags is None:
+        pytest.skip("only a Raspberry Pi reports its supply")
+    is_low = (flags or 0) & _LOW_VOLTAGE or any(int((each / "in0_lcrit_alarm").read_text()) for each in monitors)
+    try:
+        has_dipped = is_low or any(map(_LOGGED_DIP.search, _kernel_log()))
+    except OSError as error:
+        pytest.skip(f"it is good now, but {KERNEL_LOG}: {error.strerror}. For dips, run `sudo dmesg | grep -i voltage`")
+    if has_dipped:
+        pytest.fail("the supply voltage has dropped since boot. Use a stronger supply, and give the lock its own")
+
+
 def test_throttling() -> None:
-    report = next(_PLATFORM.glob("soc*/*firmware/get_throttled"), None)
-    if report is None:
+    if (flags := _firmware_flags()) is None:
         pytest.skip("only a Raspberry Pi's firmware reports throttling")
+    if flags & _SLOWED:
+        pytest.fail("the processor is being slowed. Add a heat sink or a vent, and check the supply")
+
+
+def _firmware_flags() -> int | None:
+    report = next(SYSFS.glob("devices/platform/soc*/*firmware/get_throttled"), None)
+    if report is None:
+        return None
     flags = int(report.read_text(), 16)
-    for mask, trouble in _THROTTLING.items():
-        if (flags | flags >> _SINCE_BOOT) & mask:
-            pytest.fail(trouble)
+    return flags | flags >> _SINCE_LAST_POLL
+
+
+def _kernel_log() -> Iterator[bytes]:
+    """Each record that the kernel still holds."""
+    with KERNEL_LOG.open("rb", buffering=0) as log:
+        os.set_blocking(log.fileno(), False)
+        while True:
+            with suppress(BrokenPipeError):  # the oldest records were overwritten meanwhile
+                if not (record := log.read(_LONGEST_RECORD)):
+                    return
+                yield record

@@ -122,12 +122,57 @@ def test_plain_pytest_runs_the_checks(folder):
     assert (ended.returncode, "chmod 600" in ended.stdout) == (1, True), ended.stdout + ended.stderr
 
 
-@pytest.mark.parametrize(("flags", "advice"), [("50000", "stronger supply"), ("8", "heat sink")])
-def test_throttling_now_or_since_boot_fails(tmp_path, monkeypatch, flags, advice):
-    (tmp_path / "soc/soc:firmware").mkdir(parents=True)
-    (tmp_path / "soc/soc:firmware/get_throttled").write_text(f"{flags}\n")
-    monkeypatch.setattr(test_board, "_PLATFORM", tmp_path)
-    with pytest.raises(pytest.fail.Exception, match=advice):
+@pytest.fixture
+def pi(tmp_path, monkeypatch):
+    """Writes the kernel's files of a Pi, by default one that is well."""
+    monkeypatch.setattr(test_board, "SYSFS", tmp_path)
+    monkeypatch.setattr(test_board, "KERNEL_LOG", tmp_path / "kmsg")
+
+    def write(flags="0", alarm="0", logged="Booting Linux"):
+        files = {
+            "devices/platform/soc/soc:firmware/get_throttled": flags,
+            "class/hwmon/hwmon1/name": "rpi_volt",
+            "class/hwmon/hwmon1/in0_lcrit_alarm": alarm,
+            "kmsg": logged and f"2,412,9120000,-;{logged}\n6,413,13150000,-;hwmon hwmon1: Voltage normalised",
+        }
+        for name, text in files.items():
+            if text:
+                (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+                (tmp_path / name).write_text(f"{text}\n")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "signs",
+    [
+        {"logged": "hwmon hwmon1: Undervoltage detected!"},
+        {"logged": "Under-voltage detected! (0x00050005)"},
+        {"flags": "50000", "logged": None},
+        {"flags": None, "alarm": "1", "logged": None},
+    ],
+)
+def test_low_voltage_fails_even_after_the_kernel_has_cleared_its_flag(pi, signs):
+    pi(**signs)
+    with pytest.raises(pytest.fail.Exception, match="stronger supply"):
+        test_board.test_supply_voltage()
+
+
+def test_good_supply_passes_only_where_the_kernels_log_can_be_read(pi):
+    pi(logged=None)
+    with pytest.raises(pytest.skip.Exception, match="sudo dmesg"):
+        test_board.test_supply_voltage()
+    pi()
+    try:
+        test_board.test_supply_voltage()
+    except pytest.skip.Exception as skip:
+        pytest.fail(f"skipped: {skip}")
+
+
+@pytest.mark.parametrize("flags", ["8", "80000"])
+def test_throttling_fails(pi, flags):
+    pi(flags)
+    with pytest.raises(pytest.fail.Exception, match="heat sink"):
         test_board.test_throttling()
 
 

@@ -92,6 +92,7 @@ def _acl(prefix: str) -> str:
         f"topic read {prefix}/#",
         "topic read homeassistant/#",
         f"topic write {home_assistant.STATUS_TOPIC}",
+        f"topic write {home_assistant.CONFIG_TOPIC.format('+')}",  # Home Assistant clears it to forget a terminal
     ]
     return "\n".join(lines) + "\n"
 

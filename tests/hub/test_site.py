@@ -201,6 +201,23 @@ def test_the_broker_keeps_each_terminal_to_its_own_topics_and_refuses_a_removed_
     eventually(lambda: re.search("revoked|verify failed", (site.folder / "mosquitto.log").read_text()))
 
 
+def test_home_assistant_can_forget_a_terminal_and_write_nothing_else(site):
+    site.pair("lab")
+    site.start_broker()
+    lab, watcher = site.client("lab", "pairing-client.pem"), site.client("hub", "watcher-client.pem")
+    lab.publish("homeassistant/device/lab/config", b"{}", retain=True)
+    eventually(lambda: watcher.inbox)
+    for topic in ("palmgate/lab/command", "palmgate/lab/event", "homeassistant/switch/lab/config"):
+        watcher.publish(topic, b"x", qos=1)
+        assert watcher.codes.get(timeout=10) == "Not authorized"
+    watcher.publish("homeassistant/device/lab/config", b"", qos=1, retain=True)
+    assert watcher.codes.get(timeout=10) == "Success"
+    watcher.subscribe("homeassistant/#")  # which brings whatever is still retained
+    watcher.publish("homeassistant/status", b"online")
+    eventually(lambda: watcher.inbox[-1].payload == b"online")
+    assert not any(message.retain for message in watcher.inbox)
+
+
 def test_bad_messages_through_the_broker_change_nothing_and_are_logged(site):
     site.start_broker()
     server = site.serve()

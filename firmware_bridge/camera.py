@@ -9,12 +9,11 @@ from typing import Self
 
 from firmware_bridge.frame import Frame, Geometry
 from firmware_bridge.freeze import FreezeWatch
-from firmware_bridge.limits import CAMERA_RESTART_S
+from firmware_bridge.limits import CAMERA_RESTART_S, FAULT_RETRY_S
 from firmware_bridge.pipe import Pipe
 from firmware_bridge.raw import RawLayout
 from firmware_bridge.source import BridgeError
-
-FROZEN = "the picture is frozen"
+from firmware_bridge.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +30,15 @@ class CommandCamera:
 
     live = True
 
-    def __init__(self, recipe: Recipe, geometry: Geometry | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, geometry: Geometry | None = None, view: View | None = None, *, may_be_blank: bool = False
+    ) -> None:
+        """`geometry` is that of the command's whole picture."""
+        width, height = recipe.layout.width, recipe.layout.height
         self._recipe = recipe
-        self._geometry = geometry
-        self._freeze = FreezeWatch()
+        self._view = view
+        self._geometry = view.geometry(geometry, width, height) if view and geometry else geometry
+        self._freeze = FreezeWatch(may_be_blank=may_be_blank or geometry is not None)
         self._sequence = 0
         self._news = threading.Condition()
         self._frame: Frame | None = None
@@ -44,8 +48,9 @@ class CommandCamera:
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
     def read(self) -> Frame:
+        """A fault that has been raised before is raised again only after a wait, which a frame cuts short."""
         with self._news:
-            self._news.wait_for(lambda: self._frame or self._fault or self._untold)
+            self._news.wait_for(lambda: self._frame or self._untold, FAULT_RETRY_S if self._fault else None)
             fault, self._untold = self._untold or self._fault, None
             frame, self._frame = self._frame, None
         if fault or frame is None:
@@ -75,17 +80,20 @@ class CommandCamera:
     def _take(self, data: bytearray) -> None:
         captured_ns = time.monotonic_ns()
         pixels = self._recipe.layout.pixels(data)
+        if self._view:
+            pixels = self._view.pixels(pixels)
         self._sequence += 1
-        if not self._freeze.is_frozen(captured_ns / 1e9, pixels):
+        now = captured_ns / 1e9
+        if (fault := self._freeze.fault(now, pixels)) is None:
             with self._news:
                 self._frame = Frame(pixels, self._geometry, sequence=self._sequence, captured_ns=captured_ns)
                 self._fault = None
                 self._news.notify_all()
-        elif self._freeze.is_stuck(captured_ns / 1e9):
-            self._freeze.condemn()
-            raise BridgeError(FROZEN)
+        elif self._freeze.is_stuck(now):
+            self._freeze.note_restart(now)
+            raise BridgeError(fault)
         else:
-            self._fail(FROZEN)
+            self._fail(fault)
 
     def _fail(self, why: str) -> None:
         with self._news:

@@ -28,9 +28,10 @@ class Feed:
         self._unconfirmed = None
         if stop.wait(self._rest_until - time.monotonic()):
             return None
+        asked = time.monotonic()
         reply = self._wait(stop)
         if isinstance(reply, CameraFault):
-            self._rest_until = time.monotonic() + FAULT_RETRY_S
+            self._rest_until = asked + FAULT_RETRY_S
         elif isinstance(reply, Frame | BadFile) and not self._source.live:
             self._unconfirmed = reply
         return reply

@@ -13,7 +13,7 @@ MAX_CENTRE_PX = 1e6  # either way
 MAX_TEXT_BYTES = 1024  # a fault, or a file's name and what is wrong with it
 MAX_CLIENTS = 8
 CAMERA_TIMEOUT_S = 2.0  # a live source that is silent for this long has a fault
-FAULT_RETRY_S = 0.5  # a source rests for this long after a fault
+FAULT_RETRY_S = 0.5  # from a read that ends in a fault to the next
 REQUEST_TIMEOUT_S = 1.0  # from a request's first byte to its last
 REPLY_TIMEOUT_S = 10.0  # from a request to its reply's last byte
 
@@ -21,6 +21,8 @@ CAMERA_START_S = 10.0  # for a camera's command to give its first frame
 CAMERA_RESTART_S = 1.0  # between the end of a camera's command and its next start
 FROZEN_S = 5.0  # a picture that repeats exactly for this long is a fault
 FROZEN_RESTART_S = 15.0  # and for this long, a reason to restart the camera
+BLANK_S = 15.0  # the same two, for an image that is blank
+BLANK_RESTART_S = 300.0
 
 CARD_S = 2.0  # for an access panel to fetch a card
 OSDP_REOPEN_S = 1.0  # between attempts to open a serial port that has gone

@@ -25,6 +25,7 @@ FOURCCS = {  # V4L2's names for each of our formats, the best first
 }
 RPICAM_WIDTH_STEP = 128  # the Pi 4 pads rows to 64 bytes and the Pi 5 to 128, so such a width has no padding on either
 VIDEO_DEVICES = Path("/sys/class/video4linux")
+LINKS_BY_PORT = Path("/dev/v4l/by-path")  # not by-id, where the nodes of a camera with several sensors change places
 
 
 class V4l2Mode(msgspec.Struct, frozen=True):
@@ -66,9 +67,9 @@ def rpicam_vid(layout: RawLayout, frame_rate: int, arguments: Sequence[str]) -> 
     return Recipe("rpicam-vid", ["rpicam-vid", *options.split(), *arguments], layout)
 
 
-def video_devices(folder: Path = VIDEO_DEVICES) -> Iterator[tuple[Path, str]]:
-    """Each V4L2 node with its driver's name for it, under a path that survives replugging where udev made one."""
-    lasting = {link.resolve(): link for link in Path("/dev/v4l/by-id").glob("*")}
+def video_devices(folder: Path = VIDEO_DEVICES, links: Path = LINKS_BY_PORT) -> Iterator[tuple[Path, str]]:
+    """Each V4L2 node with its driver's name for it, under a path that names its port where udev made one."""
+    lasting = {link.resolve(): link for link in sorted(links.glob("*"), reverse=True)}  # `usb` wins over `usbv2`
     for name in sorted(folder.glob("video*/name"), key=lambda path: (len(path.parent.name), path)):
         node = Path("/dev", name.parent.name)
         yield lasting.get(node, node), name.read_text(errors="replace").strip()

@@ -12,6 +12,7 @@ from edge.core.schedule import parse_schedule
 from edge.core.section import Section
 
 Side = Annotated[int, Meta(ge=16, le=4096)]
+Offset = Annotated[int, Meta(ge=0)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
 Argument = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
 LineNumber = Annotated[int, Meta(ge=0, le=65535)]
@@ -41,6 +42,9 @@ class CameraSettings(Section, frozen=True):
     frame_rate: Annotated[int, Meta(ge=5, le=120)] | None = None
     stride: Annotated[int, Meta(ge=16, le=16384)] | None = None
     bits: Annotated[int, Meta(ge=8, le=16)] | None = None
+    mirror: bool = False
+    crop: tuple[Offset, Offset, Side, Side] | None = None  # left, top, width, height
+    may_be_blank: bool = False
     depth_unit: Length | None = None
     pixel_pitch: Length | None = None
     focal_length: Length | None = None
@@ -51,6 +55,9 @@ class CameraSettings(Section, frozen=True):
             raise ValueError(f"with source {self.source}, `format` is one of {', '.join(_FORMATS[self.source])}")
         if self.source == "command" and not self.command:
             raise ValueError("source command needs `command`: a list of the program and its arguments")
+        left, top, width, height = self.crop or (0, 0, self.width, self.height)
+        if left + width > self.width or top + height > self.height:
+            raise ValueError(f"`crop` is [left, top, width, height], and must lie within {self.width}x{self.height}")
         is_depth = self.pixel_format == "z16"
         applies = {
             "device": self.source in ("v4l2", "v4l2-ctl"),

@@ -14,6 +14,7 @@ from firmware_bridge.frame import BadFrame, Geometry
 from firmware_bridge.raw import PIXEL_BYTES, RawLayout
 from firmware_bridge.server import BridgeServer
 from firmware_bridge.source import BridgeError, FrameSource, Reading
+from firmware_bridge.view import View
 
 FRAME_RATE = 15
 FIRST_DEVICE = Path("/dev/video0")
@@ -36,11 +37,13 @@ def serve_frames(path: Path, source: FrameSource) -> None:
 
 def camera_from(settings: CameraSettings) -> CommandCamera:
     """The configured camera, which its `with` block starts."""
-    geometry = None
+    geometry = view = None
+    if settings.crop or settings.mirror:
+        view = View(*settings.crop or (0, 0, settings.width, settings.height), settings.mirror)
     try:
         if settings.depth_unit is not None:
             geometry = Geometry(settings.depth_unit, settings.pixel_pitch, settings.focal_length, settings.centre)
-        return CommandCamera(recipe_from(settings), geometry)
+        return CommandCamera(recipe_from(settings), geometry, view, may_be_blank=settings.may_be_blank)
     except BadFrame as error:
         raise PalmgateError(f"[camera]: {error}") from error
 

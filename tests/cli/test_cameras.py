@@ -1,4 +1,4 @@
-"""A real ffmpeg as the camera."""
+"""A real ffmpeg, or a preloaded V4L2 driver, as the camera."""
 
 import csv
 import json
@@ -132,6 +132,45 @@ def test_frozen_palm_gets_one_decision_and_then_a_fault(palmgate, spawn, film, h
     assert len(decisions(daemon)) == 1
 
 
+def v4l2_config(device, picture, table=""):
+    """For the default source and format, on a driver that pads its rows."""
+    height, width = picture.shape
+    device.offer("YUYV", width, height, 2 * (width + 16))
+    show_yuyv(device, picture)
+    config = device.folder / "camera.toml"
+    config.write_text(f'[camera]\ndevice = "{device.path}"\nwidth = {width}\nheight = {height}\n{table}')
+    return config
+
+
+def show_yuyv(device, picture):
+    luma = np.pad(picture, ((0, 0), (0, 16)))
+    device.show(np.dstack([luma, np.full_like(luma, 128)]).tobytes())
+
+
+@pytest.mark.parametrize(("table", "decision"), [("", ("deny", "-")), ("mirror = true", ("accept", "ada"))])
+def test_member_at_a_webcam_that_mirrors_enters_only_with_mirror(palmgate, spawn, v4l2_device, hands, table, decision):
+    assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
+    daemon = spawn("run").says("Ready.")
+    mirrored = np.asarray(Image.open(hands.probe(1)).convert("L"))[:, ::-1]
+    spawn("bridge", "--config", v4l2_config(v4l2_device, mirrored, table))
+    assert eventually(lambda: decisions(daemon)) == [decision]
+
+
+def test_camera_stuck_on_black_is_a_fault_and_the_first_hand_still_enters(palmgate, spawn, v4l2_device, hands):
+    assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
+    hand = np.asarray(Image.open(hands.probe(1)).convert("L"))
+    daemon = spawn("run").says("Ready.")
+    spawn("bridge", "--config", v4l2_config(v4l2_device, 0 * hand))
+    daemon.says("the picture is blank")
+    show_yuyv(v4l2_device, hand)
+    eventually(lambda: decisions(daemon))
+    assert events(daemon)[-3:] == [
+        ("fault", "no_camera", "-"),
+        ("fault_cleared", "no_camera", "-"),
+        ("accept", "match", "ada"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("name", "modality", "figure"), [("yuyv", Modality.IMAGE, "% of frame"), ("z16", Modality.DEPTH, " mm")]
 )
@@ -161,6 +200,9 @@ def test_aim_looks_through_a_running_bridge(spawn):
         ("focal_length = 400", "has no meaning"),
         ('source = "rpicam-vid"\nwidth = 800', "pads rows"),
         ('source = "rpicam-vid"\nstride = 320', "cannot hold 640 pixels"),
+        ("crop = [200, 0, 480, 480]", "must lie within 640x480"),
+        ("crop = [0, 0, 8, 480]", ">= 16"),
+        ("crop = [-1, 0, 64, 64]", ">= 0"),
         ("width = 50000", "<= 4096"),
     ],
 )

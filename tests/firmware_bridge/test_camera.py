@@ -61,7 +61,7 @@ def test_ten_bit_grey_is_stretched():
 
 def frozen_seconds(pictures, watch=None, start=0):
     watch = watch or FreezeWatch()
-    return sum(watch.is_frozen(start + n / 16, picture) for n, picture in enumerate(pictures)) / 16
+    return sum(watch.fault(start + n / 16, picture) is not None for n, picture in enumerate(pictures)) / 16
 
 
 def test_repeated_picture_is_frozen_after_five_seconds_and_until_it_changes():
@@ -72,10 +72,33 @@ def test_ring_of_old_buffers_is_frozen():
     assert frozen_seconds([noise(n % 4) for n in range(163)]) == 5
 
 
-@pytest.mark.parametrize("blank", [np.zeros((48, 64), np.uint16), np.full((48, 64), 16, np.uint8)])
-def test_dark_or_empty_scene_is_never_frozen(blank):
+@pytest.mark.parametrize("level", [0, 16, 255])
+def test_blank_image_is_a_fault_after_fifteen_seconds_and_until_it_changes(level):
+    blank = np.full((48, 64), level, np.uint8)
     blank[4, 4] = 200  # a hot pixel
-    assert frozen_seconds([blank] * 300) == 0
+    assert frozen_seconds([blank] * 320 + [noise(0)] + [blank] * 160) == 5
+
+
+def test_dark_night_with_one_pixel_of_noise_in_each_frame_is_no_fault():
+    night = np.zeros((600, 48 * 64), np.uint8)
+    night[np.arange(600), np.random.default_rng(0).integers(0, 48 * 64, 600)] = 1
+    assert frozen_seconds(night.reshape(-1, 48, 64)) == 0
+
+
+def test_empty_depth_may_repeat_and_flicker_for_ever_but_not_take_turns_with_a_hand():
+    empty, speck = np.zeros((2, 48, 64), np.uint16)
+    speck[4, 4] = 200
+    assert frozen_seconds([empty, speck] * 300, FreezeWatch(may_be_blank=True)) == 0
+    assert frozen_seconds([empty, noise(0, np.uint16)] * 80, FreezeWatch(may_be_blank=True)) > 4
+
+
+def test_blank_camera_is_seldom_restarted_and_its_fault_stands_through_the_restart():
+    watch, black = FreezeWatch(), 0 * noise(0)
+    frozen_seconds([black] * 4801, watch)
+    assert (watch.is_stuck(299), watch.is_stuck(300)) == (False, True)
+    watch.note_restart(300)
+    assert (watch.fault(302, black), watch.is_stuck(599)) == (freeze.BLANK, False)
+    assert frozen_seconds([noise(n) for n in range(16)] + [black] * 160, watch, 303) == 0
 
 
 def test_film_of_stills_that_loops_is_not_frozen():
@@ -86,7 +109,7 @@ def test_picture_that_caused_a_restart_is_not_served_again():
     watch = FreezeWatch()
     frozen_seconds([noise(0)] * 241, watch)
     assert watch.is_stuck(15)
-    watch.condemn()
+    watch.note_restart(15)
     assert frozen_seconds([0 * noise(0)] * 16 + [noise(0)] * 16 + [noise(1)], watch, 16) == 1
 
 
@@ -128,11 +151,14 @@ def test_change_of_format_is_a_fault_and_the_restart_sets_it_again():
         assert frame(source).pixels.shape == (128, 256)
 
 
-def test_video_devices_are_listed_in_order(tmp_path):
+def test_video_devices_are_listed_in_order_and_by_port(tmp_path):
     for node in ("video910", "video92"):
         (tmp_path / node).mkdir()
         (tmp_path / node / "name").write_text("Palm cam\n")
-    assert [(str(node), name) for node, name in recipes.video_devices(tmp_path)] == [
+    (links := tmp_path / "by-path").mkdir()
+    for bus in ("usb", "usbv2"):
+        (links / f"pci-{bus}-0:1:1.0-video-index0").symlink_to("/dev/video910")
+    assert [(str(node), name) for node, name in recipes.video_devices(tmp_path, links)] == [
         ("/dev/video92", "Palm cam"),
-        ("/dev/video910", "Palm cam"),
+        (f"{links}/pci-usb-0:1:1.0-video-index0", "Palm cam"),
     ]

@@ -9,6 +9,7 @@ from PIL import Image
 
 from edge.core.hardware import CameraSettings
 from edge.terminal.bridge import camera_from
+from firmware_bridge import freeze
 from firmware_bridge.source import BridgeError
 from tests.mosquitto import eventually
 from tests.needs import missing
@@ -159,3 +160,36 @@ def test_unknown_control_is_a_fault_and_a_setting_that_the_driver_refuses_is_not
     play(v4l2_device, "GREY", GREY)
     assert "gian" in first(v4l2_device, source="v4l2-ctl", format="grey", arguments=("--set-ctrl=gian=1",))
     assert_same(first(v4l2_device, source="v4l2-ctl", format="grey", arguments=("--set-input=3",)), GREY)
+
+
+@pytest.mark.parametrize(
+    ("keys", "picture"),
+    [
+        ({"mirror": True}, GREY[:, ::-1]),
+        ({"crop": (8, 4, 20, 44)}, GREY[4:, 8:28]),
+        ({"crop": (8, 4, 20, 44), "mirror": True}, GREY[4:, 27:7:-1]),
+    ],
+)
+def test_picture_is_cropped_and_then_mirrored(v4l2_device, keys, picture):
+    play(v4l2_device, "GREY", GREY)
+    assert_same(first(v4l2_device, format="grey", **keys), picture)
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+@pytest.mark.parametrize(("centre", "around"), [((20.0, 10.0), np.s_[10, 20]), (None, np.s_[23:25, 31:33])])
+def test_optical_centre_stays_on_the_same_pixels(v4l2_device, centre, around, mirror):
+    depth = np.zeros_like(DEEP)
+    depth[around] = 999
+    play(v4l2_device, "Z16", depth)
+    with camera(v4l2_device, format="z16", crop=(8, 4, 40, 30), mirror=mirror, centre=centre, **DEPTH) as source:
+        frame = source.read()
+    assert frame.geometry.centre == tuple(np.argwhere(frame.pixels).mean(axis=0)[::-1])
+
+
+@pytest.mark.parametrize("keys", [{"format": "z16", **DEPTH}, {"format": "grey16", "may_be_blank": True}])
+def test_camera_that_may_be_blank_goes_on_giving_frames(v4l2_device, monkeypatch, keys):
+    monkeypatch.setattr(freeze, "BLANK_S", 0.1)
+    play(v4l2_device, FORMATS[keys["format"]][0], 0 * DEEP)
+    with camera(v4l2_device, **keys) as source:
+        for _ in range(20):
+            assert_same(outcome(source), 0 * DEEP)

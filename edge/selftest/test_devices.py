@@ -17,6 +17,7 @@ from edge.link.pairing import Pairing
 from edge.terminal.aim import frames_of
 from edge.terminal.panel import read_key
 from firmware_bridge.client import BridgeClient
+from firmware_bridge.door_io.chips import HEADER_LABELS, find_chip, list_chips
 from firmware_bridge.frame import Frame
 from firmware_bridge.source import BridgeError, CameraFault
 from firmware_bridge.transport import connect
@@ -62,24 +63,26 @@ def test_broker(folder: StateFolder, settings: Config, record_property: Callable
         pytest.fail(f"{broker}: {error}. Check that the broker runs, and the address, login and certificates in [mqtt]")
 
 
-def test_gpio_lines_exist(settings: Config) -> None:
+def test_gpio_lines_exist(settings: Config, record_property: Callable[[str, str], None]) -> None:
     door = settings.door
     if not door.lines:
         pytest.skip("the config's [door] has no GPIO line")
     if door.simulate:
         pytest.skip("the door's lines are simulated")
     try:
-        import gpiod
-
-        with gpiod.Chip(str(door.chip)) as chip:
-            count = chip.get_info().num_lines
-    except ImportError:
-        pytest.fail("gpiod is missing. Install palmgate with its `gpio` extra")
+        chip = find_chip(door.chip)
+        header = next((each for each in list_chips() if each.label in HEADER_LABELS), chip)
     except OSError as error:
-        pytest.fail(f"{door.chip}: {error.strerror}. Set `door.chip` to a chip that `gpiodetect` lists")
+        pytest.fail(str(error.strerror))
+    if chip.path == door.chip and chip.label != header.label:
+        pytest.fail(
+            f"{chip.path} is {chip.label}, but the board's header is {header.label}. "
+            "Remove `door.chip`, or set it to the label of the chip that you mean"
+        )
     for name, line in door.lines.items():
-        if line >= count:
-            pytest.fail(f"{door.chip} has no line {line}. Correct `door.{name}` or `door.chip`")
+        if line >= chip.line_count:
+            pytest.fail(f"{chip.label} has no line {line}. Correct `door.{name}` or `door.chip`")
+    record_property("chip", f"{chip.label} at {chip.path}")
 
 
 def test_osdp_port_and_key(settings: Config) -> None:

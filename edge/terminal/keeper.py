@@ -20,7 +20,7 @@ from edge.core.hardware import DoorSettings
 from edge.door.door import Door, DoorState
 from edge.door.indicator import Indicator, Signal
 from edge.terminal.pins import open_pins
-from firmware_bridge.pins import Pins
+from firmware_bridge.door_io.pins import Pins
 
 POLL_SECONDS = 0.02
 HEARTBEAT_SECONDS = 0.5

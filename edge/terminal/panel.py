@@ -10,10 +10,10 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import OsdpSettings
 from edge.core.text import read_text
-from firmware_bridge.wiegand import CARD_FORMATS
+from firmware_bridge.door_io.wiegand import CARD_FORMATS
 
 if TYPE_CHECKING:
-    from firmware_bridge.reader import Reader
+    from firmware_bridge.door_io.osdp_reader import Reader
 
 INSTALLATION_KEY = bytes(range(0x30, 0x40))  # the standard publishes it
 
@@ -54,7 +54,7 @@ def open_panel(settings: OsdpSettings) -> Iterator[Panel]:
     key = None if settings.key_file is None else read_key(settings.key_file)
     try:
         CARD_FORMATS[settings.card_format].encode(0, settings.facility_code)
-        from firmware_bridge.reader import Reader
+        from firmware_bridge.door_io.osdp_reader import Reader
 
         reader = Reader(settings.port, settings.baud_rate, settings.address, key)
     except ImportError as error:

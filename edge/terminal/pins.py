@@ -6,10 +6,12 @@ from collections.abc import Collection
 
 from edge.core.errors import PalmgateError
 from edge.core.hardware import INPUTS, OUTPUTS, DoorSettings
-from firmware_bridge.pins import FilePins, GpioPins, Line, Pins
+from firmware_bridge.door_io.chips import find_chip
+from firmware_bridge.door_io.pins import FilePins, GpioPins, Line, Pins
 
 BUSY_SECONDS = 1.0  # a process that is ending still holds its lines for a moment
 RETRY_SECONDS = 0.02
+LINES_BUSY = "another program, such as the daemon, holds the door's lines"
 
 
 def open_pins(settings: DoorSettings, names: Collection[str] = (*OUTPUTS, *INPUTS)) -> Pins:
@@ -19,19 +21,18 @@ def open_pins(settings: DoorSettings, names: Collection[str] = (*OUTPUTS, *INPUT
         for name, offset in settings.lines.items()
         if name in names
     }
-    place = settings.simulate or settings.chip
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
-            return FilePins(place, lines) if settings.simulate else GpioPins(place, lines)
+            if settings.simulate:
+                return FilePins(settings.simulate, lines)
+            return GpioPins(find_chip(settings.chip), lines)
         except (OSError, ValueError) as error:
             if getattr(error, "errno", None) != errno.EBUSY:
-                cause = getattr(error, "strerror", error)
-                raise PalmgateError(f"cannot use the door's GPIO lines on {place}: {cause}") from error
+                cause = error if settings.simulate else getattr(error, "strerror", error)
+                raise PalmgateError(f"cannot use the door's GPIO lines: {cause}") from error
             if time.monotonic() >= deadline:
-                raise PalmgateError(
-                    f"another program, such as the daemon, holds the door's lines on {place}"
-                ) from error
+                raise PalmgateError(LINES_BUSY) from error
         time.sleep(RETRY_SECONDS)
 
 

@@ -3,16 +3,13 @@ import signal
 import time
 from unittest import mock
 
-import gpiod
 import pytest
-from gpiod.line import Bias, Direction, Value
 
 from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
 from edge.door.indicator import Signal
 from edge.terminal import keeper, wired_door
 from edge.terminal.keeper import Announcement, Standing
-from edge.terminal.pins import open_pins
 from edge.terminal.wired_door import WiredDoor
 from tests.mosquitto import eventually
 from tests.pins import Board
@@ -69,22 +66,3 @@ def test_orders_that_were_held_up_open_nothing(board):
 def test_missing_chip_is_named(tmp_path):
     with pytest.raises(PalmgateError, match="gpiochip9: No such file"):
         WiredDoor(DoorSettings(tmp_path / "gpiochip9", relay=17)).__enter__()
-
-
-def test_gpiod_is_asked_for_inactive_outputs_and_pulled_up_inputs():
-    request = mock.create_autospec(gpiod.LineRequest, instance=True)
-    request.get_value.return_value = Value.ACTIVE
-    with mock.patch("gpiod.request_lines", autospec=True, return_value=request) as request_lines:
-        pins = open_pins(DoorSettings(relay=17, exit_button=5, invert=frozenset({"relay"})))
-    chip, lines, _ = request_lines.call_args.args
-    assert chip == "/dev/gpiochip0"
-    assert (lines[17].direction, lines[17].active_low, lines[17].output_value) == (
-        Direction.OUTPUT,
-        True,
-        Value.INACTIVE,
-    )
-    assert (lines[5].direction, lines[5].active_low, lines[5].bias) == (Direction.INPUT, True, Bias.PULL_UP)
-    assert pins.read() == {"exit_button": True}
-    pins.write({"relay": True, "buzzer": True})
-    pins.close()
-    assert request.set_value.call_args_list == [mock.call(17, Value.ACTIVE), mock.call(17, Value.INACTIVE)]

@@ -19,6 +19,8 @@ from osdp import Capability, commands, events
 from firmware_bridge.limits import CARD_S, OSDP_REOPEN_S
 
 REFRESH_S = 0.01  # the standard asks for a reply within 200 ms
+SHORTEST_PACKET_BYTES = 7
+READ_BYTES = 4096
 CAPABILITIES = osdp.PDCapabilities(
     [(Capability.CardDataFormat, 1, 0), (Capability.LEDControl, 1, 1), (Capability.AudibleControl, 1, 1)]
 )
@@ -33,11 +35,19 @@ class Port(osdp.Channel):
         self._path, self._baud_rate = str(path), baud_rate
         self._serial = osdp.SerialChannel(self._path, baud_rate)
         self._reopen_at: float | None = None
+        self._unread = b""
+        self.is_idle = True  # the last read gave nothing
 
     def read(self, max_bytes: int) -> bytes:
+        """libosdp handles one packet a refresh, other readers' too. Fed no faster, it builds no backlog of its own."""
+        unread, size = self._unread or self._receive(), min(max_bytes, SHORTEST_PACKET_BYTES)
+        self._unread, self.is_idle = unread[size:], not unread
+        return unread[:size]
+
+    def _receive(self) -> bytes:
         try:
             if self._reopen_at is None:
-                return self._serial.read(max_bytes)
+                return self._serial.read(READ_BYTES)
             if time.monotonic() >= self._reopen_at:
                 self._serial, self._reopen_at = osdp.SerialChannel(self._path, self._baud_rate), None
         except (OSError, termios.error):
@@ -51,6 +61,7 @@ class Port(osdp.Channel):
         return len(buf)  # a reply that is lost must not be sent later
 
     def flush(self) -> None:
+        self._unread = b""
         with suppress(OSError, termios.error):
             self._serial.flush()
 
@@ -99,7 +110,8 @@ class Reader:
 
     def _run(self) -> None:
         """In place of libosdp's own loop, so that an old card is withdrawn before any poll can fetch it."""
-        while not self._stop.wait(REFRESH_S):
+        while not self._stop.wait(REFRESH_S if self._port.is_idle else 0):
+            self._port.is_idle = True  # a refresh that fails, or reads nothing, must not spin
             try:
                 with self._device.lock:
                     self._turn()

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from firmware_bridge.door_io.chips import Chip
+
 CONSUMER = "palmgate"
 
 
@@ -21,7 +23,7 @@ class Line:
 
 
 class Pins(Protocol):
-    """Held by one process at a time. Outputs are born inactive, and inputs are pulled up."""
+    """Held by one process at a time. Outputs are born inactive and pulled that way, and inputs are pulled up."""
 
     def read(self) -> dict[str, bool]:
         """Whether each input is active."""
@@ -34,23 +36,24 @@ class Pins(Protocol):
 
 
 class GpioPins:
-    def __init__(self, chip: Path, lines: Mapping[str, Line]) -> None:
-        try:
-            import gpiod
-            from gpiod.line import Bias, Direction, Value
-        except ImportError as error:
-            raise OSError(errno.ENOSYS, "gpiod is missing: install palmgate[gpio]") from error
+    def __init__(self, chip: Chip, lines: Mapping[str, Line]) -> None:
+        import gpiod
+        from gpiod.line import Bias, Direction, Value
 
         def settings(line: Line) -> gpiod.LineSettings:
-            if line.is_output:  # the kernel sets the direction and the level in one step, so there is no glitch
-                return gpiod.LineSettings(Direction.OUTPUT, active_low=line.active_low, output_value=Value.INACTIVE)
-            return gpiod.LineSettings(Direction.INPUT, bias=Bias.PULL_UP, active_low=line.active_low)
+            """The kernel sets an output's direction and level in one step. A line keeps its bias once it is freed."""
+            return gpiod.LineSettings(
+                Direction.OUTPUT if line.is_output else Direction.INPUT,
+                bias=Bias.PULL_DOWN if line.is_output and not line.active_low else Bias.PULL_UP,
+                active_low=line.active_low,
+                output_value=Value.INACTIVE,
+            )
 
         self._values = (Value.INACTIVE, Value.ACTIVE)
         self._outputs = {name: line.offset for name, line in lines.items() if line.is_output}
         self._inputs = {name: line.offset for name, line in lines.items() if not line.is_output}
         self._request = gpiod.request_lines(
-            str(chip), {line.offset: settings(line) for line in lines.values()}, CONSUMER
+            str(chip.path), {line.offset: settings(line) for line in lines.values()}, CONSUMER
         )
 
     def read(self) -> dict[str, bool]:

@@ -1,4 +1,4 @@
-"""Unix stream sockets: paths of any length, a private listener, and transfers that end by a deadline."""
+"""Unix sockets: paths of any length, a private listener, and transfers that end by a deadline."""
 
 import os
 import socket
@@ -51,9 +51,9 @@ class Exchange:
             raise BridgeError(f"the connection to the bridge was closed: {error.strerror}") from error
 
 
-def connect(path: Path) -> socket.socket:
+def connect(path: Path, kind: int = socket.SOCK_STREAM) -> socket.socket:
     """Connect at once or raise OSError: BlockingIOError if the listener has too many waiting."""
-    connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+    connection = socket.socket(socket.AF_UNIX, kind | socket.SOCK_NONBLOCK)
     try:
         with _address(path) as address:
             connection.connect(address)
@@ -63,11 +63,11 @@ def connect(path: Path) -> socket.socket:
     return connection
 
 
-def listen(path: Path) -> socket.socket:
+def listen(path: Path, kind: int = socket.SOCK_STREAM) -> socket.socket:
     """Listen for the owner and the group alone, in place of a socket file that nobody serves."""
-    listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+    listener = socket.socket(socket.AF_UNIX, kind)
     try:
-        _remove_stale(path)
+        _remove_stale(path, kind)
         with _address(path) as address:
             listener.bind(address)
         path.chmod(SOCKET_MODE)  # nobody can connect before listen()
@@ -78,11 +78,11 @@ def listen(path: Path) -> socket.socket:
     return listener
 
 
-def _remove_stale(path: Path) -> None:
+def _remove_stale(path: Path, kind: int) -> None:
     try:
         if not stat.S_ISSOCK(path.lstat().st_mode):
             raise BridgeError(f"{path} is in the way of the bridge's socket")
-        connect(path).close()
+        connect(path, kind).close()
     except FileNotFoundError:
         return
     except ConnectionRefusedError:

@@ -50,7 +50,8 @@ set_up() {
     install -d -m 700 -o "$part" -g "$part" "/var/lib/$part" "/var/backups/$part"
     install -m 644 -t $UNITS "$HERE/$part.service" "$HERE"/palmgate-backup@.{service,timer}
     if [[ $part == palmgate ]]; then
-        install -m 644 -t $UNITS "$HERE/palmgate-bridge.service"
+        install -m 644 -t $UNITS "$HERE"/palmgate-{bridge,door}.service
+        systemctl --quiet enable palmgate-door.service
         install -D -m 644 "$HERE/palmgate.rules" $GPIO_RULE
         local config=/var/lib/palmgate/config.toml
         [[ -e $config || -L $config ]] || install -T -m 600 -o palmgate -g palmgate "$HERE/config.toml" $config
@@ -73,6 +74,8 @@ start() {
     if is_installed palmgate && command -v udevadm >/dev/null; then
         udevadm control --reload && udevadm trigger --settle --subsystem-match=gpio
     fi
+    # First, so that the new daemon finds it. It waits for any lines that an older daemon still holds.
+    if is_installed palmgate-door; then systemctl restart palmgate-door.service || stalled+=(palmgate-door); fi
     for part in "${parts[@]}"; do
         systemctl start "palmgate-backup@$part.timer"
         systemctl restart "$part.service" || stalled+=("$part")
@@ -104,11 +107,15 @@ uninstall() {
     done
     for part in "${PARTS[@]}"; do
         is_installed "$part" || continue
-        # While the program is still there: it locks the relay as the daemon stops.
         if is_booted; then systemctl stop "$part.service" "palmgate-backup@$part".{timer,service}; fi
         systemctl --quiet disable "$part.service" "palmgate-backup@$part.timer"
     done
-    rm -f $UNITS/palmgate{,-bridge,-hub,-broker,-backup@}.service $UNITS/palmgate-backup@.timer $GPIO_RULE $COMMAND
+    if is_installed palmgate-door; then
+        # While the program is still there: it locks the relay as the controller stops.
+        if is_booted; then systemctl stop palmgate-door.service; fi
+        systemctl --quiet disable palmgate-door.service
+    fi
+    rm -f $UNITS/palmgate{,-bridge,-door,-hub,-broker,-backup@}.service $UNITS/palmgate-backup@.timer $GPIO_RULE $COMMAND
     rm -rf $RELEASES /run/palmgate-bridge /etc/sysusers.d/palmgate{,-hub}.conf
     if is_booted; then systemctl daemon-reload; fi
     echo "palmgate is removed."

@@ -18,6 +18,7 @@ from edge.cli import (
     bench,
     bridge,
     demo,
+    door,
     enroll,
     evaluate,
     events,
@@ -50,6 +51,7 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("run")(run.run)
 app.command("bridge")(bridge.bridge)
+app.command("door")(door.door)
 app.command("aim")(aim.aim)
 app.command("wiring")(wiring.wiring)
 app.command("unlock")(unlock.unlock)

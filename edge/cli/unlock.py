@@ -7,11 +7,11 @@ import time
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, config_file, read_config
+from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.printing import note, say
 from edge.core import limits
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
+from edge.core.hardware import DoorSettings
 from edge.core.owner import as_owner
 from edge.core.state import StateFolder
 
@@ -39,15 +39,21 @@ def unlock(state: options.StateOption = None, config: options.ConfigOption = Non
 
 def lock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Drive the relay to locked after a crash, and exit."""
-    from edge.terminal.pins import lock_relay
+    from edge.terminal.hardware.controller_client import lines_freed
+    from edge.terminal.hardware.known_wiring import with_known_wiring
+    from edge.terminal.hardware.pins import lock_relay
 
-    door = load_config(config_file(config, state)).door
-    if door.relay is None:
-        note("The config has no relay, so there is nothing to lock.")
-        return
-    with as_owner():
-        lock_relay(door)
-    say("Locked.")
+    folder = StateFolder.at(state)
+
+    def lock_door(door: DoorSettings) -> None:
+        if door.relay is None:
+            note("The config has no relay, so there is nothing to lock.")
+            return
+        with as_owner(), lines_freed(folder.door_socket):
+            lock_relay(door)
+        say("Locked.")
+
+    with_known_wiring(folder, config, lock_door)
 
 
 def who_asks() -> str:

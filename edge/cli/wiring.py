@@ -27,8 +27,9 @@ def wiring(state: options.StateOption = None, config: options.ConfigOption = Non
     """Try each of the door's inputs and outputs in turn. Stop the daemon first."""
     from edge.gallery.store import Store
     from edge.terminal.clock import Clock
+    from edge.terminal.hardware.controller_client import lines_freed
+    from edge.terminal.hardware.wiring_check import WiringCheck
     from edge.terminal.process import sole
-    from edge.terminal.wiring import Wiring
 
     settings, folder = read_config(config, state), StateFolder.at(state)
     if not settings.door.lines:
@@ -39,8 +40,8 @@ def wiring(state: options.StateOption = None, config: options.ConfigOption = Non
             store.events.append(Clock(settings, folder).stamp(), EventType.UNLOCK, Reason.WIRING_TEST, None, who_asks())
 
     is_right = True
-    with as_owner(), sole("run", folder):
-        for name, problem in Wiring(settings.door, Console(), log_unlock).checks():
+    with as_owner(), sole("run", folder), lines_freed(folder.door_socket):
+        for name, problem in WiringCheck(settings.door, Console(), log_unlock).checks():
             say(name, f"line {settings.door.lines[name]}", problem or "ok")
             is_right = is_right and problem is None
     if not is_right:

@@ -72,6 +72,14 @@ class StateFolder:
     def control_socket(self) -> Path:
         return self.path / "control.sock"
 
+    @property
+    def door_socket(self) -> Path:
+        return (INSTALLED_MEMORY if self.is_installed else self.path) / "door.sock"
+
+    @property
+    def wiring(self) -> Path:
+        return self.path / "wiring.json"
+
     def own_config(self) -> Path | None:
         return self.config if self.config.is_symlink() or self.config.exists() else None
 

@@ -15,7 +15,7 @@ from edge.link.broker import Broker
 from edge.link.connection import DEAD_SECONDS, Connection
 from edge.link.pairing import Pairing
 from edge.terminal.aim import frames_of
-from edge.terminal.panel import read_key
+from edge.terminal.hardware.panel import read_key
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.door_io.chips import HEADER_LABELS, find_chip, list_chips
 from firmware_bridge.frame import Frame

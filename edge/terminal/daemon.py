@@ -16,8 +16,9 @@ from edge.link.messages import CameraState
 from edge.terminal.camera import Camera
 from edge.terminal.doorway import Doorway
 from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
-from edge.terminal.entrance import Entrance
-from edge.terminal.hardware import Hardware
+from edge.terminal.hardware.controller_client import ControllerClient
+from edge.terminal.hardware.panel import Panel
+from edge.terminal.hardware.supervisor import DoorSupervisor
 from edge.terminal.live_enrolment import LiveEnrolment
 from edge.terminal.remote import HubOperator
 from edge.terminal.sight import Sight
@@ -27,11 +28,13 @@ log = logging.getLogger(__name__)
 
 
 class Daemon:
-    def __init__(self, terminal: Terminal, camera: Camera, hardware: Hardware | None = None) -> None:
+    def __init__(
+        self, terminal: Terminal, camera: Camera, door: ControllerClient | None = None, panel: Panel | None = None
+    ) -> None:
         self._terminal = terminal
         self._camera = camera
         self._doorway = Doorway(terminal)
-        self._entrance = Entrance(terminal, hardware or Hardware())
+        self._supervisor = DoorSupervisor(terminal, door, panel)
         self._requests: SimpleQueue[tuple[Request, Operator]] = SimpleQueue()
         self._enrolment: LiveEnrolment | None = None
         self._hub_operator: HubOperator | None = None  # of the enrolment that the hub last began
@@ -46,14 +49,14 @@ class Daemon:
         notifier.ready()
         while True:
             notifier.alive()
-            self._entrance.turn(self._signal(), repeated_denials=self._doorway.slowdown.is_alarmed(time.monotonic()))
+            self._supervisor.turn(self._signal(), repeated_denials=self._doorway.slowdown.is_alarmed(time.monotonic()))
             sight = self._camera.look()
             self._terminal.keep_up()
             self._take_requests()
             if stop.is_set():
                 notifier.stopping()
                 self._abandon("the daemon was stopped")
-                self._entrance.close()
+                self._supervisor.close()
                 return
             self._watch_camera(sight)
             if self._enrolment is not None and not self._enrolment.done:

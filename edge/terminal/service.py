@@ -2,8 +2,9 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
@@ -14,11 +15,11 @@ from edge.door.indicator import Signal
 from edge.terminal.camera import Camera
 from edge.terminal.control import taking_requests
 from edge.terminal.daemon import Daemon
-from edge.terminal.hardware import Hardware
-from edge.terminal.keeper import Standing
-from edge.terminal.panel import open_panel
+from edge.terminal.hardware.controller_client import ControllerClient, lines_freed
+from edge.terminal.hardware.controller_protocol import SetMode
+from edge.terminal.hardware.known_wiring import remember_wiring
+from edge.terminal.hardware.panel import open_panel
 from edge.terminal.terminal import Terminal
-from edge.terminal.wired_door import WiredDoor
 
 RETRY_SECONDS = 2.0
 
@@ -34,14 +35,16 @@ def keep_door(
 ) -> None:
     """Until `stop`. With an exit button to serve, whatever keeps the daemon from starting is tried again and again."""
     camera, notifier, complaint = Camera(folder.bridge_socket, stop), Notifier(), None
-    with WiredDoor(config.door) if config.door.lines else nullcontext() as door:
+    service = folder.door_socket
+    with ControllerClient(config.door, service) if config.door.lines else lines_freed(service) as door:
+        remember_wiring(folder, config.door)
         while not stop.is_set():
             with ExitStack() as stack:
                 try:
                     terminal = stack.enter_context(open_terminal())
                     terminal.listeners.append(listener)
                     panel = stack.enter_context(open_panel(config.osdp)) if config.osdp else None
-                    daemon = Daemon(terminal, camera, Hardware(door, panel))
+                    daemon = Daemon(terminal, camera, door, panel)
                     stack.enter_context(taking_requests(folder.control_socket, daemon.take))
                 except (OSError, PalmgateError) as error:
                     if door is None or config.door.exit_button is None:
@@ -52,8 +55,7 @@ def keep_door(
                     log.info("Ready." if terminal.link else "Ready. No broker is set, so events stay in the log.")
                     daemon.run(stop)
                     return
-            door.order(Standing(Signal.OUT_OF_ORDER, stays_unlocked=False))
-            door.forget_news()
-            notifier.ready()  # or systemd would end us, and the exit button with us
+            door.send(SetMode(time.monotonic(), Signal.OUT_OF_ORDER.name, stays_unlocked=False))
+            notifier.ready()  # or systemd would end us
             notifier.alive()
             stop.wait(RETRY_SECONDS)

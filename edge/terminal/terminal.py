@@ -8,8 +8,11 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from typing import TypeVar
+
+import msgspec
 
 from edge.core.config import Config
 from edge.core.errors import StoreFault
@@ -90,6 +93,13 @@ class Terminal:
         if event is None and (event_type is not EventType.UNLOCK or reason is Reason.EXIT_BUTTON):
             self._keep(event_type, reason, person, detail)
         return event
+
+    def record_past(self, event_type: EventType, reason: Reason, seconds_ago: float) -> None:
+        """Log, at its own time, what happened while no daemon was there. No listener takes it for a live event."""
+        now = self.clock.stamp()
+        stamp = msgspec.structs.replace(now, time=now.time - timedelta(seconds=seconds_ago))
+        if self._write(lambda: self._store.events.append(stamp, event_type, reason)) is None:
+            self._unlogged.keep(self.vitals.store_fault or Reason.ERROR, (stamp, event_type, reason, None, None))
 
     def unlock(self, command: Reason, by: str, deadline: float) -> Reason | None:
         """Why not, if it is refused. The checks are made once the store is ours, since the wait for it can be long."""

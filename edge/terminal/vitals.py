@@ -25,7 +25,7 @@ class Vitals:
     damaged_palms: bool = False
     fixed_pattern: bool = False  # from a denial that it caused until the next accept
     sync_stale: bool = False  # the link's thread writes this one
-    door: DoorState | None = None  # None without a working keeper
+    door: DoorState | None = None  # None without a working controller
     alarms: frozenset[Reason] = frozenset()
     hardware_faults: frozenset[Reason] = frozenset()
     decision_ms: float | None = None  # from the capture of the frame last matched to its verdict

@@ -102,11 +102,23 @@ def test_unlock_logs_who_asked_and_lockdown_refuses_it(palmgate, spawn, board, c
 def test_daemon_killed_in_a_pulse_leaves_the_door_locked(spawn, board, configure, blow, tmp_path):
     configure("pulse_seconds = 60")
     daemon = spawn("run", cwd=tmp_path).says("Ready.")
-    (keeper,) = daemon.children()
+    (controller,) = daemon.children()
     board.press_exit()
     daemon.popen.send_signal(blow)
     board.reaches(0, 1, 0)
-    eventually(lambda: not is_running(keeper))
+    eventually(lambda: not is_running(controller))
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_controller_lost_in_a_pulse_is_replaced_by_one_that_is_locked(spawn, board, configure, blow):
+    configure("pulse_seconds = 60")
+    daemon = spawn("run").says("Ready.")
+    board.press_exit()
+    os.kill(*daemon.children(), blow)
+    board.reaches(0, 1, 0)
+    eventually(lambda: "fault_cleared\tno_gpio" in daemon.out)
+    assert board.levels() == [0, 1, 0]
+    board.press_exit()
 
 
 def test_watchdog_that_aborts_every_process_leaves_the_door_locked(spawn, board, configure, tmp_path):
@@ -158,6 +170,7 @@ def test_exit_button_works_while_the_key_is_lost_and_the_door_recovers(palmgate,
     (state / "elsewhere").rename(state / "gallery.key")
     daemon.says("Ready.")
     assert (palmgate("unlock").status, daemon.stop()) == (0, 0)
+    assert [reason for _, reason, _ in door_events(state)] == ["exit_button", "local_command"]
 
 
 def test_exit_button_works_while_the_pairing_or_the_brokers_password_is_lost(spawn, board, configure, state, mosquitto):
@@ -218,8 +231,12 @@ def test_home_assistant_is_told_again_when_it_starts(spawn, configure, mosquitto
     eventually(lambda: len(subscriber.on("config")) == 2)
 
 
-def test_wiring_steps_through_each_line_and_names_what_is_wrong(spawn, board, configure, state):
+@pytest.mark.parametrize("has_service", [False, True])
+def test_wiring_steps_through_each_line_and_names_what_is_wrong(spawn, board, configure, state, has_service):
     board.set("tamper", 1)
+    if has_service:
+        spawn("door")
+        board.reaches(0, 1, name="red_led")
     wiring = spawn("wiring", stdin=subprocess.PIPE)
 
     def answer(question, reply=b"y\n"):
@@ -236,7 +253,7 @@ def test_wiring_steps_through_each_line_and_names_what_is_wrong(spawn, board, co
     for name in ("green LED", "red LED", "buzzer"):
         answer(f"{name} off?")
         wiring.says(f"{name} on?")
-        assert board.levels(name.lower().replace(" ", "_")) == [0, 1]
+        assert board.levels(name.lower().replace(" ", "_"))[-2:] == [0, 1]
         answer(f"{name} on?", b"n\n" if name == "buzzer" else b"y\n")
     answer("Leave the exit button")
     wiring.says("Press the exit button")
@@ -251,6 +268,8 @@ def test_wiring_steps_through_each_line_and_names_what_is_wrong(spawn, board, co
     results = [line.split("\t")[2].partition(":")[0] for line in wiring.out.splitlines()]
     assert results == ["ok", "ok", "ok", "it stays off", "ok", "ok", "it reads as open at rest"]
     assert (board.levels(), [event[:2] for event in door_events(state)]) == ([0, 1, 0], [("unlock", "wiring_test")])
+    if has_service:
+        eventually(lambda: board.levels("red_led")[-1])  # it has taken the lines back
 
 
 @pytest.mark.parametrize(

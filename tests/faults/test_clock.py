@@ -1,4 +1,4 @@
-"""A wall clock that jumps. libfaketime moves it for the daemon and its keeper alone."""
+"""A wall clock that jumps. libfaketime moves it for the daemon and its controller alone."""
 
 import time
 from datetime import UTC, date, datetime
@@ -94,4 +94,4 @@ def test_jumps_and_daylight_saving_change_no_pulse_and_no_timeout(door, clock):
         (_, released), (_, locked) = door.board.history("relay")[-2:]
         assert PULSE_SECONDS - 0.1 < locked - released < PULSE_SECONDS + 2  # the least jump is 3 s
         print(f"\n{before} to {after}: a pulse of {locked - released:.2f} s")
-    assert door.announced() == [("accept", "match", "ada")] * len(jumps)  # no lease, camera or keeper timed out
+    assert door.announced() == [("accept", "match", "ada")] * len(jumps)  # no lease, camera or controller timed out

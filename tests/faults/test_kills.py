@@ -119,12 +119,12 @@ def test_daemon_killed_while_deciding_has_logged_every_unlock_and_repeats_no_num
     for _ in range(KILLS):
         pulses, visitor = door.pulses(), chance.choice(["ada", "ada", "bob", "stranger"])
         daemon = door.run("--broker", mosquitto.url)
-        (keeper,) = daemon.children()
+        (controller,) = daemon.children()
         door.camera.show(visitor)
         time.sleep(chance.uniform(0, reach))
         os.kill(daemon.popen.pid, signal.SIGKILL)
         assert daemon.popen.wait() == -signal.SIGKILL
-        eventually(lambda keeper=keeper: not is_running(keeper))
+        eventually(lambda controller=controller: not is_running(controller))
         assert door.board.levels()[-1] == 0
 
         with opened(door.state) as store:

@@ -92,9 +92,9 @@ def test_live_presentations_leave_memory_threads_and_files_flat(site, chance, tm
     soak, front = Soak(site, chance, presentations), site.store("front")
     with Door(tmp_path, site.state("front")) as door:
         daemon = door.run()
-        (keeper,) = daemon.children()
+        (controller,) = daemon.children()
         eventually(lambda: front.people.count() == site.hub.people.count(), 120)
         for done, who in enumerate(islice(cycle(palms.HANDS), presentations), 1):
             assert door.decide(who) == VISITORS[who]
-            soak.turn(done - 0.001, {"daemon": daemon.popen.pid, "keeper": keeper})
+            soak.turn(done - 0.001, {"daemon": daemon.popen.pid, "controller": controller})
         soak.check(daemon)

@@ -15,10 +15,11 @@ from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
 from tests.mosquitto import eventually, free_port
 from tests.notify import NotifySocket
+from tests.pins import Board
 from tests.systemd.machine import PROJECT, Machine
 
 STATE = "/var/lib/palmgate"
-UNITS = [f"palmgate{part}.service" for part in ("", "-bridge", "-hub", "-broker", "-backup@palmgate")]
+UNITS = [f"palmgate{part}.service" for part in ("", "-door", "-bridge", "-hub", "-broker", "-backup@palmgate")]
 NOISE = "[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
     ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
 )
@@ -56,7 +57,7 @@ def machine(installed):
     """As just after the installation."""
     yield installed
     installed.stop_services()
-    installed.run("rm", "-rf", "/run/palmgate-bridge")
+    installed.run("rm", "-rf", "/run/palmgate-bridge", "/run/palmgate")
     installed.run("find", STATE, f"{STATE}-hub", "-mindepth", "1", "-delete")
     installed.run("install", "-o", "palmgate", "-g", "palmgate", PROJECT / "systemd/config.toml", STATE)
 
@@ -178,6 +179,26 @@ def test_the_services_run_as_their_own_users_and_report_to_systemd(machine):
             assert service.wait(60) == 0
 
 
+def test_the_enabled_services_serve_the_exit_button_after_a_reboot_with_a_wrong_config(machine):
+    board, config = Board(machine.path(f"{STATE}/pins")), machine.path(f"{STATE}/config.toml")
+    machine.run("chown", "-R", "palmgate:", f"{STATE}/pins")
+    config.write_text(board.toml("pulse_seconds = 0.3").replace(str(board.folder), "pins"))
+    wanted = machine.path("/etc/systemd/system/multi-user.target.wants").glob("palmgate*.service")
+    units = sorted({unit.stem for unit in wanted} - {"palmgate-hub"}, reverse=True)
+    for unit in units:
+        with NotifySocket() as systemd:
+            machine.start(unit, systemd)
+            assert [systemd.next() for _ in range(2)] == ["READY=1", "WATCHDOG=1"]
+    machine.stop_services()
+    config.write_text("[door")
+    *_, daemon = [machine.start(unit) for unit in units]
+    assert daemon.wait(60) == 2
+    eventually(lambda: board.levels("red_led")[-1])  # something holds the lines
+    board.press_exit()
+    board.reaches(0, 1, 0)
+    assert "Locked." in machine.run("palmgate", "lock")
+
+
 def test_hub_commands_find_the_hubs_state_and_a_selftest_leaves_a_paired_door_connected(machine, tmp_path):
     advice = machine.run("palmgate", "hub", "init", "--port", free_port())
     assert ("sudo systemctl restart palmgate-hub" in advice, "mosquitto -c" in advice) == (True, False)
@@ -227,7 +248,9 @@ def test_an_upgrade_and_a_removal_keep_the_gallery_until_it_is_purged(tmp_path_f
     assert ([second] != first, kept()) == (True, before)
     assert "ann" in machine.run("palmgate", "list")
     assert machine.path("/run/systemctl.log").read_text().count("restart palmgate.service") == 2
-    assert machine.path("/etc/systemd/system/multi-user.target.wants/palmgate.service").is_symlink()
+    assert "restart palmgate-door.service" in machine.path("/run/systemctl.log").read_text()
+    for unit in ("palmgate", "palmgate-door"):
+        assert machine.path(f"/etc/systemd/system/multi-user.target.wants/{unit}.service").is_symlink()
 
     machine.install("--uninstall")
     assert (machine.run("find", "/etc/systemd", "/opt", "/usr/local/bin", "-name", "palmgate*"), kept()) == ("", before)

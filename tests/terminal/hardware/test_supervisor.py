@@ -10,12 +10,11 @@ from edge.core.event import Stamp
 from edge.core.hardware import DoorSettings
 from edge.core.reasons import Reason
 from edge.core.rules import Site
-from edge.terminal import unlocked_hours
 from edge.terminal.doorway import Doorway
-from edge.terminal.entrance import Entrance
-from edge.terminal.hardware import Hardware
+from edge.terminal.hardware import unlocked_hours
+from edge.terminal.hardware.controller_client import ControllerClient
+from edge.terminal.hardware.supervisor import DoorSupervisor
 from edge.terminal.terminal import open_terminal
-from edge.terminal.wired_door import WiredDoor
 from tests.pins import Board
 
 MONDAY_NOON_IN_TOKYO = datetime(2027, 1, 4, 3, tzinfo=UTC)
@@ -34,13 +33,13 @@ def board(tmp_path):
 def shop(board, folder, monkeypatch):
     monkeypatch.setattr(unlocked_hours, "CHECK_SECONDS", 0)
     config = Config(door=board.settings(unlocked_hours="Mon 09:00-17:00", pulse_seconds=0.1))
-    with WiredDoor(config.door) as door, open_terminal(folder, config, None) as terminal:
+    with ControllerClient(config.door) as door, open_terminal(folder, config, None) as terminal:
         terminal.gallery.store.site.put(Site("Asia/Tokyo"))
-        entrance = Entrance(terminal, Hardware(door))
+        supervisor = DoorSupervisor(terminal, door)
 
         def turn(time=MONDAY_NOON_IN_TOKYO, trusted=True):
             terminal.clock.stamp = lambda: Stamp("door", time, trusted)
-            entrance.turn(None, repeated_denials=False)
+            supervisor.turn(None, repeated_denials=False)
 
         yield terminal, turn
 
@@ -83,11 +82,11 @@ def test_hub_unlock_pulses_the_relay_unless_it_is_late(shop, board):
 
 def test_repeated_denials_slow_attempts_and_raise_one_alarm(terminal, stage):
     terminal.config = Config(door=DoorSettings(slow_down_after=2))
-    doorway, entrance = Doorway(terminal, lambda: stage.now), Entrance(terminal, Hardware())
+    doorway, supervisor = Doorway(terminal, lambda: stage.now), DoorSupervisor(terminal)
 
     def see(sight):
         doorway.see(sight)
-        entrance.turn(None, repeated_denials=doorway.slowdown.is_alarmed(stage.now))
+        supervisor.turn(None, repeated_denials=doorway.slowdown.is_alarmed(stage.now))
 
     stage.viewer = see
     stage.enrol("ada", 1)
@@ -114,7 +113,7 @@ def test_advice_asks_for_adjustment_until_the_decision(terminal, stage):
 
 @pytest.mark.parametrize("page", ["cameras", "door", "osdp", "home-assistant"])
 def test_configs_in_the_manual_load(page, tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / f"docs/{page}.md").read_text(), re.S)
+    examples = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[3] / f"docs/{page}.md").read_text(), re.S)
     assert examples
     for example in examples:
         (tmp_path / "config.toml").write_text(example)

@@ -8,9 +8,10 @@ from typing import Protocol
 
 from edge.core.hardware import INPUTS, OUTPUTS, DoorSettings
 from edge.door.indicator import Signal
-from edge.terminal.keeper import POLL_SECONDS, Announcement
-from edge.terminal.pins import open_pins
-from edge.terminal.wired_door import WiredDoor
+from edge.terminal.hardware.controller import POLL_SECONDS
+from edge.terminal.hardware.controller_client import ControllerClient
+from edge.terminal.hardware.controller_protocol import ShowDecision
+from edge.terminal.hardware.pins import open_pins
 
 SWITCH_SECONDS = 30.0  # to walk to a switch and work it
 
@@ -31,7 +32,7 @@ class Installer(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Wiring:
+class WiringCheck:
     settings: DoorSettings
     installer: Installer
     log_unlock: Callable[[], object]  # called before the relay is released; if it raises, nothing is
@@ -43,16 +44,16 @@ class Wiring:
             yield name, check(name)
 
     def _relay(self, name: str) -> str | None:
-        """Through a keeper, so that the door locks again whatever becomes of this command."""
+        """Through a controller of its own, so that the door locks again whatever becomes of this command."""
         wired = self.settings
         alone = DoorSettings(wired.chip, wired.simulate, wired.relay, invert=wired.invert & {"relay"})
-        with WiredDoor(alone) as door:
+        with ControllerClient(alone) as door:
             if not self.installer.ask("Is the lock locked?"):
                 return f"it is not locked at rest: {_POLARITY}"
             if not self.installer.ask(f"Release the lock for {alone.pulse_seconds:g} s?"):
                 return "it was not tried"
             self.log_unlock()
-            door.order(Announcement(Signal.ACCEPTED, pulse=True))
+            door.send(ShowDecision(time.monotonic(), Signal.ACCEPTED.name, pulse=True))
             return None if self.installer.ask("Did it release?") else f"it does not release: {_DEAD}"
 
     def _output(self, name: str) -> str | None:

@@ -1,6 +1,6 @@
 """Between the log and the hardware: committed events open the door, and what the door does becomes events.
 
-Invariant: but for the exit button, which the keeper serves by itself, nothing is released before its event is logged.
+Invariant: but for the exit button, which the controller serves alone, nothing is released before its event is logged.
 """
 
 import logging
@@ -10,14 +10,12 @@ import time
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
-from edge.door.door import DoorState
 from edge.door.indicator import Signal
-from edge.terminal.hardware import Hardware
-from edge.terminal.keeper import Announcement, Standing
-from edge.terminal.panel import Panel
+from edge.terminal.hardware.controller_client import ControllerClient
+from edge.terminal.hardware.controller_protocol import Acknowledge, Report, SetMode, ShowDecision
+from edge.terminal.hardware.panel import Panel
+from edge.terminal.hardware.unlocked_hours import UnlockedHours
 from edge.terminal.terminal import Terminal
-from edge.terminal.unlocked_hours import UnlockedHours
-from edge.terminal.wired_door import WiredDoor
 
 RENEW_SECONDS = 1.0
 PANEL_SECONDS = 10.0  # a panel that is starting, or setting up its secure channel, is no fault yet
@@ -26,16 +24,16 @@ COMMANDS = {Reason.LOCAL_COMMAND, Reason.HUB_COMMAND}
 log = logging.getLogger(__name__)
 
 
-class Entrance:
+class DoorSupervisor:
     """For the decision loop's thread alone."""
 
-    def __init__(self, terminal: Terminal, hardware: Hardware) -> None:
+    def __init__(self, terminal: Terminal, door: ControllerClient | None = None, panel: Panel | None = None) -> None:
         self._terminal = terminal
-        self._door, self._panel = hardware.door, hardware.panel
+        self._door, self._panel = door, panel
         self._hours = UnlockedHours(terminal)
-        self._standing: Standing | None = None
+        self._mode: tuple[str | None, bool] | None = None
         self._renewed = -math.inf
-        self._panel_seen = time.monotonic()
+        self._started = self._panel_seen = time.monotonic()
         terminal.listeners.insert(0, self._hear)
 
     def turn(self, signal: Signal | None, *, repeated_denials: bool) -> None:
@@ -44,16 +42,16 @@ class Entrance:
         self._alarm(Reason.REPEATED_DENIALS, repeated_denials)
         if self._door:
             self._watch_door(self._door)
-            standing = Standing(signal, self._hours.are_on(now))
-            if standing != self._standing or now - self._renewed >= RENEW_SECONDS:
-                self._door.order(standing)
-                self._standing, self._renewed = standing, now
+            mode = (signal.name if signal else None, self._hours.are_on(now))
+            if mode != self._mode or now - self._renewed >= RENEW_SECONDS:
+                self._door.send(SetMode(time.monotonic(), *mode))
+                self._mode, self._renewed = mode, now
         if self._panel:
             self._watch_panel(self._panel, now)
 
     def close(self) -> None:
         if self._door:
-            self._door.order(Standing(None, stays_unlocked=False))
+            self._door.send(SetMode(time.monotonic(), None, stays_unlocked=False))
             self._watch_door(self._door)
         self._hours.end()
 
@@ -62,16 +60,16 @@ class Entrance:
         opens = is_accept or (event.event_type is EventType.UNLOCK and event.reason in COMMANDS)
         has_relay = self._terminal.config.door.relay is not None
         if opens and (has_relay or not (is_accept and self._panel)):
-            self._announce(Signal.ACCEPTED, pulse=has_relay)
+            self._show(Signal.ACCEPTED, pulse=has_relay)
         elif event.event_type is EventType.DENY:
-            self._announce(Signal.DENIED)
+            self._show(Signal.DENIED)
         if is_accept and self._panel and event.person is not None:
             is_offered = self._panel.offer(event.person, self._card(event.person))
             if not has_relay:
-                self._announce(Signal.ACCEPTED if is_offered else Signal.DENIED)
+                self._show(Signal.ACCEPTED if is_offered else Signal.DENIED)
 
-    def _announce(self, signal: Signal, *, pulse: bool = False) -> None:
-        if self._door and not self._door.order(Announcement(signal, pulse)) and pulse:
+    def _show(self, signal: Signal, *, pulse: bool = False) -> None:
+        if self._door and not self._door.send(ShowDecision(time.monotonic(), signal.name, pulse)) and pulse:
             log.error("The lock was not released: %s.", Reason.NO_GPIO.explanation)
 
     def _card(self, person: str) -> str | None:
@@ -81,20 +79,23 @@ class Entrance:
             return None
         return record.card if record else None
 
-    def _watch_door(self, door: WiredDoor) -> None:
-        while door.news:
-            state = door.news.popleft()
-            self._fault(Reason.NO_GPIO, state is None)
-            self._terminal.vitals.door = state
+    def _watch_door(self, door: ControllerClient) -> None:
+        while door.reports:
+            report = door.reports.popleft()
+            self._fault(Reason.NO_GPIO, report is None)
+            self._terminal.vitals.door = report.state if report else None
             self._terminal.report_health()
-            if state is not None:
-                self._log(state)
+            if report is not None:
+                self._log(report)
+                door.send(Acknowledge(report.time))
 
-    def _log(self, state: DoorState) -> None:
-        if state.is_exit:
+    def _log(self, report: Report) -> None:
+        if report.state.is_exit and report.time < self._started:
+            self._terminal.record_past(EventType.UNLOCK, Reason.EXIT_BUTTON, time.monotonic() - report.time)
+        elif report.state.is_exit:
             self._terminal.record(EventType.UNLOCK, Reason.EXIT_BUTTON)
         for reason in (Reason.FORCED_OPEN, Reason.HELD_OPEN, Reason.TAMPER):
-            self._alarm(reason, reason in state.alarms)
+            self._alarm(reason, reason in report.state.alarms)
 
     def _watch_panel(self, panel: Panel, now: float) -> None:
         panel.reader.is_tampered = Reason.TAMPER in self._terminal.vitals.alarms

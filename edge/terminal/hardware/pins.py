@@ -14,14 +14,16 @@ RETRY_SECONDS = 0.02
 LINES_BUSY = "another program, such as the daemon, holds the door's lines"
 
 
-def open_pins(settings: DoorSettings, names: Collection[str] = (*OUTPUTS, *INPUTS)) -> Pins:
+def open_pins(
+    settings: DoorSettings, names: Collection[str] = (*OUTPUTS, *INPUTS), busy_seconds: float = BUSY_SECONDS
+) -> Pins:
     """An output is active when high, and a switch when it pulls its line to ground, unless inverted."""
     lines = {
         name: Line(offset, name in OUTPUTS, active_low=(name in INPUTS) != (name in settings.invert))
         for name, offset in settings.lines.items()
         if name in names
     }
-    deadline = time.monotonic() + BUSY_SECONDS
+    deadline = time.monotonic() + busy_seconds
     while True:
         try:
             if settings.simulate:

@@ -5,8 +5,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
+
+import numpy
 
 from tests.needs import missing
 
@@ -55,7 +56,7 @@ class Machine:
     def __init__(self, folder):
         if os.geteuid() != 0 or not (shutil.which("systemd-analyze") and SYSTEM_PYTHON.exists()):
             missing(f"root, systemd and {SYSTEM_PYTHON}")
-        arguments = [folder, sysconfig.get_path("purelib"), SYSTEM_PYTHON]
+        arguments = [folder, Path(numpy.__file__).parents[1], SYSTEM_PYTHON]
         command = ["unshare", "--mount", "--propagation", "private", "sh", "-c", _SET_UP, "sh", *arguments]
         self._holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self._services = []

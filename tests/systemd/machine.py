@@ -94,8 +94,6 @@ class Machine:
         if "LoadCredential" in keys:
             name, source = keys["LoadCredential"].split(":")
             self.run("install", "-D", *owned, "-m", "400", source, f"{credentials}/{name}")
-        if "ExecStartPre" in keys:
-            self.run(*shlex.split(keys["ExecStartPre"].removeprefix("-")), user=user)
         environment = _ENVIRONMENT | (notify.environment if notify else {})
         command, umask = shlex.split(keys["ExecStart"]), int(keys["UMask"], 8)
         return self.background(*command, user=user, env=environment, umask=umask, **options)

@@ -96,6 +96,7 @@ def test_a_door_at_work_reaches_only_its_broker_and_bridge_and_leaks_nothing(tmp
         assert {Path(path).name for path in re.findall(r'sun_path=@?"([^"]*)', calls)} == {
             "bridge.sock",
             "control.sock",
+            "door.sock",
         }
         assert calls.count(" listen(") == 1  # the control socket
         written = re.findall(r'(?:open|openat)\([^"\n]*"([^"]*)", [^)\n]*O_(?:WRONLY|RDWR|CREAT)', calls)

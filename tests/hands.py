@@ -2,9 +2,10 @@
 
 from functools import cache
 
+from msgspec import UNSET
 from PIL import Image
 
-from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
 from edge.gallery.enrolment import Candidate
 from edge.recognition.capture import acquire
 from firmware_bridge.frame import Modality
@@ -30,7 +31,9 @@ def capture(hand, pose=PROBE_POSE, modality=Modality.IMAGE):
 
 
 def candidate(person, hand, modality=Modality.IMAGE, name=""):
-    return Candidate(Person(person, name), {str(pose): capture(hand, pose, modality) for pose in ENROL_POSES})
+    return Candidate(
+        person, {str(pose): capture(hand, pose, modality) for pose in ENROL_POSES}, PersonUpdate(name or UNSET)
+    )
 
 
 class HandFiles:

@@ -12,8 +12,8 @@ from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.printing import note, say
 from edge.core.errors import PalmgateError
-from edge.core.owner import rights_passed_on
-from edge.core.state import StateFolder
+from edge.system.owner import rights_passed_on
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from edge.terminal.aim import Aim
@@ -57,7 +57,7 @@ def aim(
 
 
 def _list_cameras() -> None:
-    from firmware_bridge.recipes import pi_cameras, video_devices
+    from firmware_bridge.cameras.recipes import pi_cameras, video_devices
 
     with rights_passed_on():  # the daemon's user may not open a camera
         cameras = [("v4l2", *device) for device in video_devices()] + [("rpicam-vid", line) for line in pi_cameras()]
@@ -69,8 +69,8 @@ def _list_cameras() -> None:
 
 def _watch(bridge: "BridgeClient", seconds: float) -> "Frame | None":
     """The frame with the best palm, or else the last."""
+    from edge.system.signals import stop_signal
     from edge.terminal.aim import measure
-    from edge.terminal.process import stop_signal
     from firmware_bridge.frame import Frame
     from firmware_bridge.source import BridgeError, CameraFault
 

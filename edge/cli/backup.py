@@ -14,14 +14,14 @@ from edge.cli.secret import ask_secret
 from edge.core import limits
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
-from edge.terminal.clock import Clock
-from edge.terminal.process import sole
+from edge.store.store import Store
+from edge.system.clock import Clock
+from edge.system.locks import instance_lock
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
-    from edge.gallery.backup.archive import Label
-    from edge.gallery.backup.restore import Restored
+    from edge.store.backup.archive import Label
+    from edge.store.backup.restore import Restored
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The backup file.")]
 PassphraseOption = Annotated[
@@ -33,8 +33,8 @@ def backup(
     file: FileArgument, passphrase_file: PassphraseOption = None, state: StateOption = None, config: ConfigOption = None
 ) -> None:
     """Save people, rules, config, keys and log in one encrypted file."""
-    from edge.gallery.backup.save import check_target, save
-    from edge.hub.identity import HUB_NAME
+    from edge.store.backup.save import check_target, save
+    from edge.store.hub.audit_log import HUB_NAME
 
     settings, folder = read_config(config, state), StateFolder.at(state)
     check_target(file)
@@ -64,8 +64,8 @@ def restore(
     config: ConfigOption = None,
 ) -> None:
     """Recover everything from a backup. Stop the daemon or the hub first."""
-    from edge.gallery.backup import restore as restoring
-    from edge.gallery.backup.archive import Archive
+    from edge.store.backup import restore as restoring
+    from edge.store.backup.archive import Archive
 
     folder = StateFolder.at(state)
     with file.open("rb") as opened:
@@ -85,8 +85,8 @@ def restore(
 def _stopped(folder: StateFolder) -> Iterator[None]:
     with ExitStack() as locks:
         try:
-            locks.enter_context(sole("run", folder))
-            locks.enter_context(sole("hub", folder))
+            locks.enter_context(instance_lock("run", folder))
+            locks.enter_context(instance_lock("hub", folder))
         except PalmgateError as error:
             raise PalmgateError(f"a daemon or a hub is running on {folder.path}; stop it, then restore") from error
         yield

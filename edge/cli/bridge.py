@@ -13,7 +13,7 @@ from edge.cli.options import Inputs, read_config
 from edge.cli.printing import note
 from edge.cli.run import files_to_replay
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from firmware_bridge.source import FrameSource
@@ -43,8 +43,8 @@ def bridge(
     config: options.ConfigOption = None,
 ) -> None:
     """Serve the config's camera to the daemon."""
+    from edge.system.locks import instance_lock
     from edge.terminal.bridge import Film, camera_from, serve_frames
-    from edge.terminal.process import sole
 
     camera = read_config(config, state).camera
     if simulate and replay:
@@ -62,7 +62,7 @@ def bridge(
             "the bridge needs one source of frames: a [camera] in the config, --simulate image|depth or --replay DIR"
         )
     folder = StateFolder.at(state)
-    with sole("bridge", folder), source as frames:
+    with instance_lock("bridge", folder), source as frames:
         serve_frames(folder.bridge_socket, frames)
 
 

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.hub_console import NOT_INSTALLED, is_installed
 from edge.cli.options import EXIT_REFUSED
 from edge.cli.printing import counted, note, say
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
+from edge.hub.console.process import NOT_INSTALLED, is_installed
+from edge.system.config_file import load_config
 
 
 def demo(
@@ -28,8 +28,8 @@ def demo(
     if console:
         _serve_console()
         return
+    from edge.system.signals import stop_signal
     from edge.terminal.demo import STORY, simulated_door
-    from edge.terminal.process import stop_signal
 
     say("These palms are simulated. They show how the parts work together, and say nothing of accuracy.")
     wrong = 0
@@ -51,7 +51,7 @@ def _serve_console() -> None:
     if not is_installed():
         raise PalmgateError(NOT_INSTALLED)
     from edge.evaluation.console_demo import simulated_site
-    from edge.terminal.process import stop_signal
+    from edge.system.signals import stop_signal
 
     with stop_signal() as stop, simulated_site() as entrance:
         say(f"Open {entrance.address} and sign in as {entrance.operator}, with the password {entrance.password}")

@@ -8,25 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.doors import warn_about_rules
-from edge.cli.hub_doors import name_unsigned_doors
 from edge.cli.live import enrol_live
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config
-from edge.cli.pair import refuse_if_paired
+from edge.cli.options import EXIT_REFUSED, Inputs, read_config, read_people, update_from, who_asks
 from edge.cli.printing import counted, explained, note, progress, say
-from edge.cli.roster import PalmFiles, palms_of
-from edge.cli.unlock import who_asks
+from edge.cli.receipts import people_in, say_receipt
 from edge.core import limits
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.person import Person, person_id, person_name
-from edge.core.reasons import Reason
-from edge.core.rules import Rules
-from edge.core.sheet import read_sheet, unread_columns
-from edge.core.state import StateFolder
-from edge.gallery.amendments import preview_sheet
-from edge.gallery.store import Store
-from edge.hub.roll import audit
+from edge.core.person import Person, person_id
+from edge.gallery.enrolment_table import PalmFiles, palms_of
+from edge.gallery.people_service import refuse_if_paired
+from edge.gallery.person_change import PersonChange
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from edge.gallery.enrolment import Candidate, Outcome
@@ -36,7 +30,8 @@ if TYPE_CHECKING:
 def enroll(
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")] = None,
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Samples of one palm.")] = None,
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")] = "",
+    name: options.NameOption = None,
+    consent: options.ConsentOption = None,
     table: Annotated[
         Path | None,
         typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name, palm and rules."),
@@ -58,34 +53,31 @@ def enroll(
     inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
     folder = StateFolder.at(state)
     refuse_if_paired(folder)
-    report = Report()
+    report, update = Report(), update_from(date_order, name=name or None, consent=consent)
     if table is not None:
-        if person is not None or name:
-            raise PalmgateError("--csv takes no PERSON, FILE or --name: the table gives them")
+        if person is not None or update.given:
+            raise PalmgateError("--csv takes no PERSON, FILE, --name or --consent: the table gives them")
         roster = _read_roster(table, date_order, folder, report)
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:
         if inputs != Inputs():
             raise PalmgateError("the input options describe FILEs, and none was given")
-        enrol_live(Person(person_id(person), person_name(name)), replace, folder, settings)
+        enrol_live(update.applied_to(Person(person_id(person))), replace, folder, settings)
         return
     else:
-        roster = [PalmFiles(Person(person_id(person), person_name(name)), files)]
+        roster = [PalmFiles(person_id(person), files, update)]
 
-    from edge.gallery.enrolment import Enrolment
+    from edge.gallery.enrolment import Enroller
     from edge.gallery.gallery import Gallery
 
-    with Store.open(folder) as store, progress(roster, len(roster), "Enrolling") as palms:
-        enrolment = Enrolment(Gallery(store), settings.false_accept_rate, replace=replace)
-        for outcome in enrolment.enrol_all(_candidates(palms, inputs, report)):
-            report.outcome(outcome, store)
-        ruled = {palm.person.id for palm in roster if palm.changes.keys() & Rules.__struct_fields__}
-        warn_about_rules(filter(None, map(store.people.get, ruled)), store, folder, settings)
-        if replace or any(palm.changes.get("suspended") for palm in roster):
-            name_unsigned_doors(store, folder)
+    with people_in(Store.open(folder), settings) as people, progress(roster, len(roster), "Enrolling") as palms:
+        enroller = Enroller(Gallery(people.store), settings.false_accept_rate, replace=replace, by=who_asks())
+        for outcome in enroller.enrol_all(_candidates(palms, inputs, report)):
+            report.outcome(outcome)
+        say_receipt(people.receipt(report.changes))
     if table is not None:
-        note(f"Enrolled {counted(report.enrolled, 'palm')}, with {counted(report.refusals, 'refusal')}.")
+        note(f"Enrolled {counted(len(report.changes), 'palm')}, with {counted(report.refusals, 'refusal')}.")
     if report.refusals:
         raise typer.Exit(EXIT_REFUSED)
 
@@ -94,8 +86,8 @@ class Report:
     """What went in goes to stdout, and what did not to stderr."""
 
     def __init__(self) -> None:
-        self.enrolled = 0
         self.refusals = 0
+        self.changes: list[PersonChange] = []
 
     def refuse(self, message: str) -> None:
         self.refusals += 1
@@ -104,31 +96,25 @@ class Report:
     def refuse_sample(self, person: str, label: str, refusal: Refusal) -> None:
         self.refuse(f"Refused {label} for {person}: {explained(refusal)}")
 
-    def outcome(self, outcome: "Outcome", store: Store) -> None:
+    def outcome(self, outcome: "Outcome") -> None:
         for label, refusal in outcome.refused.items():
             self.refuse_sample(outcome.person, label, refusal)
         if outcome.refusal is not None:
             self.refuse(f"Did not enrol {outcome.person}: {explained(outcome.refusal)}")
-        else:
-            self.enrolled += 1
-            audit(store, Reason.PERSON_CHANGED, who_asks(), outcome.person, "a palm from files")
+        elif outcome.change and outcome.change.problems:
+            self.refuse(f"Did not enrol {outcome.person}: {'; '.join(outcome.change.problems)}")
+        elif outcome.change:
+            self.changes.append(outcome.change)
             say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
 
 
 def _read_roster(table: Path, date_order: DateOrder | None, folder: StateFolder, report: Report) -> list[PalmFiles]:
-    entries = read_sheet(table, date_order, required=("path",), optional=("palm",))
-    if warning := unread_columns(entries):
-        note(warning)
-    roster = palms_of(entries, report.refuse)
-    if not roster:
-        raise PalmgateError(f"{table}: there is nobody to enrol under the header")
+    entries = read_people(table, date_order, required=("path",), optional=("palm",))
     with Store.find(folder) or nullcontext() as store:
-        amendments = preview_sheet(store, [entry for entry in entries if not entry.problems], pass_cards=False)
-    for amendment in amendments:
-        for problem in amendment.problems:
-            report.refuse(f"Refused {problem}")
-    refused = {amendment.after.id for amendment in amendments if amendment.problems}
-    return [palm for palm in roster if palm.person.id not in refused]
+        roster = palms_of(store, entries, report.refuse)
+    if not any(row["path"] for entry in entries if not entry.problems for row in entry.rows):
+        raise PalmgateError(f"{table}: there is nobody to enrol under the header")
+    return roster
 
 
 def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> Iterator["Candidate"]:
@@ -143,11 +129,11 @@ def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> I
             by_modality[capture.modality] = best_captures(kept | {label: capture})
             usable += 1
         if not usable:
-            note(f"Did not enrol {palm.person.id}: no sample is usable.")
+            note(f"Did not enrol {palm.person}: no sample is usable.")
         elif usable > sum(map(len, by_modality.values())):
-            note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person.id}.")
+            note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person}.")
         for captures in by_modality.values():
-            yield Candidate(palm.person, captures, palm.changes)
+            yield Candidate(palm.person, captures, palm.update)
 
 
 def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:
@@ -157,6 +143,6 @@ def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple
         try:
             capture = acquire(inputs.read(path))
         except Refusal as refusal:
-            report.refuse_sample(palm.person.id, str(path), refusal)
+            report.refuse_sample(palm.person, str(path), refusal)
         else:
             yield str(path), capture

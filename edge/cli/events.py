@@ -10,13 +10,14 @@ import msgspec
 import typer
 
 from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
-from edge.cli.people import find_store
 from edge.cli.printing import say, say_json
+from edge.cli.receipts import find_store
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
-from edge.core.export import event_table
+from edge.core.event_table import event_table
 from edge.core.person import person_id
-from edge.core.state import StateFolder
+from edge.store.event_log import EventFilter
+from edge.system.state_folder import StateFolder
 
 
 def events(
@@ -44,13 +45,7 @@ def events(
     write = _write_json if as_json else _write_csv if as_csv else _write_text
     store = find_store(StateFolder.at(state))
     with store or nullcontext():
-        write(
-            store.events.read(
-                person=person, terminal=terminal, event_type=event_type, since=start, until=end, last=last
-            )
-            if store
-            else ()
-        )
+        write(store.events.read(EventFilter(person, terminal, event_type, None, start, end), last) if store else ())
 
 
 def _time(option: str, text: str | None) -> datetime | None:

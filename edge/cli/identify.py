@@ -9,13 +9,13 @@ import typer
 
 from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, Inputs, read_config
-from edge.cli.people import find_store
 from edge.cli.printing import explained, note, progress, say, say_json
+from edge.cli.receipts import find_store
 from edge.core.errors import Refusal, StoreFault
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Fault, Matching, Reason
+from edge.system.clock import Clock
+from edge.system.state_folder import StateFolder
 from edge.terminal.admission import judge
-from edge.terminal.clock import Clock
 
 if TYPE_CHECKING:
     from edge.gallery.gallery import Gallery
@@ -24,7 +24,7 @@ SCORE_DIGITS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Decision:
     reason: Reason
     person: str | None = None  # only on an accept
     score: float | None = None
@@ -53,14 +53,14 @@ def identify(
     with store or nullcontext(), progress(files, len(files), "Identifying") as each_file:
         gallery = Gallery(store) if store else None
         for file in each_file:
-            answer = _answer(file, inputs, gallery, clock, settings.false_accept_rate)
-            denied |= answer.person is None
+            decision = _decide(file, inputs, gallery, clock, settings.false_accept_rate)
+            denied |= decision.person is None
             line = {
                 "file": file,
-                "decision": "deny" if answer.person is None else "accept",
-                "reason": answer.reason,
-                "person": answer.person,
-                "score": answer.score,
+                "decision": "deny" if decision.person is None else "accept",
+                "reason": decision.reason,
+                "person": decision.person,
+                "score": decision.score,
             }
             if as_json:
                 say_json(line)
@@ -70,25 +70,25 @@ def identify(
         raise typer.Exit(EXIT_REFUSED)
 
 
-def _answer(file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float) -> Answer:
-    from edge.recognition import cascade
+def _decide(file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float) -> Decision:
     from edge.recognition.capture import acquire
+    from edge.recognition.matching import cascade
 
     try:
         capture = acquire(inputs.read(Path(file)))
         if gallery is None:
-            return Answer(Reason.UNKNOWN_PALM)
+            return Decision(Matching.UNKNOWN_PALM)
         verdict = cascade.identify(capture, gallery, false_accept_rate)
         reason = verdict.reason
-        if reason is Reason.MATCH and verdict.person is not None and verdict.palm is not None:
+        if reason is Matching.MATCH and verdict.person is not None and verdict.palm is not None:
             reason = judge(gallery.store, clock.stamp(), verdict.person, verdict.palm)
     except Refusal as refusal:
         note(f"{file}: {explained(refusal)}")
-        return Answer(refusal.reason)
+        return Decision(refusal.reason)
     except StoreFault:
         raise
     except Exception as error:  # as at the door, any failure is a denial, and the next file is still answered
-        note(f"{file}: {explained(Refusal(Reason.ERROR, repr(error)))}")
-        return Answer(Reason.ERROR)
+        note(f"{file}: {explained(Refusal(Fault.ERROR, repr(error)))}")
+        return Decision(Fault.ERROR)
     score = None if verdict.score is None else round(float(verdict.score), SCORE_DIGITS)
-    return Answer(reason, verdict.person if reason is Reason.MATCH else None, score)
+    return Decision(reason, verdict.person if reason is Matching.MATCH else None, score)

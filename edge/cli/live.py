@@ -11,8 +11,8 @@ from edge.cli.printing import note, say
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from edge.terminal.enrol_messages import EnrolRequest, Progress
 
 
@@ -53,8 +53,8 @@ def _wants_other_hand() -> bool:
 
 
 def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> None:
+    from edge.system.signals import stop_signal
     from edge.terminal.control import ask_daemon
-    from edge.terminal.process import stop_signal
     from firmware_bridge.transport import connect
 
     with stop_signal() as cancel:
@@ -75,11 +75,11 @@ def _enrol_without_daemon(request: EnrolRequest, console: Console, folder: State
     if not folder.bridge_socket.exists():
         raise PalmgateError(f"no camera serves {folder.path}: start `palmgate bridge`, or give PERSON and their FILEs")
     from edge.gallery.gallery import Gallery
+    from edge.system.locks import instance_lock
     from edge.terminal.camera import Camera
     from edge.terminal.live_enrolment import LiveEnrolment
-    from edge.terminal.process import sole
 
-    with sole("run", folder), Store.open(folder) as store:
+    with instance_lock("run", folder), Store.open(folder) as store:
         camera = Camera(folder.bridge_socket, console.cancel)
         enrolment = LiveEnrolment(request, console, Gallery(store), config.false_accept_rate, time.monotonic())
         while not enrolment.done:

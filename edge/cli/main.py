@@ -22,7 +22,6 @@ from edge.cli import (
     enroll,
     evaluate,
     events,
-    hub_app,
     identify,
     inspect,
     pair,
@@ -34,6 +33,7 @@ from edge.cli import (
     unlock,
     wiring,
 )
+from edge.cli.hub.app import app as hub_app
 from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
@@ -67,7 +67,7 @@ app.command("site")(site.site)
 app.command("backup")(backup.backup)
 app.command("restore")(backup.restore)
 app.command("pair")(pair.pair)
-app.add_typer(hub_app.app, name="hub")
+app.add_typer(hub_app, name="hub")
 app.command("events")(events.events)
 app.command("inspect")(inspect.inspect)
 app.command("selftest")(selftest.selftest)

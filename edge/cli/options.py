@@ -1,19 +1,28 @@
 """Options that several commands share."""
 
+import getpass
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.core.config import Config, load_config
+from edge.cli.printing import note
+from edge.core import limits
+from edge.core.config import Config
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.owner import become_owner
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.people_table import Entry, parse_people, unread_columns
+from edge.core.person_text import parse_update
+from edge.core.person_update import PersonUpdate
+from edge.core.reasons import Advice
+from edge.system.config_file import load_config
+from edge.system.files import read_text
+from edge.system.owner import become_owner
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from firmware_bridge.frame import Frame, Geometry
@@ -47,6 +56,8 @@ DateOrderOption = Annotated[
     DateOrder | None, typer.Option("--date-order", help="How to read a date such as 01/02/2027: day or month first.")
 ]
 
+NameOption = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")]
+ConsentOption = Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to be enrolled; or none.")]
 RoiOption = Annotated[bool, typer.Option("--roi", help="The files are already cut to the palm.")]
 DepthOption = Annotated[bool, typer.Option("--depth", help="The files hold distance from the camera.")]
 DepthUnitOption = Annotated[
@@ -68,9 +79,9 @@ def config_file(config: Path | None, state: Path | None) -> Path | None:
 def read_config(config: Path | None, state: Path | None) -> Config:
     """On a paired terminal, the pairing file gives the name and the topics."""
     settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
-    if not os.path.lexists(folder.pairing):
+    if not folder.is_paired:
         return settings
-    from edge.link.pairing import Pairing
+    from edge.sync.pairing import Pairing
 
     return Pairing.read(folder.pairing).applied_to(settings)
 
@@ -113,4 +124,27 @@ class Inputs:
         try:
             return read_frame(path, is_roi=self.is_roi, geometry=self.geometry)
         except BadFrame as error:
-            raise Refusal(Reason.BAD_FILE, str(error)) from error
+            raise Refusal(Advice.BAD_FILE, str(error)) from error
+
+
+def who_asks() -> str:
+    """The login behind `sudo`, if there is one."""
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"
+
+
+def update_from(order: DateOrder | None, **texts: str | None) -> PersonUpdate:
+    """What the options that were given ask for a person."""
+    given = {field: text for field, text in texts.items() if text is not None}
+    return parse_update(given, order, lambda field: f"--{field.replace('_', '-')}")
+
+
+def read_people(
+    table: Path, order: DateOrder | None, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> list[Entry]:
+    entries = parse_people(table, read_text(table, limits.TABLE_BYTES), order, required, optional)
+    if warning := unread_columns(entries):
+        note(warning)
+    return entries

@@ -8,9 +8,8 @@ import typer
 from edge.cli import options
 from edge.cli.options import config_file
 from edge.cli.printing import note, say
-from edge.core.config import load_config
-from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
+from edge.system.config_file import load_config
+from edge.system.state_folder import StateFolder
 
 
 def pair(
@@ -19,7 +18,7 @@ def pair(
     config: options.ConfigOption = None,
 ) -> None:
     """Make this terminal follow a hub."""
-    from edge.link import pairing as pairings
+    from edge.sync import pairing as pairings
 
     settings = load_config(config_file(config, state))
     folder, pairing = StateFolder.at(state), pairings.Pairing.read(file)
@@ -29,10 +28,3 @@ def pair(
     if waiting:
         note(f"People enrolled here ({waiting:,}) go on opening this door. To share them, at the hub:")
         note(f"  palmgate hub adopt {pairing.terminal}")
-
-
-def refuse_if_paired(folder: StateFolder) -> None:
-    if folder.pairing.exists():
-        raise PalmgateError(
-            "this terminal is paired, so people and rules are set at its hub; see `palmgate hub --help`"
-        )

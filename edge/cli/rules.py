@@ -1,33 +1,28 @@
 """`palmgate rules`, `palmgate suspend` and `palmgate resume`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from edge.cli import options
-from edge.cli.doors import warn_about_rules
-from edge.cli.hub_doors import name_unsigned_doors
-from edge.cli.options import EXIT_REFUSED, read_config
-from edge.cli.pair import refuse_if_paired
-from edge.cli.people import find_store
+from edge.cli.options import EXIT_REFUSED, read_config, read_people, update_from
 from edge.cli.printing import note, say, say_json
-from edge.cli.unlock import who_asks
+from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.config import Config
 from edge.core.dates import DateOrder
-from edge.core.details import Changes, detail_texts, details, parse_detail
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id
-from edge.core.rules import Rules
-from edge.core.sheet import read_sheet, unread_columns
-from edge.core.state import StateFolder
-from edge.gallery.amendments import Amendment, preview, preview_sheet
-from edge.gallery.store import Store
-from edge.gallery.vetoes import Cause, Vetoes
-from edge.hub.roll import amend
+from edge.core.person_text import detail_texts, details
+from edge.core.person_update import PersonUpdate
+from edge.gallery.people_service import NoSuchPerson, Receipt, refuse_if_paired
+from edge.gallery.person_change import PersonChange, plan_table
+from edge.store.store import Store
+from edge.store.vetoes import Cause, Vetoes
+from edge.system.state_folder import StateFolder
 
 PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")]
 
@@ -40,9 +35,9 @@ def rules(
     ] = None,
     valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day; or none.")] = None,
     valid_until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day, all of it; or none.")] = None,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The person's name.")] = None,
+    name: options.NameOption = None,
     card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Their card number; or none.")] = None,
-    consent: Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to enrol; or none.")] = None,
+    consent: options.ConsentOption = None,
     table: Annotated[
         Path | None, typer.Option("--csv", metavar="FILE", help="A table of people, with these options as columns.")
     ] = None,
@@ -54,67 +49,57 @@ def rules(
 ) -> None:
     """Show or set where and when people may enter."""
     settings, folder = read_config(config, state), StateFolder.at(state)
-    texts = {"name": name, "card": card, "consent": consent, "doors": doors, "schedule": schedule}
-    texts |= {"valid_from": valid_from, "valid_until": valid_until}
-    changes = {field: _option(field, text, date_order) for field, text in texts.items() if text is not None}
+    update = update_from(
+        date_order,
+        name=name,
+        card=card,
+        consent=consent,
+        doors=doors,
+        schedule=schedule,
+        valid_from=valid_from,
+        valid_until=valid_until,
+    )
     if table is not None:
-        if person is not None or changes:
+        if person is not None or update.given:
             raise PalmgateError("--csv takes no PERSON and no rule: the table gives them")
         _import(table, date_order, folder, settings, dry_run=dry_run, as_json=as_json)
     elif person is None:
         raise PalmgateError("give PERSON or --csv FILE; `palmgate list` shows everyone's rules")
     else:
-        _show(_amend(person, changes, folder, settings, dry_run=dry_run or not changes), as_json)
+        receipt = _change(person_id(person), update, folder, settings, dry_run=dry_run or not update.given)
+        _show(receipt.changes[0].after, as_json)
+        say_receipt(receipt, as_json=as_json)
 
 
 def suspend(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Keep a person out, at once, without erasing them."""
-    settings, folder, person = read_config(config, state), StateFolder.at(state), person_id(person)
-    refuse_if_paired(folder)
-    with Vetoes(folder).on_failure(Cause.SUSPENSION, person):
-        record = _amend(person, {"suspended": True}, folder, settings)
-    say(f"Suspended {record.id}.")
-    with Store.open(folder) as store:
-        name_unsigned_doors(store, folder, record.id)
+    person = person_id(person)
+    receipt = _change(person, PersonUpdate(suspended=True), StateFolder.at(state), read_config(config, state))
+    say(f"Suspended {person}.")
+    say_receipt(receipt)
 
 
 def resume(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """End a person's suspension."""
-    record = _amend(person, {"suspended": False}, StateFolder.at(state), read_config(config, state))
-    say(f"{record.id} is not suspended now. Their other rules still hold.")
-
-
-def _option(field: str, text: str, order: DateOrder | None) -> object:
-    """A blank is refused, since it is more often a script's empty variable than a wish to lift the rule."""
-    try:
-        if not text.strip() and field != "name":
-            raise PalmgateError("it is empty")
-        return parse_detail(field, text, order)
-    except PalmgateError as error:
-        raise PalmgateError(f"--{field.replace('_', '-')}: {error}") from error
-
-
-def _amend(person: str, changes: Changes, folder: StateFolder, config: Config, *, dry_run: bool = False) -> Person:
-    """Only a table adds people, so a mistyped id here changes nobody."""
     person = person_id(person)
+    _change(person, PersonUpdate(suspended=False), StateFolder.at(state), read_config(config, state))
+    say(f"{person} is not suspended now. Their other rules still hold.")
+
+
+def _change(
+    person: str, update: PersonUpdate, folder: StateFolder, config: Config, *, dry_run: bool = False
+) -> Receipt:
+    """Only a table adds people, so a mistyped id here changes nobody."""
     if not dry_run:
         refuse_if_paired(folder)
-    store = find_store(folder, read_only=dry_run)
-    if store is None:
-        raise typer.Exit(EXIT_REFUSED)
-    with store:
-        amendment = preview(store, person, changes)
-        if amendment.before is None:
+    with Vetoes(folder).on_failure(Cause.SUSPENSION, person) if update.suspended else nullcontext():
+        store = find_store(folder, read_only=dry_run)
+    with people_in(store, config) as people:
+        try:
+            return people.preview(person, update) if dry_run else people.change(person, update)
+        except NoSuchPerson:
             note(f"There is nobody with the id {person}. `palmgate enroll` and `palmgate rules --csv` add people.")
-            raise typer.Exit(EXIT_REFUSED)
-        if not dry_run:
-            (amendment,) = amend(store, [amendment], who_asks())
-        if amendment.problems:
-            raise PalmgateError(f"{person} was not changed: {'; '.join(amendment.problems)}")
-        if "suspended" in changes:
-            store.vetoes.lift(person, Cause.SUSPENSION)
-        _warn([amendment], store, folder, config)
-    return amendment.after
+            raise typer.Exit(EXIT_REFUSED) from None
 
 
 def _show(person: Person, as_json: bool) -> None:
@@ -131,41 +116,35 @@ def _import(
     table: Path, order: DateOrder | None, folder: StateFolder, config: Config, *, dry_run: bool, as_json: bool
 ) -> None:
     refuse_if_paired(folder)
-    entries = read_sheet(table, order)
-    if warning := unread_columns(entries):
-        note(warning)
+    entries = read_people(table, order)
     store = Store.find(folder) if dry_run else Store.open(folder)
-    with store or nullcontext():
-        amendments = preview_sheet(store, entries)
-        for amendment in amendments if store is None or dry_run else amend(store, amendments, who_asks()):
-            _report(amendment, as_json)
-        if store is not None:
-            _warn(amendments, store, folder, config)
-            if not (dry_run or as_json) and any(each.changes.get("suspended") for each in amendments):
-                name_unsigned_doors(store, folder)
-    outcomes = Counter(amendment.outcome for amendment in amendments)
+    with people_in(store, config) if store else nullcontext() as people:
+        receipt = Receipt(plan_table(store, entries))
+        if people and not dry_run:
+            receipt = people.apply(receipt.changes, partial(_report, as_json=as_json))
+        else:
+            receipt = people.receipt(receipt.changes, is_preview=True) if people else receipt
+            for change in receipt.changes:
+                _report(change, as_json)
+    say_receipt(receipt, as_json=as_json)
+    outcomes = Counter(change.outcome for change in receipt.changes)
     totals = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(outcomes.items()))
     note(f"Nothing was changed. Without --dry-run: {totals}." if dry_run else f"{totals}.")
     if outcomes["refused"]:
         raise typer.Exit(EXIT_REFUSED)
 
 
-def _report(amendment: Amendment, as_json: bool) -> None:
-    person = amendment.after
-    for problem in amendment.problems:
+def _report(change: PersonChange, as_json: bool) -> None:
+    person = change.after
+    for problem in change.problems:
         note(f"Refused {problem}")
     if as_json:
-        fields = {"person": person.id, "problems": amendment.problems} if amendment.problems else _fields(person)
-        say_json({"outcome": amendment.outcome, **fields})
-    elif not amendment.problems:
+        fields = {"person": person.id, "problems": change.problems} if change.problems else _fields(person)
+        say_json({"outcome": change.outcome, **fields})
+    elif not change.problems:
         texts = (f"{field}: {text}" for field, text in detail_texts(person).items())
-        say(amendment.outcome, person.id, person.name or None, *texts)
+        say(change.outcome, person.id, person.name or None, *texts)
 
 
 def _fields(person: Person) -> dict[str, object]:
     return {"person": person.id, "name": person.name or None, **details(person)}
-
-
-def _warn(amendments: Sequence[Amendment], store: Store, folder: StateFolder, config: Config) -> None:
-    ruled = (each.after for each in amendments if not each.problems and each.changes.keys() & Rules.__struct_fields__)
-    warn_about_rules(ruled, store, folder, config)

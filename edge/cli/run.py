@@ -14,16 +14,17 @@ from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, Inputs, config_file
 from edge.cli.printing import counted, note, progress, say
 from edge.core import limits
-from edge.core.config import Config, load_config
+from edge.core.config import Config
 from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import Event, EventType
-from edge.core.owner import as_owner
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Fault
+from edge.system.config_file import load_config
+from edge.system.owner import as_owner
+from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
+    from edge.core.commands import Check
     from edge.link.broker import Broker
-    from edge.link.protocol import Check
     from edge.terminal.terminal import Terminal
     from firmware_bridge.replay import Replay
 
@@ -44,7 +45,8 @@ def run(
     config: options.ConfigOption = None,
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
-    from edge.terminal.process import private_files, stop_signal
+    from edge.system.files import private_files
+    from edge.system.signals import stop_signal
 
     with stop_signal() as stop:
         settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
@@ -72,21 +74,21 @@ def run(
 
 def _hold(held: ExitStack, folder: StateFolder, *, may_wait: bool) -> bool:
     """Take the folder for this daemon alone. A card that cannot make the lock must not stop the exit button."""
-    from edge.terminal.process import sole
+    from edge.system.locks import instance_lock
 
     try:
-        held.enter_context(sole("run", folder))
+        held.enter_context(instance_lock("run", folder))
     except OSError as error:
         if may_wait:
             return False
-        raise StoreFault(Reason.STORE_UNUSABLE, str(error)) from error
+        raise StoreFault(Fault.STORE_UNUSABLE, str(error)) from error
     return True
 
 
 def _connection(folder: StateFolder, settings: Config, url: str | None) -> "tuple[Config, Broker | None]":
     """The settings as the pairing file leaves them, and the broker."""
     from edge.link.broker import Broker
-    from edge.link.pairing import Pairing
+    from edge.sync.pairing import Pairing
 
     url = settings.mqtt.broker if url is None else url
     if not os.path.lexists(folder.pairing):
@@ -115,7 +117,7 @@ def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
 
 def _selftest(folder: StateFolder, config: Path | None) -> "list[Check]":
     """What the hub's self-test command runs."""
-    from edge.link.protocol import Check
+    from edge.core.commands import Check
     from edge.selftest.runner import run_selftests
 
     try:
@@ -139,7 +141,7 @@ def _replay(terminal: "Terminal", folder: StateFolder, files: "Replay", stop: th
             if cause:
                 note(f"{file}: {cause}")
             if event is None:
-                say(file.name, EventType.DENY, terminal.vitals.store_fault or Reason.ERROR, None)
+                say(file.name, EventType.DENY, terminal.vitals.store_fault or Fault.ERROR, None)
             else:
                 logged += 1
                 say(file.name, event.event_type, event.reason, event.person)

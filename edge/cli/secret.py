@@ -7,7 +7,7 @@ import typer
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.text import read_text
+from edge.system.files import read_text
 
 
 def ask_secret(what: str, file: Path | None, *, twice: bool) -> str:

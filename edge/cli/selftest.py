@@ -9,7 +9,7 @@ from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, read_config
 from edge.cli.printing import note, say, say_json
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
+from edge.system.state_folder import StateFolder
 
 
 def selftest(

@@ -8,18 +8,14 @@ import typer
 
 from edge.cli import options
 from edge.cli.options import read_config
-from edge.cli.pair import refuse_if_paired
-from edge.cli.people import find_store
 from edge.cli.printing import say, say_json
-from edge.cli.unlock import who_asks
-from edge.core.calendar import parse_zone, with_holidays
+from edge.cli.receipts import find_store, people_in
+from edge.core.calendar import parse_zone
 from edge.core.dates import parse_date
-from edge.core.reasons import Reason
 from edge.core.rules import Site
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
-from edge.hub.roll import audit
-from edge.terminal.clock import Clock
+from edge.store.store import Store
+from edge.system.clock import Clock
+from edge.system.state_folder import StateFolder
 
 
 def site(
@@ -36,13 +32,10 @@ def site(
     """Show or set the site's time zone and holidays."""
     settings, folder = read_config(config, state), StateFolder.at(state)
     added, removed = ({parse_date(day, date_order) for day in days or ()} for days in (add_holiday, remove_holiday))
-    zone = {} if time_zone is None else {"time_zone": parse_zone(time_zone)}
-    if zone or added or removed:
-        refuse_if_paired(folder)
-        with Store.open(folder) as store, store.database.transaction():
-            calendar = msgspec.structs.replace(with_holidays(store.site.get(), added, removed), **zone)
-            store.site.put(calendar)
-            audit(store, Reason.SITE_CHANGED, who_asks())
+    zone = msgspec.UNSET if time_zone is None else parse_zone(time_zone)
+    if time_zone is not None or added or removed:
+        with people_in(Store.open(folder), settings) as people:
+            calendar = people.set_calendar(zone, added, removed)
     else:
         found = find_store(folder)
         with found or nullcontext():

@@ -1,26 +1,24 @@
 """`palmgate unlock` and `palmgate lock`."""
 
-import getpass
-import os
 import time
 
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.options import EXIT_REFUSED, read_config, who_asks
 from edge.cli.printing import note, say
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
-from edge.core.owner import as_owner
-from edge.core.state import StateFolder
+from edge.system.owner import as_owner
+from edge.system.state_folder import StateFolder
 
 
 def unlock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Pulse the lock through the running daemon, and log who asked."""
+    from edge.system.signals import stop_signal
     from edge.terminal.control import ask_daemon
     from edge.terminal.enrol_messages import UnlockRequest
-    from edge.terminal.process import stop_signal
     from firmware_bridge.transport import connect
 
     read_config(config, state)
@@ -54,11 +52,3 @@ def lock(state: options.StateOption = None, config: options.ConfigOption = None)
         say("Locked.")
 
     with_known_wiring(folder, config, lock_door)
-
-
-def who_asks() -> str:
-    """The login behind `sudo`, if there is one."""
-    try:
-        return os.environ.get("SUDO_USER") or getpass.getuser()
-    except (KeyError, OSError):
-        return f"uid {os.getuid()}"

@@ -3,14 +3,13 @@
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.options import EXIT_REFUSED, read_config, who_asks
 from edge.cli.printing import note, say
-from edge.cli.unlock import who_asks
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
-from edge.core.owner import as_owner
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Unlocking
+from edge.system.owner import as_owner
+from edge.system.state_folder import StateFolder
 
 
 class Console:
@@ -25,11 +24,11 @@ class Console:
 
 def wiring(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Try each of the door's inputs and outputs in turn. Stop the daemon first."""
-    from edge.gallery.store import Store
-    from edge.terminal.clock import Clock
+    from edge.store.store import Store
+    from edge.system.clock import Clock
+    from edge.system.locks import instance_lock
     from edge.terminal.hardware.controller_client import lines_freed
     from edge.terminal.hardware.wiring_check import WiringCheck
-    from edge.terminal.process import sole
 
     settings, folder = read_config(config, state), StateFolder.at(state)
     if not settings.door.lines:
@@ -37,10 +36,12 @@ def wiring(state: options.StateOption = None, config: options.ConfigOption = Non
 
     def log_unlock() -> None:
         with Store.open(folder) as store:
-            store.events.append(Clock(settings, folder).stamp(), EventType.UNLOCK, Reason.WIRING_TEST, None, who_asks())
+            store.events.append(
+                Clock(settings, folder).stamp(), EventType.UNLOCK, Unlocking.WIRING_TEST, None, who_asks()
+            )
 
     is_right = True
-    with as_owner(), sole("run", folder), lines_freed(folder.door_socket):
+    with as_owner(), instance_lock("run", folder), lines_freed(folder.door_socket):
         for name, problem in WiringCheck(settings.door, Console(), log_unlock).checks():
             say(name, f"line {settings.door.lines[name]}", problem or "ok")
             is_right = is_right and problem is None

@@ -1,1 +1,1 @@
-"""Config, limits, errors, and the types that every layer shares."""
+"""Values and their parsing: people, rules, events, reasons, the config and limits. Nothing here does I/O."""

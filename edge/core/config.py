@@ -13,7 +13,6 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import CameraSettings, DoorSettings, OsdpSettings
 from edge.core.section import Section
-from edge.core.text import read_text
 
 TERMINAL_NAME = re.compile(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}")
 
@@ -86,10 +85,7 @@ class Config(Section, frozen=True):
             )
 
 
-def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
-    text = read_text(path, limits.CONFIG_BYTES)
+def parse_config(path: Path, text: str) -> Config:
     try:
         return msgspec.convert(tomllib.loads(text), Config, dec_hook=lambda _, name: _beside(path, name))
     except msgspec.ValidationError as error:

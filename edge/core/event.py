@@ -2,10 +2,16 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 
-from edge.core.reasons import Reason
+from edge.core.reasons import REASONS, Reason
+
+if TYPE_CHECKING:
+    AnyReason = Reason
+else:  # msgspec takes no union of enums
+    AnyReason = Annotated[str, msgspec.Meta(extra_json_schema={"enum": sorted(REASONS)})]
 
 
 class EventType(StrEnum):
@@ -41,7 +47,12 @@ class Event(msgspec.Struct, frozen=True):
     clock_trusted: bool
     terminal: str
     event_type: EventType
-    reason: Reason
+    reason: AnyReason
     person: str | None
     replay: bool
     detail: str | None = None  # who or what; for a `gap`, the numbers lost, as `3-7,9`. It is public
+
+    def __post_init__(self) -> None:
+        if self.reason not in REASONS:
+            raise ValueError("no such reason")
+        msgspec.structs.force_setattr(self, "reason", REASONS[self.reason])

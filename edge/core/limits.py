@@ -44,12 +44,13 @@ EVENT_ID_CHARACTERS = 100
 TEMPLATE_BYTES = 8000  # of one sample
 PAIRING_BYTES = 64_000
 NONCE_SECONDS = 10.0
+HEARTBEAT_SECONDS = 30.0  # between the pulls of a terminal that has nothing to say
 BLOCKS_REPORTED = 100  # ids in a terminal's status; each block is in its log too
 REFUSALS_AT_ONCE = 30  # refused messages that are logged; after them, one in each REFUSAL_SECONDS
 REFUSAL_SECONDS = 10.0
 REFUSAL_TOPIC_CHARACTERS = 256
 DISCOVERY_SECONDS = 2.0  # between two announcements to Home Assistant, however often it says `online`
-WAITING_ERRANDS = 1000  # and as many events, should the decision loop stall
+WAITING_COMMANDS = 1000  # and as many events, should the decision loop stall
 
 REQUEST_BYTES = 128_000  # of a request's body at the console
 UPLOAD_BYTES = 16_000_000  # of one that carries a table of people

@@ -1,21 +1,31 @@
-"""Why a palm was accepted, denied or refused. The values are public: they appear in events and output."""
+"""The `reason` of an event or an answer, by kind. The values are public, and no two kinds share one."""
 
 from enum import StrEnum
+from typing import Self
 
 
 class Reason(StrEnum):
     explanation: str
 
-    def __new__(cls, value: str, explanation: str = "") -> "Reason":
+    def __new__(cls, value: str, explanation: str = "") -> Self:
         reason = str.__new__(cls, value)
         reason._value_ = value
         reason.explanation = explanation
         return reason
 
+
+class Matching(Reason):
+    """What came of comparing a palm with the gallery, at the door or at enrolment."""
+
     MATCH = "match", "the palm is enrolled"
     UNKNOWN_PALM = "unknown_palm", "the palm is not enrolled"
     AMBIGUOUS = "ambiguous", "the palm matches two people"
-    FIXED_PATTERN = "fixed_pattern", "the pictures share a pattern that is not skin: clean the camera's window"
+    SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
+    ALREADY_ENROLLED = "already_enrolled", "the palm belongs to someone else"
+
+
+class Denial(Reason):
+    """Why a palm that matched, or was never compared, opens nothing."""
 
     LOCKDOWN = "lockdown", "the door is in lockdown"
     BLOCKED = "blocked", "the person is blocked at this terminal"
@@ -26,6 +36,13 @@ class Reason(StrEnum):
     OUTSIDE_HOURS = "outside_hours", "it is outside the person's hours"
     HOLIDAY = "holiday", "it is a holiday, and outside the person's holiday hours"
     CLOCK_UNTRUSTED = "clock_untrusted", "the person has a time rule, and the clock cannot be trusted"
+    STALE_FRAME = "stale_frame", "the picture was too old to open the door"
+    ENROLLING = "enrolling", "the camera is enrolling someone"
+    SLOWED_DOWN = "slowed_down", "too many palms were denied: wait, then try again"
+
+
+class Advice(Reason):
+    """Why a frame cannot be used."""
 
     NO_HAND = "no_hand", "no hand is in view"
     NO_PALM = "no_palm", "show your whole palm to the camera"
@@ -39,36 +56,47 @@ class Reason(StrEnum):
     TOO_COARSE = "too_coarse", "the depth sensor is too coarse to show creases"
     TOO_NOISY = "too_noisy", "the sensor is too noisy to show creases"
     NO_CREASES = "no_creases", "the surface has no creases"
+    BAD_FILE = "bad_file", "the file cannot be read as a frame"
 
-    SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
-    ALREADY_ENROLLED = "already_enrolled", "the palm belongs to someone else"
 
+class Fault(Reason):
+    """What is broken. A denial that a fault causes carries it as its reason."""
+
+    FIXED_PATTERN = "fixed_pattern", "the pictures share a pattern that is not skin: clean the camera's window"
     STORE_DAMAGED = "store_damaged", "the gallery is damaged"
     STORE_TOO_NEW = "store_too_new", "the gallery was written by a newer release"
     STORE_UNUSABLE = "store_unusable", "the gallery cannot be read or written"
-    OUTBOX_FULL = "outbox_full", "the outbox was full, so its oldest events were dropped"
-    RESTORED = "restored", "the state was restored from a backup"
     KEY_LOST = "key_lost", "the gallery's key is missing or wrong"
-
     NO_CAMERA = "no_camera", "the camera gives no frames"
-    STALE_FRAME = "stale_frame", "the picture was too old to open the door"
-    ENROLLING = "enrolling", "the camera is enrolling someone"
-
-    SLOWED_DOWN = "slowed_down", "too many palms were denied: wait, then try again"
-    REPEATED_DENIALS = "repeated_denials", "several palms in a row were denied"
-    EXIT_BUTTON = "exit_button", "the exit button was pressed"
-    LOCAL_COMMAND = "local_command", "someone ran `palmgate unlock`"
-    WIRING_TEST = "wiring_test", "someone tried the relay with `palmgate wiring`"
-    UNLOCKED_HOURS = "unlocked_hours", "the hours in which the door stays unlocked"
-    FORCED_OPEN = "forced_open", "the door was opened while locked"
-    HELD_OPEN = "held_open", "the door has stood open for too long"
-    TAMPER = "tamper", "the terminal's case is open"
     NO_GPIO = "no_gpio", "the door's inputs and outputs cannot be used"
     NO_PANEL = "no_panel", "no access panel is polling the reader"
     CARD_NOT_SENT = "card_not_sent", "the access panel was not given the person's card number"
-
-    HUB_COMMAND = "hub_command", "someone at the hub asked for it"
     SYNC_STALE = "sync_stale", "the hub has not answered for too long"
+    ERROR = "error", "something failed, so the door stays locked"
+
+
+class Alarm(Reason):
+    """What needs someone's attention at a door."""
+
+    REPEATED_DENIALS = "repeated_denials", "several palms in a row were denied"
+    FORCED_OPEN = "forced_open", "the door was opened while locked"
+    HELD_OPEN = "held_open", "the door has stood open for too long"
+    TAMPER = "tamper", "the terminal's case is open"
+
+
+class Unlocking(Reason):
+    """What released the lock, other than a palm."""
+
+    EXIT_BUTTON = "exit_button", "the exit button was pressed"
+    LOCAL_COMMAND = "local_command", "someone ran `palmgate unlock`"
+    HUB_COMMAND = "hub_command", "someone at the hub asked for it"
+    WIRING_TEST = "wiring_test", "someone tried the relay with `palmgate wiring`"
+    UNLOCKED_HOURS = "unlocked_hours", "the hours in which the door stays unlocked"
+
+
+class BadMessage(Reason):
+    """Why a sync message was refused."""
+
     BAD_SIGNATURE = "bad_signature", "it is unsigned, altered, or signed with another key"
     MISDIRECTED_MESSAGE = "misdirected_message", "it is meant for someone else"
     REPLAYED_MESSAGE = "replayed_message", "it has been sent before"
@@ -77,7 +105,19 @@ class Reason(StrEnum):
     OVERSIZED_MESSAGE = "oversized_message", "it is too large"
     MALFORMED_MESSAGE = "malformed_message", "it does not follow the protocol"
     OLDER_REVISION = "older_revision", "it holds an older revision"
+
+
+class Gap(Reason):
+    """Why events are missing from a log."""
+
+    OUTBOX_FULL = "outbox_full", "the outbox was full, so its oldest events were dropped"
     NOT_RECEIVED = "not_received", "the terminal no longer had these events when the hub asked"
+
+
+class Audit(Reason):
+    """What was changed or tried, in the record of changes."""
+
+    RESTORED = "restored", "the state was restored from a backup"
     HANDED_BACK = "handed_back", "a terminal told the hub of a loss of access that a restore had undone"
     PAIRED = "paired", "a terminal was added or replaced"
     UNPAIRED = "unpaired", "a terminal was removed"
@@ -94,5 +134,5 @@ class Reason(StrEnum):
     SIGNED_IN = "signed_in", "an operator signed in to the console"
     WRONG_PASSWORD = "wrong_password", "a wrong password was given for an operator"
 
-    BAD_FILE = "bad_file", "the file cannot be read as a frame"
-    ERROR = "error", "something failed, so the door stays locked"
+
+REASONS: dict[str, Reason] = {reason.value: reason for kind in Reason.__subclasses__() for reason in kind}

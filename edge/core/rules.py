@@ -1,12 +1,14 @@
 """Where and when a person may enter, and the site's calendar that the times refer to."""
 
 from datetime import date, datetime
+from itertools import product
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from edge.core import limits
+from edge.core.errors import PalmgateError
 
 HOLIDAY = 7  # an eighth kind of day, after Monday (0) to Sunday (6)
 MINUTES_A_DAY = 24 * 60
@@ -55,3 +57,34 @@ class Site(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         from tzlocal import get_localzone_name
 
         return Site(self.time_zone or get_localzone_name() or "UTC", self.holidays)
+
+
+def narrowed(rules: Rules, limit: Rules) -> Rules:
+    """`rules`, less whatever `limit` forbids. Hours are compared by the day on which they start."""
+    doors = limit.doors if rules.doors is None else tuple(filter(limit.allows_door, rules.doors))
+    starts: list[date] = [day for day in (rules.valid_from, limit.valid_from) if day]
+    ends: list[date] = [day for day in (rules.valid_until, limit.valid_until) if day]
+    schedule = _shared_hours(rules.schedule, limit.schedule)
+    suspended = rules.suspended or limit.suspended
+    return Rules(doors, schedule, max(starts, default=None), min(ends, default=None), suspended)
+
+
+def _shared_hours(schedule: Schedule | None, limit: Schedule | None) -> Schedule | None:
+    if schedule is None or limit is None:
+        return limit if schedule is None else schedule
+    shared = set()
+    for ours, theirs in product(schedule, limit):
+        start, end = max(ours.start, theirs.start), min(_end(ours), _end(theirs))
+        if ours.day == theirs.day and start < end:
+            shared.add(Hours(ours.day, start, (end - 1) % MINUTES_A_DAY + 1))
+    return tuple(sorted(shared))[: limits.SCHEDULE_RANGES]
+
+
+def _end(hours: Hours) -> int:
+    """In minutes from the midnight before its start."""
+    return hours.end + MINUTES_A_DAY * (hours.end <= hours.start)
+
+
+def check_dates(rules: Rules) -> None:
+    if rules.valid_from and rules.valid_until and rules.valid_from > rules.valid_until:
+        raise PalmgateError(f"valid_from, {rules.valid_from}, is after valid_until, {rules.valid_until}")

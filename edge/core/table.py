@@ -10,7 +10,6 @@ from pathlib import Path
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.text import read_text
 
 _SEPARATORS = ",;\t|"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # or text that would read back as a guarded one
@@ -35,14 +34,12 @@ class Row:
         return self.table.parent / self[column].replace("\\", "/")
 
 
-def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), data: bytes | None = None
-) -> Iterator[Row]:
+def parse_table(path: Path, text: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
     """The rows under the first line that names every `required` column (given in lower case).
 
     Title lines, blank rows, repeated headers and other columns are passed over.
     """
-    lines = io.StringIO(read_text(path, limits.TABLE_BYTES, data), newline="")
+    lines = io.StringIO(text, newline="")
     header_line, separator, header = _find_header(path, lines, required)
     wanted = [*required, *optional]
     for column in wanted:
@@ -67,7 +64,7 @@ def read_table(
 
 
 def guarded(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula. `read_table` takes it off again."""
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula. `parse_table` takes it off again."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 

@@ -7,7 +7,7 @@ hour that daylight saving repeats counts twice, and the hour that it skips not a
 from datetime import date, datetime, timedelta
 
 from edge.core.event import Stamp
-from edge.core.reasons import Reason
+from edge.core.reasons import Denial, Matching, Reason
 from edge.core.rules import HOLIDAY, Rules, Schedule, Site
 
 
@@ -16,17 +16,17 @@ def decide(
 ) -> Reason:
     """MATCH, or why not, at the stamp's door and time. `expired` says that the expiry has been seen before."""
     bars = {
-        Reason.LOCKDOWN: lockdown,
-        Reason.BLOCKED: blocked,
-        Reason.SUSPENDED: rules.suspended,
-        Reason.WRONG_DOOR: not rules.allows_door(stamp.terminal),
-        Reason.EXPIRED: expired,
-        Reason.CLOCK_UNTRUSTED: rules.needs_time and not stamp.clock_trusted,
+        Denial.LOCKDOWN: lockdown,
+        Denial.BLOCKED: blocked,
+        Denial.SUSPENDED: rules.suspended,
+        Denial.WRONG_DOOR: not rules.allows_door(stamp.terminal),
+        Denial.EXPIRED: expired,
+        Denial.CLOCK_UNTRUSTED: rules.needs_time and not stamp.clock_trusted,
     }
     for reason, applies in bars.items():
         if applies:
             return reason
-    return _by_time(rules, site, stamp.time) if rules.needs_time else Reason.MATCH
+    return _by_time(rules, site, stamp.time) if rules.needs_time else Matching.MATCH
 
 
 def in_hours(schedule: Schedule, site: Site, time: datetime) -> bool:
@@ -46,12 +46,12 @@ def in_hours(schedule: Schedule, site: Site, time: datetime) -> bool:
 def _by_time(rules: Rules, site: Site, time: datetime) -> Reason:
     today = site.local(time).date()
     if rules.valid_until is not None and today > rules.valid_until:
-        return Reason.EXPIRED
+        return Denial.EXPIRED
     if rules.valid_from is not None and today < rules.valid_from:
-        return Reason.NOT_YET_VALID
+        return Denial.NOT_YET_VALID
     if rules.schedule is None or in_hours(rules.schedule, site, time):
-        return Reason.MATCH
-    return Reason.HOLIDAY if today in site.holidays else Reason.OUTSIDE_HOURS
+        return Matching.MATCH
+    return Denial.HOLIDAY if today in site.holidays else Denial.OUTSIDE_HOURS
 
 
 def _kind_of_day(day: date, site: Site) -> int:

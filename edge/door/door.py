@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from edge.core.hardware import DoorSettings
-from edge.core.reasons import Reason
+from edge.core.reasons import Alarm
 from edge.door.lock import Lock
 from edge.door.switch import Switch
 
@@ -20,7 +20,7 @@ LATCH_SECONDS = 1.0  # a door that was already moving, or bounces, when it locke
 class DoorState:
     is_released: bool = False
     is_open: bool | None = None  # None without a contact
-    alarms: frozenset[Reason] = frozenset()
+    alarms: frozenset[Alarm] = frozenset()
     is_exit: bool = False  # the exit button was pressed at this very reading
 
 
@@ -32,7 +32,7 @@ class Door:
         self._opened_in_pulse = False
         self._last_released = -math.inf
         self._held_open_at: float | None = None
-        self._alarms: set[Reason] = set()  # those that last until the door is shut
+        self._alarms: set[Alarm] = set()  # those that last until the door is shut
 
     def admit(self, now: float) -> None:
         """If the door is still open from the last person, its closing does not take this pulse away."""
@@ -51,7 +51,7 @@ class Door:
         is_open = None if self._contact.is_closed is None else not self._contact.is_closed
         self._time_opening(now, bool(is_open))
         self._case.has_changed(now, closed.get("tamper"))
-        alarms = self._alarms | ({Reason.TAMPER} if self._case.is_closed is False else set())
+        alarms = self._alarms | ({Alarm.TAMPER} if self._case.is_closed is False else set())
         return DoorState(self.lock.is_released(now), is_open, frozenset(alarms), is_exit)
 
     def _move(self, now: float) -> None:
@@ -62,7 +62,7 @@ class Door:
             return
         self._opened_in_pulse = self.lock.is_released(now)
         if self._settings.relay is not None and now - self._last_released > LATCH_SECONDS:  # else another locks it
-            self._alarms.add(Reason.FORCED_OPEN)
+            self._alarms.add(Alarm.FORCED_OPEN)
 
     def _time_opening(self, now: float, is_open: bool) -> None:
         if not is_open or self.lock.is_held(now):
@@ -70,4 +70,4 @@ class Door:
         elif self._held_open_at is None:
             self._held_open_at = now + self._settings.held_open_seconds
         elif now >= self._held_open_at:
-            self._alarms.add(Reason.HELD_OPEN)
+            self._alarms.add(Alarm.HELD_OPEN)

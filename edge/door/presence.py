@@ -2,13 +2,13 @@
 
 from enum import Enum, auto
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Reason
 
 ARRIVAL_SECONDS = 0.2  # anything but a usable palm must stay this long: a passing shadow is no visitor
 LEAVING_SECONDS = 0.25  # the scene must stay empty this long: one missed frame is no departure
 CLUTTER_SECONDS = 3.0  # something that shows no palm for this long is scenery, and must not block the door
 SHAPE_SECONDS = 6.0  # the same for a shape that draws advice, which may be a hand until its presentation is over
-SHAPES = {Reason.SPREAD_FINGERS, Reason.TOO_FAR, Reason.TOO_NEAR, Reason.TOO_DARK, Reason.DEPTH_HOLES}
+SHAPES = {Advice.SPREAD_FINGERS, Advice.TOO_FAR, Advice.TOO_NEAR, Advice.TOO_DARK, Advice.DEPTH_HOLES}
 
 
 class Change(Enum):
@@ -32,8 +32,8 @@ class Presence:
 
     def see(self, now: float, advice: Reason | None) -> Change | None:
         """Take in one frame: `advice` is why it cannot be used, or None if it shows a usable palm."""
-        empty = advice is Reason.NO_HAND
-        palmless = empty or advice is Reason.NO_PALM
+        empty = advice is Advice.NO_HAND
+        palmless = empty or advice is Advice.NO_PALM
         self._empty_since = _since(self._empty_since, now, empty)
         self._palmless_since = _since(self._palmless_since, now, palmless)
         shape_at_most = palmless or advice in SHAPES

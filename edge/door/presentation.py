@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from edge.core.limits import ATTEMPTS_A_PRESENTATION
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Reason
 
 ATTEMPT_GAP_SECONDS = 0.5  # spreads the attempts out, so that a hand still moving in does not use them up
 PATIENCE_SECONDS = 5.0
@@ -46,7 +46,7 @@ class Presentation(Generic[T]):
         if isinstance(sight, Shot):
             if self._best is None or sight.quality >= self._best.quality or not self._best.is_fresh(sight.taken):
                 self._best = sight
-        elif sight is not Reason.NO_HAND:
+        elif sight is not Advice.NO_HAND:
             self._advice[sight] += 1
 
     def end(self, now: float) -> None:
@@ -72,4 +72,4 @@ class Presentation(Generic[T]):
         if self.attempts < ATTEMPTS_A_PRESENTATION and now < self._deadline:
             return None
         reasons = self._failures or self._advice
-        return reasons.most_common(1)[0][0] if reasons else Reason.NO_PALM
+        return reasons.most_common(1)[0][0] if reasons else Advice.NO_PALM

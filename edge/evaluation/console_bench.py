@@ -17,15 +17,16 @@ import typer
 from edge.core.config import Config, ConsoleSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.core.state import StateFolder
 from edge.evaluation.console_history import make_up_history
 from edge.hub import setup
-from edge.hub.console.accounts import Operators
+from edge.hub.console.accounts import AccountService
 from edge.hub.console.app import serving
+from edge.hub.console.authentication import COOKIE
 from edge.hub.console.console import Console
-from edge.hub.console.gate import COOKIE
 from edge.hub.console.trends import DAYS
+from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
+from edge.system.state_folder import StateFolder
 
 LIMIT_MS = 200
 REPEATS = 7
@@ -56,9 +57,9 @@ def main(people: int = 100_000, events: int = 1_000_000, doors: int = 20, days: 
 
 def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
     chance, ids, names = random.Random(0), [f"{n:06}" for n in range(people)], [f"door-{n}" for n in range(doors)]
-    Operators(hub.store).add("bench", PASSWORD, BY)
+    AccountService(hub.store, BY).add_operator("bench", PASSWORD)
     for name in names:
-        setup.add_terminal(hub, name, BY)
+        add_terminal(hub, name, BY)
     with hub.store.database.transaction():
         for person in ids:
             name = " ".join("".join(chance.choices(_SYLLABLES, k=length)) for length in (3, 4))

@@ -14,29 +14,31 @@ from edge.core.config import Config, ConsoleSettings, MqttSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.core.state import StateFolder
 from edge.evaluation.console_history import make_up_history
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.hub import setup
 from edge.hub.console import app
-from edge.hub.console.accounts import Operators
+from edge.hub.console.accounts import AccountService
 from edge.hub.console.console import Console
 from edge.hub.console.trends import DAYS
+from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
 from edge.hub.server import Server
 from edge.link.broker import Broker
 from edge.link.embedded import HOST, embedded_broker
-from edge.link.pairing import pair
 from edge.recognition.capture import acquire
+from edge.sync.pairing import pair
+from edge.system.process import child
+from edge.system.signals import stop_signal
+from edge.system.state_folder import StateFolder
 from edge.terminal.demo import run_daemon
 from edge.terminal.live_enrolment import SAMPLES
-from edge.terminal.process import child, stop_signal
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
 
-CONFIG = Config(mqtt=MqttSettings(protocol="3.1.1"), console=ConsoleSettings(port=0))
+CONFIG = Config(trust_system_clock=True, mqtt=MqttSettings(protocol="3.1.1"), console=ConsoleSettings(port=0))
 OPERATOR, BY = "demo", "the demo"
 DOORS = ("front", "lab")
 MEMBERS, NEW_HANDS = 8, 3
@@ -72,8 +74,8 @@ def simulated_site() -> Iterator[Entrance]:
         url = f"mqtt://{HOST}:{stack.enter_context(embedded_broker())}"
         setup.initialise(folder, CONFIG.mqtt.prefix)
         with Hub.open(folder) as hub:
-            Operators(hub.store).add(OPERATOR, password, BY)
-            pairings = {door: setup.add_terminal(hub, door, BY) for door in DOORS}
+            AccountService(hub.store, BY).add_operator(OPERATOR, password)
+            pairings = {door: add_terminal(hub, door, BY) for door in DOORS}
             members = [_enrol(hub, number) for number in range(1, MEMBERS + 1)]
             make_up_history(hub.store, DOORS, members, PAST_EVENTS, DAYS, datetime.now(UTC))
         stack.enter_context(child(partial(_run_hub, folder, url)))
@@ -82,7 +84,7 @@ def simulated_site() -> Iterator[Entrance]:
             pair(state, pairing)
             stack.enter_context(serving(state.bridge_socket, hands.cameras[door]))
             stack.enter_context(child(partial(run_daemon, state, pairing.applied_to(CONFIG), url)))
-        console = stack.enter_context(Console.open(folder, CONFIG, stage=hands))
+        console = stack.enter_context(Console.open(folder, CONFIG, demo=hands))
         yield Entrance(stack.enter_context(app.serving(console)), OPERATOR, password)
 
 
@@ -93,7 +95,7 @@ def _enrol(hub: Hub, number: int) -> str:
     person = Person(f"{number:04}", f"Member {number}", consent=consent, rules=rules)
     captures = {str(pose): acquire(SimulatedHand(number).frame(Modality.IMAGE, pose)) for pose in range(SAMPLES)}
     hub.store.people.put(person)
-    outcome = Enrolment(Gallery(hub.store), CONFIG.false_accept_rate).enrol(Candidate(person, captures))
+    outcome = Enroller(Gallery(hub.store), CONFIG.false_accept_rate).enrol(Candidate(person.id, captures))
     if outcome.refusal is not None:
         raise PalmgateError(f"the demo could not enrol {person.name}: {outcome.refusal}")
     return person.id

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from itertools import count, islice
 
 from edge.core.event import Event, EventType
-from edge.core.reasons import Reason
-from edge.gallery.store import Store
+from edge.core.reasons import Advice, Denial, Matching, Reason
+from edge.store.store import Store
 
 DIRTY_DAYS = 4  # for which the last door's window has been getting worse
 MISS, WORST_MISS, BADLY_ENROLLED_MISS, OUT_OF_HOURS = 0.04, 0.4, 0.6, 0.01  # chances
 RETRY = timedelta(seconds=4)
 
-_MISSES = {Reason.UNKNOWN_PALM: 6, Reason.BLURRED: 3, Reason.TOO_FAR: 2, Reason.GLARE: 1}  # and their weights
+_MISSES = {Matching.UNKNOWN_PALM: 6, Advice.BLURRED: 3, Advice.TOO_FAR: 2, Advice.GLARE: 1}  # and their weights
 _BATCH = 10_000
 
 
@@ -25,7 +25,7 @@ def make_up_history(
     while batch := list(islice(decisions, _BATCH)):
         with store.database.transaction():
             for seq, (time, door, reason, person) in batch:
-                event_type = EventType.ACCEPT if reason is Reason.MATCH else EventType.DENY
+                event_type = EventType.ACCEPT if reason is Matching.MATCH else EventType.DENY
                 store.events.collect(
                     Event(f"simulated-{seq}", seq, time, True, door, event_type, reason, person, False)
                 )
@@ -42,4 +42,4 @@ def _decisions(
         if chance.random() < (BADLY_ENROLLED_MISS if person == people[0] else MISS + WORST_MISS * dirt):
             next(made)
             yield now - age - RETRY, door, chance.choices(list(_MISSES), list(_MISSES.values()))[0], None
-        yield now - age, door, Reason.OUTSIDE_HOURS if chance.random() < OUT_OF_HOURS else Reason.MATCH, person
+        yield now - age, door, Denial.OUTSIDE_HOURS if chance.random() < OUT_OF_HOURS else Matching.MATCH, person

@@ -3,10 +3,10 @@
 import random
 from functools import cache
 
-from edge.gallery.palms import PackedPalm
-from edge.recognition import scan
+from edge.core.palm import PackedPalm
 from edge.recognition.capture import acquire
-from edge.recognition.probe import Probe
+from edge.recognition.matching import scan
+from edge.recognition.matching.probe import Probe
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
 

@@ -7,19 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.person import Person
 from edge.core.reasons import Reason
-from edge.core.state import StateFolder
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split, by_palm
 from edge.evaluation.sets import Sample
 from edge.evaluation.trial import UNSCORED, Progress, Trial
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.cascade import identify
-from edge.recognition.threshold import gallery_threshold
+from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.threshold import gallery_threshold
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 
 class DoorMethod:
@@ -44,7 +43,7 @@ class DoorMethod:
         enrolled: list[str] = []
         refusals: dict[str, Reason] = {}
         with self._progress(palms.items(), len(palms), f"Enrolling: {description}") as each_palm:
-            for outcome in Enrolment(gallery, self._false_accept_rate).enrol_all(self._candidates(each_palm, refusals)):
+            for outcome in Enroller(gallery, self._false_accept_rate).enrol_all(self._candidates(each_palm, refusals)):
                 if outcome.refusal:
                     refusals[outcome.person] = outcome.refusal.reason
                 else:
@@ -56,7 +55,7 @@ class DoorMethod:
     ) -> Iterator[Candidate]:
         for palm, samples in palms:
             if captures := dict(self._captures(samples, refusals)):
-                yield Candidate(Person(palm), captures)
+                yield Candidate(palm, captures)
 
     def _captures(self, samples: list[Sample], refusals: dict[str, Reason]) -> Iterator[tuple[str, Capture]]:
         for sample in samples:

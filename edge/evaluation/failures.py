@@ -11,7 +11,7 @@ from edge.evaluation.frames import Frames
 from edge.evaluation.sets import Sample
 from edge.evaluation.trial import UNSCORED, Search, Trial, mated, non_mated
 from edge.recognition.arrays import ROI_SIZE, Array
-from edge.recognition.curvature import curvature_image, curvatures
+from edge.recognition.published.curvature import curvature_image, curvatures
 from firmware_bridge.frame import Modality
 
 SHOWN = 8  # of each kind

@@ -11,10 +11,10 @@ from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split
 from edge.evaluation.sets import Sample
 from edge.evaluation.trial import Progress, Trial
-from edge.recognition import published
 from edge.recognition.arrays import Array
-from edge.recognition.collaborative import WEIGHTS, Collaborative
-from edge.recognition.pnn import PNN
+from edge.recognition.published import methods
+from edge.recognition.published.collaborative import WEIGHTS, Collaborative
+from edge.recognition.published.pnn import PNN
 
 # Weights of SIC, ST and MSMCC. The paper gives none for ST + SIC, so the two keep those they have among three.
 ABLATIONS = {"ST": (0, 1, 0), "SIC": (1, 0, 0), "MSMCC": (0, 0, 1), "ST + SIC": (*WEIGHTS[:2], 0)}
@@ -66,7 +66,7 @@ class PublishedMethod:
             with self._progress(new, len(new), "Extracting features") as each_sample:
                 for sample in each_sample:
                     try:
-                        self._features[sample] = published.features(self._frames.roi(sample.path))
+                        self._features[sample] = methods.features(self._frames.roi(sample.path))
                     except Refusal as refusal:
                         self._failures[sample] = refusal.reason
         return [sample for sample in samples if sample in self._features]

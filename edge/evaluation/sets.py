@@ -9,7 +9,8 @@ from pathlib import Path
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.table import read_table
+from edge.core.table import parse_table
+from edge.system.files import read_text
 
 MANIFEST = "manifest.csv"
 _VISITS = {"enrol": 1, "enroll": 1, "probe": 2, "f": 1, "s": 2, "i": 1, "ii": 2, "1": 1, "2": 2}
@@ -56,7 +57,7 @@ def read_set(path: Path) -> PalmSet:
 
 def _read_manifest(path: Path) -> PalmSet:
     samples: dict[Path, Sample] = {}
-    for row in read_table(path, ("path", "palm", "role")):
+    for row in parse_table(path, read_text(path, limits.TABLE_BYTES), ("path", "palm", "role")):
         role = row["role"].casefold()
         if role not in _ROLES:
             raise PalmgateError(f"{row.place}: the role must be enrol, probe or spare, not {row['role']!r}")

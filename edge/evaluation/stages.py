@@ -10,11 +10,11 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from edge.core.errors import Refusal
 from edge.recognition.arrays import ROI_SIZE, Array, Mask
 from edge.recognition.capture import hand_in
-from edge.recognition.curvature import curvature_image, curvatures
-from edge.recognition.fusion import fusion_codes
 from edge.recognition.hand import Hand
-from edge.recognition.ldp import CODES, ldp_codes
-from edge.recognition.line_field import DIRECTIONS, LineField
+from edge.recognition.matching.line_field import DIRECTIONS, LineField
+from edge.recognition.published.curvature import curvature_image, curvatures
+from edge.recognition.published.fusion import fusion_codes
+from edge.recognition.published.ldp import CODES, ldp_codes
 from edge.recognition.quality import assess
 from edge.recognition.relief import Relief
 from edge.recognition.roi import Roi, cut, scaling, smooth_shape

@@ -19,20 +19,20 @@ import typer
 from edge.core.config import Config
 from edge.core.errors import Refusal
 from edge.core.person import Person
-from edge.core.state import StateFolder
 from edge.evaluation.choices import Method
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import by_palm
 from edge.evaluation.sets import Sample, read_set
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
-from edge.recognition import scan
+from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.cascade import identify
-from edge.recognition.probe import Probe, View
+from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.probe import Probe, View
+from edge.recognition.matching.template import Template
 from edge.recognition.relief import Relief
-from edge.recognition.template import Template
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.files import read_frame
 
 _TURN, _SHIFT = 12, 6  # degrees and pixels, at most, for each half of a distractor
@@ -116,7 +116,7 @@ def _templates(captures: Sequence[Capture]) -> list[Template]:
 
 def _add(gallery: Gallery, person: str, templates: Sequence[Template]) -> None:
     gallery.store.people.put(Person(person))
-    gallery.add_palm(person, templates, scan.palm_vector(templates))
+    gallery.store.palms.add(person, pack(templates))
 
 
 if __name__ == "__main__":

@@ -17,19 +17,19 @@ import typer
 from edge.core.config import Config
 from edge.core.event import Event, EventType
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching
 from edge.core.rules import Rules
-from edge.core.state import StateFolder
 from edge.door.presentation import Shot
 from edge.evaluation.crowd import made_up_palm
 from edge.evaluation.sync_site import Site, cpu_seconds, wait_until
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.hub import logs
 from edge.hub.hub import Hub
-from edge.link.follower import LOG_BATCH
-from edge.link.pairing import Pairing
+from edge.hub.sync import log_collection
 from edge.recognition.capture import Capture, acquire
+from edge.sync.client import LOG_BATCH
+from edge.sync.pairing import Pairing
+from edge.system.state_folder import StateFolder
 from edge.terminal.terminal import Terminal, open_terminal
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
@@ -49,7 +49,7 @@ def measure(root: Path, people: int, clients: int, events: int) -> Figures:
         captures = [acquire(SimulatedHand(1).frame(Modality.IMAGE, pose)) for pose in range(4)]
         figures = {"people": people, "clients": clients} | _fill(site.hub, people, events, captures[:3])
         site.start()
-        wait_until(lambda: not site.hub.ledger.is_behind(), step=0.2)
+        wait_until(lambda: not site.hub.store.revisions.is_behind(), step=0.2)
         figures["snapshot"] = _snapshot(site, site.paired(DOOR), captures[3])
         site.hub.store.database.run("DELETE FROM terminals WHERE name = ?", DOOR)
         figures["one_change"] = _fan_out(site, clients)
@@ -58,20 +58,22 @@ def measure(root: Path, people: int, clients: int, events: int) -> Figures:
 
 def _fill(hub: Hub, people: int, events: int, samples: list[Capture]) -> Figures:
     chance, store = random.Random(0), hub.store
-    member = Candidate(Person(MEMBER), {str(number): capture for number, capture in enumerate(samples)})
-    Enrolment(Gallery(store), Config().false_accept_rate).enrol(member)
+    member = Candidate(MEMBER, {str(number): capture for number, capture in enumerate(samples)})
+    Enroller(Gallery(store), Config().false_accept_rate).enrol(member)
     with store.database.transaction():
         for number in range(people - 1):
             store.people.put(Person(f"p{number}", f"Person {number}", rules=Rules(doors=(DOOR,))))
             store.palms.add(f"p{number}", made_up_palm(chance))
     for first in (MEMBER, "p0"):
-        hub.ledger.catch_up(first)
+        hub.revisions.catch_up(first)
     began, now = time.monotonic(), datetime.now(UTC)
     for start in range(1, events + 1, LOG_BATCH):
         seqs = range(start, min(start + LOG_BATCH, events + 1))
-        batch = (Event(f"old-{n}", n, now, True, "old", EventType.ACCEPT, Reason.MATCH, MEMBER, False) for n in seqs)
+        batch = (Event(f"old-{n}", n, now, True, "old", EventType.ACCEPT, Matching.MATCH, MEMBER, False) for n in seqs)
         with store.database.transaction():
-            logs.collect(store, "old", "old", start - 1, [msgspec.Raw(msgspec.json.encode(event)) for event in batch])
+            log_collection.collect(
+                store, "old", "old", start - 1, [msgspec.Raw(msgspec.json.encode(event)) for event in batch]
+            )
     return {"events": events, "events_stored_a_second": round(events / (time.monotonic() - began))}
 
 
@@ -114,8 +116,8 @@ def _fan_out(site: Site, clients: int) -> Figures:
     site.start_clients(clients)
 
     def all_have_signed() -> bool:
-        return not hub.ledger.is_behind() and not hub.store.database.value(
-            "SELECT count(*) FROM terminals WHERE records < ?", hub.ledger.revision()
+        return not hub.store.revisions.is_behind() and not hub.store.database.value(
+            "SELECT count(*) FROM terminals WHERE records < ?", hub.store.revisions.latest()
         )
 
     wait_until(all_have_signed, step=0.2)

@@ -13,16 +13,18 @@ from pathlib import Path
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
 from edge.hub import setup
-from edge.hub.broker_files import BrokerFiles
+from edge.hub.broker.files import BrokerFiles
+from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
-from edge.link.follower import Follower
 from edge.link.link import Link
-from edge.link.pairing import Pairing, pair
-from edge.terminal.clock import Clock
-from edge.terminal.process import child, stop_signal
+from edge.store.store import Store
+from edge.sync.client import SyncClient
+from edge.sync.pairing import Pairing, pair
+from edge.system.clock import Clock
+from edge.system.process import child
+from edge.system.signals import stop_signal
+from edge.system.state_folder import StateFolder
 from edge.terminal.remote import Remote
 from edge.terminal.vitals import Vitals
 
@@ -67,7 +69,7 @@ class Site:
 
     def paired(self, name: str) -> StateFolder:
         folder = StateFolder(self._root / name)
-        pair(folder, setup.add_terminal(self.hub, name, "the benchmark"))
+        pair(folder, add_terminal(self.hub, name, "the benchmark"))
         return folder
 
     def start_clients(self, count: int) -> None:
@@ -86,7 +88,7 @@ def follow(folders: Sequence[StateFolder]) -> None:
             pairing, store, vitals = Pairing.read(folder.pairing), Store.open(folder), Vitals()
             config = pairing.applied_to(Config())
             clock = Clock(config, folder)
-            follower = Follower(store, pairing, Remote(folder, config, clock, vitals), time.monotonic())
+            follower = SyncClient(store, pairing, Remote(folder, config, clock, vitals), time.monotonic())
             broker, root = pairing.reach(None, config.mqtt, folder), f"{pairing.prefix}/{pairing.terminal}"
             Link(broker, root, store.events, partial(vitals.health, store, clock), follower).start()
         stop.wait()

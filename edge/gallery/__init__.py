@@ -1,1 +1,1 @@
-"""The encrypted SQLite file of people, templates and events, and its scan index."""
+"""The one service that changes people and palms, enrolment, and the index that searches palms."""

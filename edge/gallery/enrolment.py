@@ -3,17 +3,19 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, starmap
 
 from edge.core import limits
-from edge.core.details import Changes, amended
 from edge.core.errors import Refusal
-from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
+from edge.gallery.enrolment_batch import EnrolmentBatch
 from edge.gallery.gallery import Gallery
-from edge.gallery.pending import PendingPalms
-from edge.recognition import fixed_pattern
+from edge.gallery.packing import pack
+from edge.gallery.people_service import PeopleService
+from edge.gallery.person_change import PersonChange
 from edge.recognition.capture import Capture
-from edge.recognition.enrolment import vet_palm
+from edge.recognition.matching import fixed_pattern
+from edge.recognition.matching.vetting import Vetted, vet_palm
 
 BATCH_PALMS = 16  # palms to a commit
 HELD_BYTES = 200_000_000  # of frames kept in memory until the fixed patterns are known
@@ -21,11 +23,13 @@ HELD_BYTES = 200_000_000  # of frames kept in memory until the fixed patterns ar
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
-    """One palm of a person, in one modality. An empty name leaves the person's stored name as it is."""
+    """One palm of a person, in one modality."""
 
-    person: Person
+    person: str
     captures: Mapping[str, Capture]  # at least one, each under a label such as its file's name
-    changes: Changes = field(default_factory=dict)  # to the person's record, in the commit that stores the palm
+    update: PersonUpdate = field(
+        default_factory=PersonUpdate
+    )  # to the person's record, in the commit that stores the palm
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,6 +38,7 @@ class Outcome:
     samples: int = 0  # how many were stored
     refusal: Refusal | None = None  # why the whole palm was left out
     refused: Mapping[str, Refusal] = field(default_factory=dict)  # the samples left out, by label
+    change: PersonChange | None = None  # to the record, if the palm passed. With problems, nothing was stored
 
 
 def best_captures(captures: Mapping[str, Capture]) -> dict[str, Capture]:
@@ -43,10 +48,11 @@ def best_captures(captures: Mapping[str, Capture]) -> dict[str, Capture]:
     return {label: capture for label, capture in captures.items() if label in best}
 
 
-class Enrolment:
+class Enroller:
     """With `replace`, a person's earlier palms are erased in the commit that stores their first new one."""
 
-    def __init__(self, gallery: Gallery, false_accept_rate: float, *, replace: bool = False) -> None:
+    def __init__(self, gallery: Gallery, false_accept_rate: float, *, replace: bool = False, by: str = "") -> None:
+        self._people = PeopleService(gallery.store, by)
         self._gallery = gallery
         self._store = gallery.store
         self._false_accept_rate = false_accept_rate
@@ -76,41 +82,41 @@ class Enrolment:
 
         If another process changed the gallery in between, go on one palm at a time, vetted again under the lock.
         """
-        revision = self._store.revision()
-        outcomes, pending = self._vet(batch)
+        revision = self._store.palms.revision()
+        vetted = self._vet(batch)
         with self._store.database.transaction():
-            if self._store.revision() == revision:
-                self._write(pending)
-                return outcomes
+            if self._store.palms.revision() == revision:
+                return list(starmap(self._write, vetted))
             if len(batch) == 1:
-                outcomes, pending = self._vet(batch)
-                self._write(pending)
-                return outcomes
+                return list(starmap(self._write, self._vet(batch)))
         return [self.enrol(candidate) for candidate in batch]
 
-    def _vet(self, batch: Sequence[Candidate]) -> tuple[list[Outcome], PendingPalms]:
-        pending = PendingPalms(self._gallery)
-        return [self._vet_one(candidate, pending) for candidate in batch], pending
+    def _vet(self, batch: Sequence[Candidate]) -> list[tuple[Candidate, Vetted | Refusal]]:
+        passed = EnrolmentBatch(self._gallery)
+        findings: list[tuple[Candidate, Vetted | Refusal]] = []
+        for candidate in batch:
+            captures = list(best_captures(candidate.captures).values())
+            try:
+                vetted = vet_palm(candidate.person, captures, passed, self._false_accept_rate)
+            except Refusal as refusal:
+                findings.append((candidate, refusal.with_traceback(None)))
+            else:
+                passed.add(candidate.person, vetted.templates)
+                findings.append((candidate, vetted))
+        return findings
 
-    def _vet_one(self, candidate: Candidate, pending: PendingPalms) -> Outcome:
-        person = candidate.person
-        captures = best_captures(candidate.captures)
-        try:
-            vetted = vet_palm(person.id, list(captures.values()), pending, self._false_accept_rate)
-        except Refusal as refusal:
-            return Outcome(person.id, refusal=refusal.with_traceback(None))
-        pending.add(person, vetted.templates, candidate.changes)
-        labels = list(captures)
-        return Outcome(person.id, len(vetted.templates), refused={labels[i]: why for i, why in vetted.refused.items()})
-
-    def _write(self, pending: PendingPalms) -> None:
-        for person, templates, vector, changes in pending.palms:
-            stored = self._store.people.get(person.id) or person
-            self._store.people.put(amended(stored, {"name": person.name or stored.name, **changes}))
-            if self._replace and person.id not in self._replaced:
-                self._gallery.erase_palms(person.id)
-                self._replaced.add(person.id)
-            self._gallery.add_palm(person.id, templates, vector)
+    def _write(self, candidate: Candidate, vetted: Vetted | Refusal) -> Outcome:
+        person, labels = candidate.person, list(best_captures(candidate.captures))
+        if isinstance(vetted, Refusal):
+            return Outcome(person, refusal=vetted)
+        replace = self._replace and person not in self._replaced
+        change = self._people.enrol(person, candidate.update, [pack(vetted.templates)], "a palm", replace=replace)
+        if change.problems:
+            return Outcome(person, change=change)
+        self._replaced.add(person)
+        return Outcome(
+            person, len(vetted.templates), None, {labels[i]: why for i, why in vetted.refused.items()}, change
+        )
 
 
 def _as_many_as_fit(candidates: Iterator[Candidate]) -> Iterator[Candidate]:

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 
 from edge.core.errors import PalmgateError
-from edge.gallery.palms import PackedPalm
-from edge.recognition import scan
-from edge.recognition.arrays import Array
-from edge.recognition.template import Template, Templates
+from edge.core.palm import PackedPalm
+from edge.recognition.matching import scan
+from edge.recognition.matching.template import Template, Templates, palm_vector
 from firmware_bridge.frame import Modality
 
 
-def pack(templates: Sequence[Template], vector: Array | None = None) -> PackedPalm:
-    """`vector` is their scan vector, if it is known already."""
-    vector = scan.palm_vector(templates) if vector is None else vector
+def pack(templates: Sequence[Template]) -> PackedPalm:
+    vector = palm_vector(templates)
     samples = tuple(template.to_bytes() for template in templates)
     return PackedPalm("depth" if templates[0].modality is Modality.DEPTH else "image", vector.tobytes(), samples)
 

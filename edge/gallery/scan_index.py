@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.recognition import scan
 from edge.recognition.arrays import Array
+from edge.recognition.matching import scan
 
 CHUNK_PALMS = 4096
 _LOOKED_AT_CLOSELY = 12  # palms for each place on the shortlist

@@ -1,20 +1,13 @@
 """Who a hub is: its keys, its topics and its broker's address. It is kept in the store, encrypted."""
 
-import time
-from datetime import UTC, datetime
 from functools import lru_cache
 
 import msgspec
 
-from edge.core.event import Event, EventType, Stamp
-from edge.core.reasons import Reason
-from edge.gallery.store import Store
-from edge.link.envelope import Keys
-
-HUB_NAME = "hub"  # what its own events carry, so no terminal may have it
+from edge.store.store import Store
+from edge.sync.envelope import Keys
 
 _PLACE = ("hub",)
-_AGREEMENT_SECONDS = 5.0
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -44,29 +37,3 @@ class Identity(msgspec.Struct, frozen=True):
 def _decoded(identity: bytes) -> Identity:
     """Loading the keys costs more than signing with them."""
     return msgspec.json.decode(identity, type=Identity)
-
-
-def note_trusted_time(store: Store, now: datetime) -> None:
-    """Any process can then tell whether the system clock agrees, until the next boot."""
-    store.meta.put("booted", _booted(now))
-
-
-def _booted(now: datetime) -> float:
-    return now.timestamp() - time.clock_gettime(time.CLOCK_BOOTTIME)
-
-
-def record(
-    store: Store,
-    event_type: EventType,
-    reason: Reason,
-    person: str | None = None,
-    detail: str | None = None,
-    terminal: str = HUB_NAME,
-) -> Event:
-    """Log what the hub itself did or saw. Its log is delivered by being here."""
-    with store.database.transaction():
-        now, booted = datetime.now(UTC), store.meta.get("booted")
-        is_trusted = booted is not None and abs(_booted(now) - booted) < _AGREEMENT_SECONDS
-        event = store.events.append(Stamp(terminal, now, is_trusted), event_type, reason, person, detail)
-        store.events.mark_delivered(event.seq)
-    return event

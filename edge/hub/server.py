@@ -1,4 +1,4 @@
-"""`hub serve`: one thread between the broker and the desk."""
+"""`hub serve`: one thread between the broker and the responder."""
 
 import logging
 import threading
@@ -8,15 +8,15 @@ from datetime import timedelta
 
 from edge.core.config import LogSettings
 from edge.core.errors import StoreFault
-from edge.gallery.database import BRIEF_WAIT_SECONDS
-from edge.gallery.retention import delete_old
-from edge.hub.desk import Desk, TrustedTime
 from edge.hub.hub import Hub
-from edge.hub.identity import Identity, note_trusted_time
-from edge.link import protocol
+from edge.hub.identity import Identity
+from edge.hub.sync.responder import Responder, TrustedTime
 from edge.link.broker import Broker
 from edge.link.connection import Connection, Message
-from edge.link.link import RETRY_SECONDS
+from edge.store.database import BRIEF_WAIT_SECONDS
+from edge.store.retention import delete_old
+from edge.sync import protocol
+from edge.system.backoff import attempts
 
 POLL_SECONDS = 0.05  # how soon a change made by another process is noticed
 CHORE_SECONDS = 60.0
@@ -46,16 +46,14 @@ class Server:
         self._retention = timedelta(settings.retention_days)
         self._on_turn = on_turn
         self._clock = clock
-        self._desk = Desk(hub, clock)
+        self._responder = Responder(hub, clock)
         self._last_chores: float | None = None
         self._next_look = 0.0
         self._last_complaint = ""
 
     def run(self, stop: threading.Event) -> None:
-        self._hub.orders.tidy(keep_seconds=0)
-        wait = RETRY_SECONDS[0]
-        while not stop.is_set():
-            began = time.monotonic()
+        self._hub.store.commands.tidy(keep_seconds=0)
+        for _ in attempts(stop):
             try:
                 self._session(stop)
             except Exception as error:  # whatever it was, the doors must go on hearing of removals
@@ -65,11 +63,7 @@ class Server:
                 if f"{cause}: {error}" != self._last_complaint:
                     log.warning("%s: %s. Trying again.", cause, error)
                 self._last_complaint = f"{cause}: {error}"
-            if time.monotonic() - began > RETRY_SECONDS[1]:
-                wait = RETRY_SECONDS[0]
             self._on_turn()
-            stop.wait(wait)
-            wait = min(2 * wait, RETRY_SECONDS[1])
 
     def _session(self, stop: threading.Event) -> None:
         self._chores()
@@ -81,7 +75,7 @@ class Server:
                 if stop.is_set():
                     return
             connection.subscribe([f"{prefix}/+/{leaf}" for leaf in ("status", *protocol.TO_HUB)])
-            _send(connection, self._desk.greet(time.monotonic()))
+            _send(connection, self._responder.greet(time.monotonic()))
             log.info("Serving through the broker at %s.", self._broker)
             self._last_complaint = ""
             while not stop.is_set():
@@ -93,10 +87,10 @@ class Server:
     def _turn(self, connection: Connection) -> None:
         self._on_turn()
         if messages := _gather(connection, max(self._next_look - time.monotonic(), 0)):
-            _send(connection, self._desk.answer(messages, time.monotonic()))
+            _send(connection, self._responder.answer(messages, time.monotonic()))
         if time.monotonic() >= self._next_look:
-            self._hub.ledger.catch_up()
-            _send(connection, self._desk.nudge(time.monotonic()))
+            self._hub.revisions.catch_up()
+            _send(connection, self._responder.nudge(time.monotonic()))
             self._chores()
             self._next_look = time.monotonic() + POLL_SECONDS
 
@@ -105,9 +99,9 @@ class Server:
         elapsed = 0.0 if self._last_chores is None else now - self._last_chores
         if self._last_chores is None or elapsed >= CHORE_SECONDS:
             self._last_chores = now
-            self._hub.orders.tidy()
+            self._hub.store.commands.tidy()
             if trusted := self._clock():
-                note_trusted_time(self._hub.store, trusted)
+                self._hub.store.audit_log.note_trusted_time(trusted)
                 delete_old(self._hub.store, trusted, elapsed, self._retention)
             self._hub.store.database.empty_write_ahead_log()  # another process's erasure may have been held up
 

@@ -1,1 +1,1 @@
-"""What the terminal says over MQTT, its end of the sync, and the connection that carries both."""
+"""MQTT: the connection, the outbox, the public messages and Home Assistant."""

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from edge.core import limits
 from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError
-from edge.core.text import read_text
+from edge.system.files import read_text
 
 PLAIN_PORT = 1883
 TLS_PORT = 8883

@@ -26,7 +26,7 @@ _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Acknowledgement:
     """A PUBACK. `refusal` is its reason code in words, if that is a failure."""
 
     ticket: int
@@ -61,7 +61,7 @@ class Connection:
         self.refusal: str | None = None
         self._messages: list[Message] = []
         self._owed: set[int] = set()
-        self._answers: list[Answer] = []
+        self._answers: list[Acknowledgement] = []
         protocol = MQTTProtocolVersion.MQTTv5 if broker.protocol == "5" else MQTTProtocolVersion.MQTTv311
         self._client = _BoundedClient(
             CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
@@ -122,7 +122,7 @@ class Connection:
             self._waiting_since = time.monotonic()
         return message.mid
 
-    def exchange(self, timeout: float, *wakers: socket.socket) -> list[Answer]:
+    def exchange(self, timeout: float, *wakers: socket.socket) -> list[Acknowledgement]:
         """Wait until the broker or a waker has something to say, and return the broker's answers."""
         peer = self._socket()
         decrypted = getattr(peer, "pending", int)()  # bytes that TLS holds are invisible to select
@@ -173,5 +173,5 @@ class Connection:
     def _on_publish(self, _: Client, __: Any, ticket: int, code: ReasonCode, ___: Properties) -> None:
         if ticket in self._owed:  # paho also calls this when a QoS 0 message is written, which proves nothing
             self._owed.remove(ticket)
-            self._answers.append(Answer(ticket, str(code) if code.is_failure else None))
+            self._answers.append(Acknowledgement(ticket, str(code) if code.is_failure else None))
             self._waiting_since = time.monotonic() if self._owed else None

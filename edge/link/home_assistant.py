@@ -10,7 +10,7 @@ import msgspec
 from edge.core import limits
 from edge.core.event import EventType
 from edge.core.hardware import DoorSettings
-from edge.core.reasons import Reason
+from edge.core.reasons import Alarm, Reason
 
 STATUS_TOPIC = "homeassistant/status"
 CONFIG_TOPIC = "homeassistant/device/{}/config"
@@ -65,10 +65,10 @@ def _door(door: DoorSettings) -> dict[str, Entity]:
     needs = {
         "door": ({"contact"}, _binary("Door", "door", "value_json.door_open")),
         "lock": ({"relay"}, _binary("Lock", "lock", "value_json.unlocked")),
-        "forced_open": ({"contact", "relay"}, alarm("Forced open", "problem", Reason.FORCED_OPEN)),
-        "held_open": ({"contact"}, alarm("Held open", "problem", Reason.HELD_OPEN)),
-        "tamper": ({"tamper"}, alarm("Tamper", "tamper", Reason.TAMPER)),
-        "repeated_denials": (set(), alarm("Repeated denials", "problem", Reason.REPEATED_DENIALS)),
+        "forced_open": ({"contact", "relay"}, alarm("Forced open", "problem", Alarm.FORCED_OPEN)),
+        "held_open": ({"contact"}, alarm("Held open", "problem", Alarm.HELD_OPEN)),
+        "tamper": ({"tamper"}, alarm("Tamper", "tamper", Alarm.TAMPER)),
+        "repeated_denials": (set(), alarm("Repeated denials", "problem", Alarm.REPEATED_DENIALS)),
     }
     return {key: entity for key, (lines, entity) in needs.items() if lines <= door.lines.keys()}
 

@@ -6,33 +6,49 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Protocol
 
 import msgspec
 
 from edge.core.event import Event
-from edge.gallery.event_log import EventLog
-from edge.link import home_assistant, protocol
+from edge.link import home_assistant
 from edge.link.broker import Broker
 from edge.link.connection import Connection
-from edge.link.follower import Follower
 from edge.link.home_assistant import Discovery
 from edge.link.messages import Health
 from edge.link.outbox import Outbox
+from edge.store.event_log import EventLog
+from edge.system.backoff import attempts
 
 LIVE_SECONDS = 2.0  # an event this old is not live, and neither is a broker silent for this long
 HEALTH_SECONDS = 10.0
 POLL_SECONDS = 0.25  # also finds events that other processes have logged
-RETRY_SECONDS = (0.25, 5.0)  # between attempts to connect: the first wait, doubling up to the second
 HUB_WAIT_SECONDS = 3.0  # a hub silent for this long is not waited for
 FAREWELL_SECONDS = 1.0  # at a stop: for the outbox, then as long again for `offline`
 
 log = logging.getLogger(__name__)
 
 
+class Sync(Protocol):
+    """What the link carries for a paired terminal: `edge.sync.client`. Topics are under the terminal's root."""
+
+    wake: Callable[[], None]
+
+    @property
+    def topics(self) -> Sequence[str]: ...
+    @property
+    def answered(self) -> float: ...
+    def is_in_step(self, seq: int) -> bool: ...
+    def reconnected(self) -> None: ...
+    def watch(self, now: float) -> None: ...
+    def speak(self, now: float) -> tuple[str, bytes] | None: ...
+    def hear(self, topic: str, payload: bytes, now: float, *, retained: bool) -> None: ...
+
+
 class Link:
-    """`events`, `health` and `follower` are used on the link's thread, and on no other until `stop` has returned."""
+    """`events`, `health` and `sync` are used on the link's thread, and on no other until `stop` has returned."""
 
     def __init__(
         self,
@@ -40,10 +56,10 @@ class Link:
         root: str,
         events: EventLog,
         health: Callable[[], Health],
-        follower: Follower | None = None,
+        sync: Sync | None = None,
         discovery: Discovery | None = None,
     ) -> None:
-        self.follower = follower  # without one it takes no command and no gallery
+        self.sync = sync  # without one it takes no command and no gallery
         self.tried = threading.Event()  # the first attempt to connect has ended, either way
         self.connected = False
         self._turned_away: str | None = None
@@ -61,8 +77,8 @@ class Link:
         self._bell.setblocking(False)
         self._ringer.setblocking(False)
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
-        if follower is not None:
-            follower.wake = self._ring
+        if sync is not None:
+            sync.wake = self._ring
 
     @property
     def refusal(self) -> str | None:
@@ -77,12 +93,11 @@ class Link:
     @property
     def syncing(self) -> bool:
         """Whether a hub that answers has more to send, or has yet to sign for the announced events."""
-        follower = self.follower
-        if follower is None or not self.connected:
+        sync = self.sync
+        if sync is None or not self.connected:
             return False
-        is_done = follower.is_whole and (follower.logged or 0) >= self._last_seq
-        heard = max(follower.conversation.answered, self._hub_wanted)
-        return not is_done and time.monotonic() - heard < HUB_WAIT_SECONDS
+        heard = max(sync.answered, self._hub_wanted)
+        return not sync.is_in_step(self._last_seq) and time.monotonic() - heard < HUB_WAIT_SECONDS
 
     def start(self) -> None:
         self._thread.start()
@@ -112,24 +127,19 @@ class Link:
             self._ringer.send(b"!")
 
     def _run(self) -> None:
-        wait, last_complaint = RETRY_SECONDS[0], None
-        while not self._stopping.is_set():
-            began = time.monotonic()
+        last_complaint = None
+        for _ in attempts(self._stopping):
             try:
                 self._session()
             except Exception as error:  # whatever it was, the link must outlive it
-                if time.monotonic() - began > RETRY_SECONDS[1]:
-                    wait = RETRY_SECONDS[0]
                 if self.connected or str(error) != last_complaint:
                     log.warning("No link to the broker at %s: %s. Events wait in the outbox.", self._broker, error)
                 last_complaint = str(error)
             self.connected = False
             self.tried.set()
             with self._using_store:
-                if self.follower is not None and not self._stopping.is_set():
-                    self.follower.watch(time.monotonic())
-            self._stopping.wait(wait)
-            wait = min(2 * wait, RETRY_SECONDS[1])
+                if self.sync is not None and not self._stopping.is_set():
+                    self.sync.watch(time.monotonic())
 
     def _session(self) -> None:
         self._turned_away = None
@@ -150,9 +160,9 @@ class Link:
         self._outbox.rewind()
         self._next_health = self._next_poll = -math.inf
         connection.publish(f"{self._root}/status", b"online", retain=True)
-        if self.follower is not None:
-            connection.subscribe([f"{self._root}/{leaf}" for leaf in protocol.TO_TERMINAL])
-            self.follower.conversation.ask_afresh()
+        if self.sync is not None:
+            connection.subscribe([f"{self._root}/{leaf}" for leaf in self.sync.topics])
+            self.sync.reconnected()
             self._hub_wanted = time.monotonic()
         if self._discovery is not None:
             connection.subscribe([home_assistant.STATUS_TOPIC])
@@ -174,8 +184,8 @@ class Link:
             is_due |= bool(self._bell.recv(4096))
         sent_live = self._send_live(connection)
         self._receive(connection)
-        if self.follower is not None:
-            self._follow(self.follower, connection)
+        if self.sync is not None:
+            self._ask_hub(self.sync, connection)
         if self._discovery is not None and connection.room > 0 and self._discovery.take_turn(time.monotonic()):
             connection.publish(self._discovery.topic, self._discovery.payload, retain=True)
         self._outbox.hear(answers)
@@ -191,13 +201,13 @@ class Link:
         for message in connection.received():
             if self._discovery is not None and message.topic == home_assistant.STATUS_TOPIC:
                 self._discovery.hear(message.payload)
-            elif self.follower is not None:
+            elif self.sync is not None:
                 leaf = message.topic.removeprefix(f"{self._root}/")
-                self.follower.hear(leaf, message.payload, time.monotonic(), retained=message.retained)
+                self.sync.hear(leaf, message.payload, time.monotonic(), retained=message.retained)
 
-    def _follow(self, follower: Follower, connection: Connection) -> None:
-        follower.watch(time.monotonic())
-        if question := follower.speak(time.monotonic()):
+    def _ask_hub(self, sync: Sync, connection: Connection) -> None:
+        sync.watch(time.monotonic())
+        if question := sync.speak(time.monotonic()):
             connection.send(f"{self._root}/{question[0]}", question[1])
 
     def _send_live(self, connection: Connection) -> bool:

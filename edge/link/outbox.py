@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import msgspec
 
 from edge.core.errors import StoreFault
-from edge.gallery.event_log import EventLog
-from edge.link.connection import Answer, Connection
+from edge.link.connection import Acknowledgement, Connection
+from edge.store.event_log import EventLog
 
 RETRY_SECONDS = 2.0  # after a refusal or a failure of the store
 MARK_SECONDS = 0.5  # each mark is a synchronous write, so a long backlog is marked in batches
@@ -52,7 +52,7 @@ class Outbox:
             self._in_flight[connection.publish(self._topic, msgspec.json.encode(event))] = event.seq
             self._sent = event.seq
 
-    def hear(self, answers: Iterable[Answer]) -> None:
+    def hear(self, answers: Iterable[Acknowledgement]) -> None:
         for answer in answers:
             if answer.ticket not in self._in_flight:
                 continue

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Fault, Reason
 from edge.recognition.arrays import Floats
 from firmware_bridge.frame import Frame
 
@@ -55,13 +55,13 @@ class Background:
 
     def learn(self, frame: Frame, now: float, advice: Reason | None) -> None:
         """`advice` is why a searched frame has no usable palm, or None if it has one."""
-        if advice is None or advice is Reason.ERROR:
+        if advice is None or advice is Fault.ERROR:
             self._candidate, self._is_visited = None, True
             return
         cells, still = _cells(frame), self._candidate
         if still is None or _steady(cells, still.cells) is None:
             still = self._candidate = _Still(cells, now, now)
-        if advice is not Reason.NO_HAND:
+        if advice is not Advice.NO_HAND:
             still.advice.add(advice)
             still.handless_since = now
         if now - still.handless_since >= SETTLING_SECONDS or now - still.since >= SCENERY_SECONDS:

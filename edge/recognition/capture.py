@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Reason
 from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array
 from edge.recognition.hand import Hand
 from edge.recognition.locator.find import find_hand
@@ -54,7 +54,7 @@ def hand_in(frame: Frame) -> Hand:
     surface = np.nan_to_num(pixels.astype(np.float32) * np.float32(frame.geometry.depth_unit), posinf=0, neginf=0)
     skin = surface > 0
     if not skin.any():
-        raise Refusal(Reason.NO_HAND, "the frame has no depth reading")
+        raise Refusal(Advice.NO_HAND, "the frame has no depth reading")
     scale = DEPTH_PITCH / (
         frame.geometry.pixel_pitch or float(np.median(surface[skin])) / (frame.geometry.focal_length or 1)
     )

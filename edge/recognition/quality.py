@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Reason
 from edge.recognition.arrays import DEPTH_PITCH, Array
 from edge.recognition.relief import Relief, local_mean
 from edge.recognition.roi import Roi, magnification
@@ -45,21 +45,21 @@ def assess(relief: Relief) -> Quality:
     is_depth = roi.modality is Modality.DEPTH
     usable = int(np.count_nonzero(relief.usable)) / relief.usable.size
     if is_depth and COARSEST_PITCH * scale < DEPTH_PITCH:
-        return Quality(0, Reason.TOO_COARSE, False)
+        return Quality(0, Advice.TOO_COARSE, False)
     if usable < LEAST_USABLE_TO_MATCH:
         return Quality(0, _what_hides(roi), False)
     fine, creases = _detail(relief)
     is_dark = not is_depth and _quantile(roi.values[::4, ::4][relief.usable[::2, ::2]], 0.5) < DARKEST
     is_noise = creases < _LEAST_SIGNAL[roi.modality] * fine
     if creases < _FAINTEST_CREASES[roi.modality] or (is_depth and is_noise):
-        flaw = Reason.TOO_NOISY if is_depth and fine > _QUIET else Reason.NO_CREASES
-        return Quality(0, Reason.TOO_DARK if is_dark else flaw, False)
+        flaw = Advice.TOO_NOISY if is_depth and fine > _QUIET else Advice.NO_CREASES
+        return Quality(0, Advice.TOO_DARK if is_dark else flaw, False)
     flaws = (
-        (Reason.TOO_DARK, is_dark),
+        (Advice.TOO_DARK, is_dark),
         (_what_hides(roi), usable < LEAST_USABLE_TO_ENROL),
-        (Reason.TOO_FAR, scale < LEAST_MAGNIFICATION),
-        (Reason.TOO_NOISY, is_noise),
-        (Reason.BLURRED, not is_depth and creases > _MOST_BLUR * fine),
+        (Advice.TOO_FAR, scale < LEAST_MAGNIFICATION),
+        (Advice.TOO_NOISY, is_noise),
+        (Advice.BLURRED, not is_depth and creases > _MOST_BLUR * fine),
     )
     advice = next((reason for reason, is_present in flaws if is_present), None)
     sharpness = 1 if is_depth else min(fine / creases, 1)
@@ -68,8 +68,8 @@ def assess(relief: Relief) -> Quality:
 
 def _what_hides(roi: Roi) -> Reason:
     if roi.modality is Modality.DEPTH:
-        return Reason.DEPTH_HOLES
-    return Reason.GLARE if (roi.skin & ~roi.usable).sum() > (~roi.skin).sum() else Reason.NO_PALM
+        return Advice.DEPTH_HOLES
+    return Advice.GLARE if (roi.skin & ~roi.usable).sum() > (~roi.skin).sum() else Advice.NO_PALM
 
 
 def _detail(relief: Relief) -> list[float]:

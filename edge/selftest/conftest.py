@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from edge.core.config import Config, load_config
+from edge.core.config import Config
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
 from edge.selftest.runner import CONFIG_VARIABLE, STATE_VARIABLE
+from edge.store.store import Store
+from edge.system.config_file import load_config
+from edge.system.state_folder import StateFolder
 
 _WRONG_ANSWER = "Install palmgate again. If this stays, the board, its power supply or a library is at fault"
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from edge.core.config import Config
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
-from edge.terminal.clock import RTC_AGREEMENT_SECONDS, RTC_EARLIEST, RTC_FOLDER, Clock
+from edge.store.store import Store
+from edge.system.clock import RTC_AGREEMENT_SECONDS, RTC_EARLIEST, RTC_FOLDER, Clock
+from edge.system.state_folder import StateFolder
 from edge.terminal.vitals import THERMOMETER
 
 LEAST_FREE_BYTES = 200_000_000

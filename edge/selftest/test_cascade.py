@@ -12,13 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from edge.core.config import Config
 from edge.core.errors import Refusal
-from edge.core.person import Person
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.core.reasons import Advice, Matching
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
-from edge.recognition import cascade
 from edge.recognition.arrays import ROI_SIZE
 from edge.recognition.capture import acquire
 from edge.recognition.hand import Hand
@@ -26,8 +22,11 @@ from edge.recognition.locator.backdrop import candidates
 from edge.recognition.locator.learned import find_tracing
 from edge.recognition.locator.search import search
 from edge.recognition.locator.tracing import Pose
-from edge.recognition.probe import Probe
+from edge.recognition.matching import cascade
+from edge.recognition.matching.probe import Probe
 from edge.recognition.roi import cut
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
 from models import runtime
@@ -48,7 +47,7 @@ def gallery(modality: Modality, tmp_path_factory: pytest.TempPathFactory) -> Ite
         made = Gallery(scratch)
         for seed in MEMBERS:
             captures = {str(pose): acquire(SimulatedHand(seed).frame(modality, pose)) for pose in (1, 2)}
-            assert Enrolment(made, _RATE).enrol(Candidate(Person(str(seed)), captures)).refusal is None
+            assert Enroller(made, _RATE).enrol(Candidate(str(seed), captures)).refusal is None
         yield made
 
 
@@ -92,7 +91,7 @@ def test_quality_refuses_a_surface_with_no_creases(modality: Modality) -> None:
     level = 30_000 if modality is Modality.DEPTH else 128
     with pytest.raises(Refusal) as refused:
         acquire(replace(scene, pixels=np.full((ROI_SIZE, ROI_SIZE), level, scene.pixels.dtype), is_roi=True))
-    assert refused.value.reason is Reason.NO_CREASES
+    assert refused.value.reason is Advice.NO_CREASES
 
 
 def test_scan_products_are_exact() -> None:
@@ -123,7 +122,7 @@ def test_members_are_accepted(gallery: Gallery, modality: Modality) -> None:
 def test_strangers_are_denied(gallery: Gallery, modality: Modality) -> None:
     for seed in (STRANGER, STRANGER + 1):
         verdict = _decide(SimulatedHand(seed).frame(modality, 3), gallery)
-        assert (verdict.reason, verdict.person) == (Reason.UNKNOWN_PALM, None)
+        assert (verdict.reason, verdict.person) == (Matching.UNKNOWN_PALM, None)
 
 
 @_each_modality

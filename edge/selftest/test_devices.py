@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from edge.core.config import Config
-from edge.core.state import StateFolder
 from edge.link.broker import Broker
 from edge.link.connection import DEAD_SECONDS, Connection
-from edge.link.pairing import Pairing
+from edge.sync.pairing import Pairing
+from edge.system.state_folder import StateFolder
 from edge.terminal.aim import frames_of
 from edge.terminal.hardware.panel import read_key
 from firmware_bridge.client import BridgeClient

@@ -8,11 +8,11 @@ import pytest
 
 from edge.core.errors import StoreFault
 from edge.core.event import EventType
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Fault
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
-from edge.recognition.template import Template
+from edge.recognition.matching.template import Template
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 _RESTORE = "Run `palmgate restore --replace` with the latest backup, on a new card if this recurs"
 _MOST_NAMED = 5
@@ -44,7 +44,7 @@ def test_gallery_site_patterns_and_log_are_readable(store: Store) -> None:
         for (camera,) in store.database.run("SELECT camera FROM patterns"):
             Gallery(store).pattern(camera)
         for event in store.events.read():
-            if event.event_type is EventType.GAP and event.reason is Reason.STORE_DAMAGED:
+            if event.event_type is EventType.GAP and event.reason is Fault.STORE_DAMAGED:
                 pytest.fail(f"event {event.seq} is damaged. Make a backup, and restore it on a new card")
 
 

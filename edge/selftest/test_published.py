@@ -5,14 +5,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array
-from edge.recognition.collaborative import RIDGE, Collaborative
-from edge.recognition.curvature import curvature_image, curvatures
-from edge.recognition.histograms import block_histograms
-from edge.recognition.ldp import ldp_codes
-from edge.recognition.msmcc import DIRECTIONS, msmcc_codes
-from edge.recognition.pnn import PNN, SIGMA
-from edge.recognition.shape_index import shape_index_codes
-from edge.recognition.surface_type import surface_types
+from edge.recognition.published.collaborative import RIDGE, Collaborative
+from edge.recognition.published.curvature import curvature_image, curvatures
+from edge.recognition.published.histograms import block_histograms
+from edge.recognition.published.ldp import ldp_codes
+from edge.recognition.published.msmcc import DIRECTIONS, msmcc_codes
+from edge.recognition.published.pnn import PNN, SIGMA
+from edge.recognition.published.shape_index import shape_index_codes
+from edge.recognition.published.surface_type import surface_types
 
 MIDDLE = ROI_SIZE // 2
 Y, X = np.indices((ROI_SIZE, ROI_SIZE)) - MIDDLE

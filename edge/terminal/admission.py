@@ -2,25 +2,25 @@
 
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType, Stamp
-from edge.core.reasons import Reason
+from edge.core.reasons import Denial, Fault, Matching, Reason
 from edge.core.rules import Site
 from edge.door import access
-from edge.gallery.store import Store
+from edge.store.store import Store
 
 
 def judge(store: Store, stamp: Stamp, person: str, palm: int) -> Reason:
     """MATCH, or why the door would stay locked. It changes nothing."""
     record = store.people.get(person)
     if store.people.owner(palm) != person:
-        return Reason.UNKNOWN_PALM
+        return Matching.UNKNOWN_PALM
     if record is None:
-        raise StoreFault(Reason.STORE_DAMAGED, f"{person} has a palm but no record")
+        raise StoreFault(Fault.STORE_DAMAGED, f"{person} has a palm but no record")
     return access.decide(
         record.rules,
         store.site.get() if record.rules.needs_time else Site(),
         stamp,
         lockdown=store.is_locked_down(),
-        blocked=store.bars.is_blocked(person) or store.vetoes.holds(person),
+        blocked=person in store.blocklist or store.vetoes.holds(person),
         expired=store.people.has_expired(person),
     )
 
@@ -29,10 +29,10 @@ def admit(store: Store, stamp: Stamp, person: str, palm: int) -> Event:
     """Judge and log in one transaction, so nobody gets in once their removal has returned. Act on the event."""
     with store.database.transaction():
         reason = judge(store, stamp, person, palm)
-        if reason is Reason.EXPIRED:
+        if reason is Denial.EXPIRED:
             note_expiries(store, stamp)
-        event_type = EventType.ACCEPT if reason is Reason.MATCH else EventType.DENY
-        return store.events.append(stamp, event_type, reason, None if reason is Reason.UNKNOWN_PALM else person)
+        event_type = EventType.ACCEPT if reason is Matching.MATCH else EventType.DENY
+        return store.events.append(stamp, event_type, reason, None if reason is Matching.UNKNOWN_PALM else person)
 
 
 def note_expiries(store: Store, stamp: Stamp) -> None:

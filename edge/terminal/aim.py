@@ -10,14 +10,14 @@ import numpy as np
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.hardware import CameraSettings
 from edge.core.reasons import Reason
-from edge.core.state import StateFolder
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import hand_in
 from edge.recognition.quality import assess
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, magnification
+from edge.system.locks import instance_lock
+from edge.system.state_folder import StateFolder
 from edge.terminal.bridge import camera_from
-from edge.terminal.process import sole
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.server import serving
@@ -85,6 +85,6 @@ def frames_of(folder: StateFolder, camera: CameraSettings | None) -> Iterator[Br
                 ) from None
             if camera is None:
                 raise PalmgateError("no bridge is running, and the config has no [camera] to look through") from None
-            stack.enter_context(sole("bridge", folder))
+            stack.enter_context(instance_lock("bridge", folder))
             stack.enter_context(serving(folder.bridge_socket, stack.enter_context(camera_from(camera))))
         yield stack.enter_context(BridgeClient(folder.bridge_socket))

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.hardware import CameraSettings
-from edge.core.notify import Notifier
-from edge.terminal.process import stop_signal
-from firmware_bridge import recipes
-from firmware_bridge.camera import CommandCamera, Recipe
+from edge.system.notify import Notifier
+from edge.system.signals import stop_signal
+from firmware_bridge.cameras import recipes
+from firmware_bridge.cameras.command import CommandCamera, Recipe
+from firmware_bridge.cameras.raw import PIXEL_BYTES, RawLayout
+from firmware_bridge.cameras.view import View
 from firmware_bridge.frame import BadFrame, Geometry
-from firmware_bridge.raw import PIXEL_BYTES, RawLayout
 from firmware_bridge.server import BridgeServer
 from firmware_bridge.source import BridgeError, FrameSource, Reading
-from firmware_bridge.view import View
 
 FRAME_RATE = 15
 FIRST_DEVICE = Path("/dev/video0")

@@ -4,10 +4,10 @@ import threading
 import time
 from pathlib import Path
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Denial
 from edge.door.presentation import Shot
 from edge.recognition.background import Background
-from edge.terminal.process import on_stop
+from edge.system.signals import on_stop
 from edge.terminal.sight import Sight, watch
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
@@ -40,9 +40,9 @@ class Camera:
             return None
         if isinstance(reply, Frame | BadFile):
             self.fault = self._failing_since = None
-            sight = watch(reply, self._background, time.monotonic()) if isinstance(reply, Frame) else Reason.BAD_FILE
+            sight = watch(reply, self._background, time.monotonic()) if isinstance(reply, Frame) else Advice.BAD_FILE
             is_stale = isinstance(sight, Shot) and not sight.is_fresh(time.monotonic())
-            return Reason.STALE_FRAME if is_stale else sight
+            return Denial.STALE_FRAME if is_stale else sight
         if isinstance(reply, CameraFault):  # the bridge has already waited, or seen its camera die
             self.fault = reply.text
             self._stop.wait(RETRY_SECONDS)

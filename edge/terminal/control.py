@@ -14,8 +14,8 @@ import msgspec
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id, person_name
+from edge.system.signals import on_stop
 from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
-from edge.terminal.process import on_stop
 from firmware_bridge.source import BridgeError
 from firmware_bridge.transport import listen
 
@@ -86,7 +86,10 @@ def _take(connection: socket.socket, take: Callable[[Request, Operator], None]) 
 def _tidy(request: Request) -> Request:
     if isinstance(request, UnlockRequest):
         return UnlockRequest(person_name(request.by), request.deadline)
-    return EnrolRequest(Person(person_id(request.person.id), person_name(request.person.name)), request.replace)
+    return EnrolRequest(
+        Person(person_id(request.person.id), person_name(request.person.name), consent=request.person.consent),
+        request.replace,
+    )
 
 
 def ask_daemon(connection: socket.socket, request: Request, cancel: threading.Event) -> Iterator[Progress]:

@@ -5,14 +5,14 @@ import time
 from queue import SimpleQueue
 from threading import Event
 
+from edge.core.commands import Cancel, Enrol, Unlock
 from edge.core.event import EventType
-from edge.core.notify import Notifier
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import BadMessage, Fault, Unlocking
 from edge.door.indicator import Signal
-from edge.link import protocol
-from edge.link.follower import Errand
 from edge.link.messages import CameraState
+from edge.sync.client import ReceivedCommand
+from edge.system.notify import Notifier
 from edge.terminal.camera import Camera
 from edge.terminal.doorway import Doorway
 from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
@@ -80,7 +80,7 @@ class Daemon:
                 self._begin_enrolment(request, operator)
             elif operator.has_cancelled():
                 operator.tell(Progress("failed", "it was cancelled"))
-            elif refusal := self._terminal.unlock(Reason.LOCAL_COMMAND, request.by, request.deadline):
+            elif refusal := self._terminal.unlock(Unlocking.LOCAL_COMMAND, request.by, request.deadline):
                 operator.tell(Progress("failed", refusal.explanation))
             else:
                 has_relay = self._terminal.config.door.relay is not None
@@ -88,18 +88,18 @@ class Daemon:
         while self._terminal.remote is not None and self._terminal.remote.errands:
             self._obey(self._terminal.remote.errands.popleft())
 
-    def _obey(self, errand: Errand) -> None:
+    def _obey(self, errand: ReceivedCommand) -> None:
         match errand.command.order:
-            case protocol.Unlock():
-                if refusal := self._terminal.unlock(Reason.HUB_COMMAND, errand.command.by, errand.deadline):
+            case Unlock():
+                if refusal := self._terminal.unlock(Unlocking.HUB_COMMAND, errand.command.by, errand.deadline):
                     errand.answer("failed", refusal.explanation)
                 else:
                     errand.answer("done")
-            case protocol.Enrol() if time.monotonic() >= errand.deadline:
-                errand.answer("failed", Reason.DELAYED_MESSAGE.explanation)
-            case protocol.Enrol(person):
+            case Enrol() if time.monotonic() >= errand.deadline:
+                errand.answer("failed", BadMessage.DELAYED_MESSAGE.explanation)
+            case Enrol(person):
                 self._begin_enrolment(EnrolRequest(Person(person), replace=False), HubOperator(errand))
-            case protocol.Cancel(command):
+            case Cancel(command):
                 if self._hub_operator is not None and self._hub_operator.errand.command.id == command:
                     self._hub_operator.cancelled = True
                 errand.answer("done")
@@ -116,7 +116,7 @@ class Daemon:
 
     def _watch_camera(self, sight: Sight | None) -> None:
         if self._camera.fault is not None:
-            self._abandon(f"{Reason.NO_CAMERA}: {self._camera.fault}")
+            self._abandon(f"{Fault.NO_CAMERA}: {self._camera.fault}")
             self._camera_is("fault")
         elif sight is not None:
             self._camera_is("ok")
@@ -128,15 +128,15 @@ class Daemon:
             return
         if state == "fault":
             log.warning("No camera: %s.", self._camera.fault)
-            self._terminal.record(EventType.FAULT, Reason.NO_CAMERA)
+            self._terminal.record(EventType.FAULT, Fault.NO_CAMERA)
         else:
             log.info("The camera is working.")
             if before == "fault":
-                self._terminal.record(EventType.FAULT_CLEARED, Reason.NO_CAMERA)
+                self._terminal.record(EventType.FAULT_CLEARED, Fault.NO_CAMERA)
         self._terminal.report_health()
 
     def _abandon(self, why: str) -> None:
         """No more frames are coming."""
-        self._doorway.interrupt(Reason.NO_CAMERA)
+        self._doorway.interrupt(Fault.NO_CAMERA)
         if self._enrolment is not None:
             self._enrolment.fail(why)

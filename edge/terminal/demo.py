@@ -17,19 +17,19 @@ from paho.mqtt.enums import CallbackAPIVersion
 from edge.core.config import Config, MqttSettings
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
-from edge.core.person import Person
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.core.reasons import Matching
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
 from edge.link.broker import Broker
 from edge.link.embedded import HOST, embedded_broker
 from edge.recognition.capture import acquire
+from edge.store.store import Store
+from edge.system.process import child
+from edge.system.signals import stop_signal
+from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
 from edge.terminal.daemon import Daemon
 from edge.terminal.live_enrolment import SAMPLES
-from edge.terminal.process import child, stop_signal
 from edge.terminal.terminal import open_terminal
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
@@ -71,7 +71,7 @@ class SimulatedDoor:
 
     def enrol(self, person: str, modality: Modality) -> None:
         captures = {str(pose): acquire(MEMBERS[person].frame(modality, pose)) for pose in range(SAMPLES)}
-        outcome = Enrolment(Gallery(self._store), CONFIG.false_accept_rate).enrol(Candidate(Person(person), captures))
+        outcome = Enroller(Gallery(self._store), CONFIG.false_accept_rate).enrol(Candidate(person, captures))
         if outcome.refusal is not None:
             raise PalmgateError(f"the demo could not enrol {person}: {outcome.refusal}")
         self._show(f"Enrolled {person} with {outcome.samples} {modality} samples.")
@@ -82,7 +82,7 @@ class SimulatedDoor:
             self._store.people.remove(scene.removes)
         self.camera.present(Visit(scene.hand, scene.modality, pose_seed=SAMPLES))
         event = msgspec.json.decode(self.receive("event"), type=Event)
-        expected = (EventType.ACCEPT, Reason.MATCH) if scene.admits else (EventType.DENY, Reason.UNKNOWN_PALM)
+        expected = (EventType.ACCEPT, Matching.MATCH) if scene.admits else (EventType.DENY, Matching.UNKNOWN_PALM)
         return (event.event_type, event.reason) == expected and event.person == scene.admits
 
     def receive(self, leaf: str) -> bytes:

@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 
 from edge.core.event import EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Denial, Fault, Matching, Reason
 from edge.door.presence import Change, Presence
 from edge.door.presentation import Presentation, Shot
 from edge.door.slowdown import Slowdown
 from edge.recognition.capture import Capture
-from edge.recognition.cascade import Verdict
+from edge.recognition.matching.cascade import Verdict
 from edge.terminal.sight import Sight, advice
 from edge.terminal.terminal import Terminal
 
 # Trying again after these could turn a doubt into an accept.
-FINAL = {Reason.MATCH, Reason.AMBIGUOUS, Reason.ERROR, Reason.STORE_DAMAGED, Reason.STORE_UNUSABLE}
+FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
 
 
 class Doorway:
@@ -32,11 +32,11 @@ class Doorway:
             self._undecided = Presentation(self._now())
         if self._undecided is None:
             return
-        if sight is Reason.ERROR:
-            self._decide(Verdict(Reason.ERROR))
+        if sight is Fault.ERROR:
+            self._decide(Verdict(Fault.ERROR))
             return
         self._undecided.see(sight)
-        self.needs_adjusting = self.needs_adjusting or advice(sight) not in (None, Reason.NO_HAND)
+        self.needs_adjusting = self.needs_adjusting or advice(sight) not in (None, Advice.NO_HAND)
         if change is Change.LEFT:
             self._undecided.end(self._now())
         self._advance(self._undecided)
@@ -48,21 +48,21 @@ class Doorway:
 
     def lend_camera(self) -> None:
         """The frames go to an enrolment now. Whatever is in view when they come back must leave first."""
-        self.interrupt(Reason.ENROLLING)
+        self.interrupt(Denial.ENROLLING)
         self._presence = Presence(occupied=True)
 
     def _advance(self, presentation: Presentation[Capture]) -> None:
         is_slowed = self.slowdown.must_wait(self._now())
         if not is_slowed and (shot := presentation.attempt(self._now())):
             verdict = self._terminal.identify(shot)
-            if verdict.reason is Reason.MATCH and not shot.is_fresh(self._now()):
-                verdict = Verdict(Reason.STALE_FRAME)  # a slow match: a newer frame may still open the door
+            if verdict.reason is Matching.MATCH and not shot.is_fresh(self._now()):
+                verdict = Verdict(Denial.STALE_FRAME)  # a slow match: a newer frame may still open the door
             if verdict.reason in FINAL:
                 self._decide(verdict, shot)
                 return
             presentation.failed(verdict.reason)
         if reason := presentation.denial(self._now()):
-            self._decide(Verdict(Reason.SLOWED_DOWN if is_slowed else reason))
+            self._decide(Verdict(Denial.SLOWED_DOWN if is_slowed else reason))
 
     def _decide(self, verdict: Verdict, shot: Shot[Capture] | None = None) -> None:
         was_matched = self._undecided is not None and self._undecided.attempts > 0

@@ -25,6 +25,7 @@ Request = EnrolRequest | UnlockRequest
 class Progress(msgspec.Struct, frozen=True):
     step: Step
     text: str
+    samples: int = 0  # taken so far
 
     @property
     def is_last(self) -> bool:

@@ -10,10 +10,10 @@ from datetime import timedelta
 
 from edge.core.config import LogSettings
 from edge.core.event import Stamp
-from edge.gallery.retention import cap_outbox, delete_old
-from edge.gallery.store import Store
+from edge.store.retention import cap_outbox, delete_old
+from edge.store.store import Store
+from edge.system.clock import Clock
 from edge.terminal.admission import note_expiries
-from edge.terminal.clock import Clock
 
 CHORE_SECONDS = 60.0
 LOOK_SECONDS = 0.5  # at the clock, so that a day's end is seen before the clock can be set back

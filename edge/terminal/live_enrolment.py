@@ -9,17 +9,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
+from edge.core.reasons import Advice, Fault, Matching, Reason
 from edge.door.presence import Change, Presence
 from edge.door.presentation import Presentation, Shot
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
-from edge.recognition.cascade import Palm, identify
-from edge.recognition.enrolment import vet_palm
-from edge.recognition.fixed_pattern import FixedPattern
-from edge.recognition.template import Template
+from edge.recognition.matching.cascade import Palm, identify
+from edge.recognition.matching.fixed_pattern import FixedPattern
+from edge.recognition.matching.template import Template
+from edge.recognition.matching.vetting import vet_palm
 from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Step
 from edge.terminal.sight import Sight, advice
 from firmware_bridge.frame import Modality
@@ -100,7 +102,7 @@ class LiveEnrolment:
             self._check = Presentation(now) if len(self._samples) == SAMPLES else None
         if self._is_wanted:
             flaw = sight if isinstance(sight, Reason) else sight.capture.advice
-            if flaw not in (None, Reason.NO_HAND):
+            if flaw not in (None, Advice.NO_HAND):
                 self._tell("advice", flaw.explanation)
             if self._check is None:
                 self._sample(now, sight, has_left=change is Change.LEFT)
@@ -132,14 +134,14 @@ class LiveEnrolment:
         if shot := check.attempt(now):
             new_palm = _NewPalm(self._gallery, Palm(0, self._request.person.id, self._templates))
             verdict = identify(shot.capture, new_palm, self._false_accept_rate)
-            if verdict.reason is Reason.MATCH:
+            if verdict.reason is Matching.MATCH:
                 self._store()
                 return
             check.failed(verdict.reason)
         reason = check.denial(now)
-        if reason is Reason.UNKNOWN_PALM:
-            raise Refusal(Reason.SAMPLES_DISAGREE, "the last check did not match them")
-        if reason is Reason.FIXED_PATTERN:
+        if reason is Matching.UNKNOWN_PALM:
+            raise Refusal(Matching.SAMPLES_DISAGREE, "the last check did not match them")
+        if reason is Fault.FIXED_PATTERN:
             raise Refusal(reason)
         if reason is not None:
             self._ask_to_leave("That could not be used.")
@@ -149,8 +151,9 @@ class LiveEnrolment:
             self._hand_over(self._templates)
             self.done = True
             return
-        candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})
-        enrolment = Enrolment(self._gallery, self._false_accept_rate, replace=self._request.replace)
+        person, samples = self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)}
+        candidate = Candidate(person.id, samples, PersonUpdate.between(Person(person.id), person))
+        enrolment = Enroller(self._gallery, self._false_accept_rate, replace=self._request.replace)
         with self._gallery.store.database.transaction():
             outcome = enrolment.enrol(candidate)
             if outcome.refusal is not None:
@@ -164,7 +167,7 @@ class LiveEnrolment:
         self._tell("prompt", f"{remark} Take your hand away.")
 
     def _tell(self, step: Step, text: str) -> None:
-        progress = Progress(step, text)
+        progress = Progress(step, text, len(self._samples))
         if not self.done and progress != self._last_told:
             self.done, self._last_told = progress.is_last, progress
             self._operator.tell(progress)

@@ -6,29 +6,31 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from edge.core import limits
+from edge.core.commands import Check, SelfTest
 from edge.core.config import Config
 from edge.core.event import Event, Stamp
-from edge.core.state import StateFolder
 from edge.gallery.packing import pack
-from edge.link import protocol
-from edge.link.follower import Errand
-from edge.recognition.template import Template
-from edge.terminal.clock import Clock
+from edge.recognition.matching.template import Template
+from edge.sync.client import ReceivedCommand
+from edge.system.clock import Clock
+from edge.system.state_folder import StateFolder
 from edge.terminal.enrol_messages import Progress
 from edge.terminal.self_check import self_check
 from edge.terminal.vitals import Vitals
 
-SelfTest = Callable[[], list[protocol.Check]]  # it runs on a thread of its own, and may take a minute
+RunSelfTests = Callable[[], list[Check]]  # it runs on a thread of its own, and may take a minute
 
 
 class Remote:
     """The follower's `Host`."""
 
     def __init__(
-        self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals, selftest: SelfTest = list
+        self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals, selftest: RunSelfTests = list
     ) -> None:
-        self.events: deque[Event] = deque(maxlen=limits.WAITING_ERRANDS)  # committed, and not yet told to the listeners
-        self.errands: deque[Errand] = deque(maxlen=limits.WAITING_ERRANDS)
+        self.events: deque[Event] = deque(
+            maxlen=limits.WAITING_COMMANDS
+        )  # committed, and not yet told to the listeners
+        self.errands: deque[ReceivedCommand] = deque(maxlen=limits.WAITING_COMMANDS)
         self._folder = folder
         self._config = config
         self._clock = clock
@@ -49,17 +51,17 @@ class Remote:
         self._vitals.note_sync(event)
         self.events.append(event)
 
-    def carry_out(self, errand: Errand) -> None:
+    def carry_out(self, errand: ReceivedCommand) -> None:
         if self.stamp().replay:
             errand.answer("failed", "the terminal is replaying files")
-        elif not isinstance(errand.command.order, protocol.SelfTest):
+        elif not isinstance(errand.command.order, SelfTest):
             self.errands.append(errand)
         elif self._testing.acquire(blocking=False):
             threading.Thread(target=self._test, args=(errand,), name="selftest", daemon=True).start()
         else:
             errand.answer("failed", "a self-test is already running")
 
-    def _test(self, errand: Errand) -> None:
+    def _test(self, errand: ReceivedCommand) -> None:
         try:
             errand.answer("progress", "Testing.")
             checks = [*self._selftest(), *self_check(self._folder, self._config, self._clock, self._vitals)]
@@ -73,12 +75,12 @@ class Remote:
 class HubOperator:
     """The `Operator` of an enrolment that the hub asked for. The palm goes to the hub, and is not stored here."""
 
-    def __init__(self, errand: Errand) -> None:
+    def __init__(self, errand: ReceivedCommand) -> None:
         self.errand = errand
         self.cancelled = False
 
     def tell(self, progress: Progress) -> None:
-        self.errand.answer("failed" if progress.is_last else "progress", progress.text)
+        self.errand.answer("failed" if progress.is_last else "progress", progress.text, samples=progress.samples)
 
     def has_cancelled(self) -> bool:
         return self.cancelled

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.event import Event
-from edge.core.owner import rights_passed_on
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.recognition.cascade import Verdict
+from edge.core.reasons import Advice, Fault, Reason
+from edge.recognition.matching.cascade import Verdict
+from edge.system.owner import rights_passed_on
+from edge.system.process import child
+from edge.system.signals import on_stop
+from edge.system.state_folder import StateFolder
 from edge.terminal.bridge import serve_frames
-from edge.terminal.process import child, on_stop
 from edge.terminal.sight import look
 from edge.terminal.terminal import Terminal
 from firmware_bridge.client import BridgeClient
@@ -66,6 +67,6 @@ def _next(client: BridgeClient, bridge: "subprocess.Popen[bytes]", stop: threadi
 
 def _verdict(terminal: Terminal, reply: Reply) -> Verdict:
     if not isinstance(reply, Frame):
-        return Verdict(Reason.BAD_FILE if isinstance(reply, BadFile) else Reason.ERROR)
+        return Verdict(Advice.BAD_FILE if isinstance(reply, BadFile) else Fault.ERROR)
     sight = look(reply)
     return Verdict(sight) if isinstance(sight, Reason) else terminal.identify(sight)

@@ -1,11 +1,11 @@
 """What the running daemon adds to the self-tests, for its hub. It opens nothing and changes nothing."""
 
+from edge.core.commands import Check
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
-from edge.link.protocol import Check
-from edge.terminal.clock import Clock
+from edge.store.store import Store
+from edge.system.clock import Clock
+from edge.system.state_folder import StateFolder
 from edge.terminal.vitals import Vitals
 
 
@@ -24,7 +24,7 @@ def self_check(folder: StateFolder, config: Config, clock: Clock, vitals: Vitals
 def _store(folder: StateFolder) -> Check:
     try:
         with Store(folder, read_only=True) as store:
-            finding = store.database.value("PRAGMA quick_check(1)")
+            finding = store.database.check()
     except PalmgateError as error:
         finding = str(error)
     return Check("store", "passed" if finding == "ok" else "failed", f"SQLite's check of the file: {finding}")

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, ExitStack
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.core.event import Event
-from edge.core.notify import Notifier
-from edge.core.state import StateFolder
 from edge.door.indicator import Signal
+from edge.system.notify import Notifier
+from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
 from edge.terminal.control import taking_requests
 from edge.terminal.daemon import Daemon

@@ -3,12 +3,12 @@
 import logging
 
 from edge.core.errors import Refusal, StoreFault
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Fault, Reason
 from edge.door.presentation import Shot
-from edge.recognition import cascade
 from edge.recognition.background import Background
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.cascade import Palms, Verdict
+from edge.recognition.matching import cascade
+from edge.recognition.matching.cascade import Palms, Verdict
 from firmware_bridge.frame import Frame
 
 Sight = Shot[Capture] | Reason  # a usable palm, or why the frame has none
@@ -28,12 +28,12 @@ def watch(frame: Frame, background: Background, now: float) -> Sight:
     """`look`, for the frames of one fixed camera: its empty scene is not searched."""
     try:
         if background.is_all_of(frame, now):
-            return Reason.NO_HAND
+            return Advice.NO_HAND
         sight = look(frame)
         background.learn(frame, now, advice(sight))
     except Exception as error:
         return _reason(error)
-    return Reason.NO_HAND if background.explains(advice(sight)) else sight
+    return Advice.NO_HAND if background.explains(advice(sight)) else sight
 
 
 def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
@@ -51,4 +51,4 @@ def _reason(error: Exception) -> Reason:
     if isinstance(error, Refusal):
         return error.reason
     log.error("Recognition failed: %s: %s", type(error).__name__, error)
-    return error.reason if isinstance(error, StoreFault) else Reason.ERROR
+    return error.reason if isinstance(error, StoreFault) else Fault.ERROR

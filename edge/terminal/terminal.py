@@ -17,23 +17,23 @@ import msgspec
 from edge.core.config import Config
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import BadMessage, Denial, Fault, Matching, Reason, Unlocking
 from edge.door.presentation import Shot
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
 from edge.link.broker import Broker
-from edge.link.follower import Follower
 from edge.link.home_assistant import Discovery
 from edge.link.link import Link
-from edge.link.pairing import Pairing
 from edge.recognition.capture import Capture
-from edge.recognition.cascade import Verdict
+from edge.recognition.matching.cascade import Verdict
+from edge.store.store import Store
+from edge.sync.client import SyncClient
+from edge.sync.pairing import Pairing
+from edge.system.clock import Clock
+from edge.system.process import keep_scratch_memory
+from edge.system.state_folder import StateFolder
 from edge.terminal.admission import admit
-from edge.terminal.clock import Clock
 from edge.terminal.housekeeping import housekeeping
-from edge.terminal.process import keep_scratch_memory
-from edge.terminal.remote import Remote, SelfTest
+from edge.terminal.remote import Remote, RunSelfTests
 from edge.terminal.sight import match
 from edge.terminal.unlogged import Unlogged
 from edge.terminal.vitals import Vitals
@@ -70,17 +70,17 @@ class Terminal:
 
         def write() -> Event:
             stamp = self.clock.stamp()
-            if verdict.reason is not Reason.MATCH or verdict.person is None or verdict.palm is None:
+            if verdict.reason is not Matching.MATCH or verdict.person is None or verdict.palm is None:
                 return self._store.events.append(stamp, EventType.DENY, verdict.reason)
             if not is_fresh():
-                return self._store.events.append(stamp, EventType.DENY, Reason.STALE_FRAME)
+                return self._store.events.append(stamp, EventType.DENY, Denial.STALE_FRAME)
             if self.has_lost_hub():
-                return self._store.events.append(stamp, EventType.DENY, Reason.SYNC_STALE, verdict.person)
+                return self._store.events.append(stamp, EventType.DENY, Fault.SYNC_STALE, verdict.person)
             return admit(self._store, stamp, verdict.person, verdict.palm)
 
         event = self._commit(write)
-        if event is None and verdict.reason is Reason.MATCH:
-            return self.decide(Verdict(self.vitals.store_fault or Reason.ERROR))
+        if event is None and verdict.reason is Matching.MATCH:
+            return self.decide(Verdict(self.vitals.store_fault or Fault.ERROR))
         if event is None:
             self._keep(EventType.DENY, verdict.reason)
         return event
@@ -90,7 +90,7 @@ class Terminal:
     ) -> Event | None:
         """Log something that is not a decision. Of unlocks, only the exit button's happens without its event."""
         event = self._commit(lambda: self._store.events.append(self.clock.stamp(), event_type, reason, person, detail))
-        if event is None and (event_type is not EventType.UNLOCK or reason is Reason.EXIT_BUTTON):
+        if event is None and (event_type is not EventType.UNLOCK or reason is Unlocking.EXIT_BUTTON):
             self._keep(event_type, reason, person, detail)
         return event
 
@@ -99,7 +99,7 @@ class Terminal:
         now = self.clock.stamp()
         stamp = msgspec.structs.replace(now, time=now.time - timedelta(seconds=seconds_ago))
         if self._write(lambda: self._store.events.append(stamp, event_type, reason)) is None:
-            self._unlogged.keep(self.vitals.store_fault or Reason.ERROR, (stamp, event_type, reason, None, None))
+            self._unlogged.keep(self.vitals.store_fault or Fault.ERROR, (stamp, event_type, reason, None, None))
 
     def unlock(self, command: Reason, by: str, deadline: float) -> Reason | None:
         """Why not, if it is refused. The checks are made once the store is ours, since the wait for it can be long."""
@@ -107,26 +107,26 @@ class Terminal:
         def write() -> Event:
             event_type, reason = EventType.UNLOCK, command
             if time.monotonic() >= deadline:
-                event_type, reason = EventType.REFUSED, Reason.DELAYED_MESSAGE
+                event_type, reason = EventType.REFUSED, BadMessage.DELAYED_MESSAGE
             elif self._store.is_locked_down():
-                event_type, reason = EventType.REFUSED, Reason.LOCKDOWN
-            elif Reason.NO_GPIO in self.vitals.hardware_faults:
-                event_type, reason = EventType.REFUSED, Reason.NO_GPIO
+                event_type, reason = EventType.REFUSED, Denial.LOCKDOWN
+            elif Fault.NO_GPIO in self.vitals.hardware_faults:
+                event_type, reason = EventType.REFUSED, Fault.NO_GPIO
             return self._store.events.append(self.clock.stamp(), event_type, reason, detail=by)
 
         event = self._commit(write)
         if event is None:
-            self._keep(EventType.REFUSED, Reason.STORE_UNUSABLE, detail=by)
-            return Reason.STORE_UNUSABLE
+            self._keep(EventType.REFUSED, Fault.STORE_UNUSABLE, detail=by)
+            return Fault.STORE_UNUSABLE
         return None if event.event_type is EventType.UNLOCK else event.reason
 
     def keep_up(self) -> None:
         """Mind the store's faults, and take in what the sync has committed: a little each frame, not all at once."""
         if self._unlogged and time.monotonic() >= self._next_retry:
             self._write(lambda: None)
-        if bool(self.gallery.damaged) != self.vitals.damaged_palms:
-            self.vitals.damaged_palms = is_damaged = bool(self.gallery.damaged)
-            self.record(EventType.FAULT if is_damaged else EventType.FAULT_CLEARED, Reason.STORE_DAMAGED)
+        if bool(self._store.palms.damaged) != self.vitals.damaged_palms:
+            self.vitals.damaged_palms = is_damaged = bool(self._store.palms.damaged)
+            self.record(EventType.FAULT if is_damaged else EventType.FAULT_CLEARED, Fault.STORE_DAMAGED)
             self.report_health()
         if self.remote is None:
             return
@@ -142,17 +142,17 @@ class Terminal:
 
     def watch_pattern(self, reason: Reason) -> None:
         """A denial for a fixed pattern raises a fault, which the next accept clears."""
-        if reason is (Reason.MATCH if self.vitals.fixed_pattern else Reason.FIXED_PATTERN):
-            self.vitals.fixed_pattern = reason is Reason.FIXED_PATTERN
-            self.record(EventType.FAULT if self.vitals.fixed_pattern else EventType.FAULT_CLEARED, Reason.FIXED_PATTERN)
+        if reason is (Matching.MATCH if self.vitals.fixed_pattern else Fault.FIXED_PATTERN):
+            self.vitals.fixed_pattern = reason is Fault.FIXED_PATTERN
+            self.record(EventType.FAULT if self.vitals.fixed_pattern else EventType.FAULT_CLEARED, Fault.FIXED_PATTERN)
             self.report_health()
 
     def has_lost_hub(self) -> bool:
         """With `sync.deny_after_minutes` set, a restart earns no new grace: the hub must answer first."""
         minutes = self.config.sync.deny_after_minutes
-        if minutes is None or self.link is None or self.link.follower is None:
+        if minutes is None or self.link is None or self.link.sync is None:
             return False
-        return time.monotonic() - self.link.follower.conversation.answered >= 60 * minutes
+        return time.monotonic() - self.link.sync.answered >= 60 * minutes
 
     def _commit(self, write: Callable[[], Event]) -> Event | None:
         if (event := self._write(write)) is not None:
@@ -169,7 +169,7 @@ class Terminal:
                 result = write()
         except Exception as error:
             self._next_retry = time.monotonic() + RETRY_SECONDS
-            self.vitals.store_fault = error.reason if isinstance(error, StoreFault) else Reason.ERROR
+            self.vitals.store_fault = error.reason if isinstance(error, StoreFault) else Fault.ERROR
             if self.vitals.store_fault is not before:
                 log.error("An event could not be logged, so the door stays locked: %s", error)
         else:
@@ -184,7 +184,7 @@ class Terminal:
     ) -> None:
         """A replay reports its unlogged files instead."""
         if not (stamp := self.clock.stamp()).replay:
-            self._unlogged.keep(self.vitals.store_fault or Reason.ERROR, (stamp, event_type, reason, person, detail))
+            self._unlogged.keep(self.vitals.store_fault or Fault.ERROR, (stamp, event_type, reason, person, detail))
 
     def _tell_listeners(self, event: Event) -> None:
         for listener in self.listeners:
@@ -196,7 +196,7 @@ class Terminal:
 
 @contextmanager
 def open_terminal(
-    folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False, selftest: SelfTest = list
+    folder: StateFolder, config: Config, broker: Broker | None, *, replay: bool = False, selftest: RunSelfTests = list
 ) -> Iterator[Terminal]:
     """A terminal with its gallery loaded and its link, if it has a broker, connecting in the background."""
     keep_scratch_memory()
@@ -211,7 +211,7 @@ def open_terminal(
             follower = None
             if pairing := Pairing.find(folder):
                 terminal.remote = Remote(folder, config, clock, terminal.vitals, selftest)
-                follower = Follower(store, pairing, terminal.remote, time.monotonic())
+                follower = SyncClient(store, pairing, terminal.remote, time.monotonic())
             health = partial(terminal.vitals.health, store, clock)
             is_announced = config.mqtt.home_assistant and not replay
             discovery = Discovery(config.mqtt.prefix, config.terminal, config.door) if is_announced else None

@@ -5,7 +5,7 @@ import logging
 from edge.core import limits
 from edge.core.event import EventType, Stamp
 from edge.core.reasons import Reason
-from edge.gallery.event_log import EventLog
+from edge.store.event_log import EventLog
 
 _Entry = tuple[Stamp, EventType, Reason, str | None, str | None]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Fault, Reason
 from edge.door.door import DoorState
-from edge.gallery.store import Store
 from edge.link.messages import CameraState, Health
-from edge.terminal.clock import Clock
+from edge.store.store import Store
+from edge.system.clock import Clock
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # thousandths of a degree Celsius
 
@@ -31,16 +31,16 @@ class Vitals:
     decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
 
     def note_sync(self, event: Event) -> None:
-        if event.reason is Reason.SYNC_STALE:
+        if event.reason is Fault.SYNC_STALE:
             self.sync_stale = event.event_type is EventType.FAULT
 
     def faults(self) -> set[Reason]:
         holds = {
-            Reason.STORE_DAMAGED: self.damaged_palms,
+            Fault.STORE_DAMAGED: self.damaged_palms,
             self.store_fault: True,
-            Reason.NO_CAMERA: self.camera == "fault",
-            Reason.FIXED_PATTERN: self.fixed_pattern,
-            Reason.SYNC_STALE: self.sync_stale,
+            Fault.NO_CAMERA: self.camera == "fault",
+            Fault.FIXED_PATTERN: self.fixed_pattern,
+            Fault.SYNC_STALE: self.sync_stale,
         }
         return {fault for fault, is_held in holds.items() if fault and is_held} | self.hardware_faults
 
@@ -48,7 +48,7 @@ class Vitals:
         faults, door = self.faults(), self.door
         people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
-            people, revision, backlog = store.people.count(), store.revision(), store.events.backlog()
+            people, revision, backlog = store.people.count(), store.palms.revision(), store.events.backlog()
             lockdown, last_backup = store.is_locked_down(), store.meta.get("last_backup")
         except StoreFault as fault:
             faults.add(fault.reason)

@@ -14,14 +14,13 @@ from pathlib import Path
 
 from edge.core.config import Config
 from edge.core.errors import Refusal
-from edge.core.person import Person
-from edge.core.state import StateFolder
 from edge.evaluation.sets import read_set
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
-from edge.recognition import cascade
 from edge.recognition.capture import acquire
+from edge.recognition.matching import cascade
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
@@ -59,7 +58,7 @@ def enrol(gallery, folder, *sets):
         if is_member:
             with suppress(Refusal):  # the probe is then a stranger's
                 captures = {str(index): acquire(sample) for index, sample in enumerate(samples)}
-                Enrolment(gallery, RATE).enrol(Candidate(Person(name), captures))
+                Enroller(gallery, RATE).enrol(Candidate(name, captures))
     (folder / "probes").write_bytes(pickle.dumps(probes))
     (folder / "decisions").write_text(json.dumps({name: decide(probe, gallery) for name, probe in probes.items()}))
 

@@ -3,10 +3,11 @@ from unittest import mock
 import pytest
 
 from edge.cli.main import main
-from edge.core.state import StateFolder
 from edge.hub import setup
-from edge.hub.console.accounts import Operators, Tokens, is_password
+from edge.hub.console.accounts import is_password, token_digest
 from edge.hub.hub import Hub
+from edge.store.event_log import EventFilter
+from edge.system.state_folder import StateFolder
 
 
 @pytest.fixture
@@ -34,24 +35,24 @@ def test_an_operator_needs_a_long_password(run, hub, tmp_path):
     assert [run("operator", "add", "a", *given)[0] for given in ([], ["--password-file", file])] == [2, 2]
     file.write_text("a long test password\r\n")
     run("operator", "add", "a", "--password-file", file)
-    assert is_password("a long test password", Operators(hub.store).stored_hash("a"))
+    assert is_password("a long test password", hub.store.accounts.password_hash("a"))
     assert run("operator", "list") == (0, "a")
     assert [run("operator", "remove", "a")[0] for _ in range(2)] == [0, 2]
 
 
 def test_a_token_is_printed_once_and_can_be_revoked(run, hub):
     secret = run("token", "add", "payroll")[1]
-    assert (Tokens(hub.store).name_of(secret), run("token", "add", "payroll")[0]) == ("payroll", 2)
+    assert (hub.store.accounts.token_name(token_digest(secret)), run("token", "add", "payroll")[0]) == ("payroll", 2)
     assert secret not in run("token", "list")[1]
     run("token", "revoke", "payroll")
-    assert Tokens(hub.store).name_of(secret) is None
+    assert hub.store.accounts.token_name(token_digest(secret)) is None
 
 
 def test_commands_on_a_hub_log_who_gave_them(palmgate, hub, tmp_path):
     (tmp_path / "people.csv").write_text("person\na\n")
     for arguments in (["rules", "--csv", tmp_path / "people.csv"], ["suspend", "a"], ["remove", "a"]):
         assert palmgate(*arguments).status == 0
-    assert [(event.reason, event.detail) for event in hub.store.events.read(person="a")] == [
+    assert [(event.reason, event.detail) for event in hub.store.events.read(EventFilter(person="a"))] == [
         ("person_added", "by admin"),
         ("person_changed", "suspended, by admin"),
         ("person_erased", "by admin"),

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from edge.core.config import Config, load_config
+from edge.core.config import Config
 from edge.core.errors import StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.backup import archive
-from edge.gallery.store import Store
+from edge.core.reasons import Advice
 from edge.hub.identity import Identity
-from edge.terminal.clock import Clock
-from edge.terminal.process import sole
+from edge.store.backup import archive
+from edge.store.store import Store
+from edge.system.clock import Clock
+from edge.system.config_file import load_config
+from edge.system.locks import instance_lock
+from edge.system.state_folder import StateFolder
 from edge.terminal.vitals import Vitals
 from tests.processes import Process
 
@@ -48,7 +49,7 @@ def restore(palmgate, file):
 def folder(state):
     with Store.open(StateFolder(state)) as store:
         store.people.put(Person("leaver", "Zoë Núñez"))
-        store.events.append(Stamp("front", datetime.now(UTC), True), EventType.DENY, Reason.GLARE)
+        store.events.append(Stamp("front", datetime.now(UTC), True), EventType.DENY, Advice.GLARE)
     return StateFolder(state)
 
 
@@ -80,7 +81,7 @@ def test_keys_and_log_come_back_under_new_epochs(palmgate, folder, file, backup,
     (folder.path / "tls/ca.key").write_bytes(bytes(range(256)) * 10_000)
     with Store.open(folder) as store:
         store.meta.put("sync_epoch", "old")
-        store.bars.set_lockdown(True)
+        store.set_lockdown(True)
         assert Vitals().health(store, Clock(Config(), folder)).backup_age_seconds is None
         backup()
         assert Vitals().health(store, Clock(Config(), folder)).backup_age_seconds < 60
@@ -93,13 +94,13 @@ def test_keys_and_log_come_back_under_new_epochs(palmgate, folder, file, backup,
     assert (folder.path / "tls/ca.key").read_bytes() == bytes(range(256)) * 10_000
     with Store.open(folder) as store:
         assert len(bytes.fromhex(store.meta.get("sync_epoch"))) == 8
-        assert store.bars.lockdown()
+        assert store.stored_lockdown()
         assert store.database.value("PRAGMA journal_mode") == "wal"
 
 
 def test_a_backup_takes_what_is_committed_while_another_process_writes(palmgate, folder, backup, restore, monkeypatch):
     monkeypatch.setattr("edge.core.limits.STORE_WAIT_SECONDS", 0.05)
-    with sole("run", folder), Store.open(folder) as store:
+    with instance_lock("run", folder), Store.open(folder) as store:
         store.people.put(Person("in-the-wal"))
         with store.database.transaction():
             store.people.put(Person("uncommitted"))
@@ -122,7 +123,7 @@ def test_a_gallery_is_replaced_only_when_told_and_is_kept(palmgate, folder, back
 @pytest.mark.parametrize("command", ["run", "hub"])
 def test_restore_waits_for_the_daemon_to_be_stopped(folder, backup, restore, command):
     backup()
-    with sole(command, folder):
+    with instance_lock(command, folder):
         assert "stop it" in restore("--replace").err
 
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
@@ -86,7 +86,7 @@ def test_unlock_logs_who_asked_and_lockdown_refuses_it(palmgate, spawn, board, c
     assert palmgate("unlock").out == "Unlocked.\n"
     board.reaches(0, 1, 0)
     with Store.open(StateFolder(state)) as store:
-        store.bars.set_lockdown(True)
+        store.set_lockdown(True)
     refused = palmgate("unlock")
     assert (refused.status, "lockdown" in refused.err, board.levels()) == (1, True, [0, 1, 0])
     board.press_exit()
@@ -196,7 +196,7 @@ def test_hubs_unlock_pulses_the_relay_unless_the_door_is_in_lockdown(board, tmp_
         assert board.levels() == [0]
         site.do("hub", "hub", "unlock", "front")
         board.reaches(0, 1, 0)
-        site.store("front").bars.set_lockdown(True)
+        site.store("front").set_lockdown(True)
         assert "lockdown" in site.do("hub", "hub", "unlock", "front", status=1).stderr
         assert board.levels() == [0, 1, 0]
 

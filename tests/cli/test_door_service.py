@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.transport import connect
 from tests.mosquitto import eventually
 from tests.pins import Board

@@ -5,18 +5,18 @@ from datetime import UTC, datetime
 import pytest
 
 from edge.core.event import EventType, Stamp
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.core.reasons import Advice, Matching
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 FORMULA = '=HYPERLINK("é";1)'
 
 
 @pytest.fixture(autouse=True)
 def log(state):
-    entries = [(EventType.ACCEPT, Reason.MATCH, "007"), (EventType.DENY, Reason.GLARE, None)]
+    entries = [(EventType.ACCEPT, Matching.MATCH, "007"), (EventType.DENY, Advice.GLARE, None)]
     with Store.open(StateFolder(state)) as store:
-        for day, entry in enumerate([*entries, (EventType.ACCEPT, Reason.MATCH, FORMULA)], start=1):
+        for day, entry in enumerate([*entries, (EventType.ACCEPT, Matching.MATCH, FORMULA)], start=1):
             store.events.append(Stamp("front", datetime(2027, 3, day, 12, tzinfo=UTC), day < 3, day == 2), *entry)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.recognition import cascade
+from edge.recognition.matching import cascade
 from firmware_bridge.frame import Modality
 from tests.hands import INPUT_OPTIONS
 

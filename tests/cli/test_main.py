@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from edge.core.person import Person
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 MAIN = "from edge.cli.main import main; main()"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from edge.terminal import clock
+from edge.system import clock
 from tests.processes import Process
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from edge.core import limits
-from edge.core.config import load_config
-from edge.core.details import parse_detail
 from edge.core.errors import PalmgateError
+from edge.core.person_text import parse_detail
+from edge.system.config_file import load_config
 
 MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
 

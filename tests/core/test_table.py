@@ -1,7 +1,13 @@
 import pytest
 
+from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.table import guarded, read_table
+from edge.core.table import guarded, parse_table
+from edge.system.files import read_text
+
+
+def read_table(path, *columns):
+    return parse_table(path, read_text(path, limits.TABLE_BYTES), *columns)
 
 
 def read(tmp_path, text, encoding="utf-8"):

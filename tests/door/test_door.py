@@ -1,7 +1,7 @@
 import pytest
 
 from edge.core.hardware import DoorSettings
-from edge.core.reasons import Reason
+from edge.core.reasons import Alarm
 from edge.door.door import Door
 from edge.door.indicator import Indicator, Signal
 from edge.door.slowdown import Slowdown
@@ -72,9 +72,9 @@ def test_closing_behind_the_last_person_leaves_the_next_their_pulse():
 
 def test_opening_a_locked_door_is_forced_until_it_shuts():
     scene = Scene()
-    assert scene.wait(contact=False).alarms == {Reason.FORCED_OPEN}
+    assert scene.wait(contact=False).alarms == {Alarm.FORCED_OPEN}
     scene.admit()
-    assert scene.wait(31).alarms == {Reason.FORCED_OPEN, Reason.HELD_OPEN}
+    assert scene.wait(31).alarms == {Alarm.FORCED_OPEN, Alarm.HELD_OPEN}
     assert not scene.wait(contact=True).alarms
 
 
@@ -85,7 +85,7 @@ def test_door_that_another_controller_locks_is_never_forced():
 def test_door_open_at_the_start_is_held_open_but_not_forced():
     scene = Scene({"contact": False}, held_open_seconds=10)
     assert not scene.wait(8).alarms
-    assert scene.wait(2).alarms == {Reason.HELD_OPEN}
+    assert scene.wait(2).alarms == {Alarm.HELD_OPEN}
 
 
 def test_unlocked_hours_raise_no_alarm_and_lapse_unless_renewed():
@@ -95,12 +95,12 @@ def test_unlocked_hours_raise_no_alarm_and_lapse_unless_renewed():
     assert scene.wait(contact=True).is_released
     assert not scene.wait(120, contact=False).alarms
     assert scene.released_for == 100
-    assert scene.wait(10).alarms == {Reason.HELD_OPEN}
+    assert scene.wait(10).alarms == {Alarm.HELD_OPEN}
 
 
 def test_open_case_is_tamper_from_the_start():
     scene = Scene({"tamper": False})
-    assert scene.state.alarms == {Reason.TAMPER}
+    assert scene.state.alarms == {Alarm.TAMPER}
     assert not scene.wait(tamper=True).alarms
     assert scene.released_for == 0
 

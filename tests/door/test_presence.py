@@ -1,8 +1,8 @@
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.door.presence import Change, Presence
 from edge.door.presentation import PATIENCE_SECONDS
 
-SIGHTS = {".": Reason.NO_HAND, "P": None, "b": Reason.BLURRED, "x": Reason.NO_PALM, "s": Reason.SPREAD_FINGERS}
+SIGHTS = {".": Advice.NO_HAND, "P": None, "b": Advice.BLURRED, "x": Advice.NO_PALM, "s": Advice.SPREAD_FINGERS}
 MARKS = {None: "", Change.ARRIVED: "(", Change.LEFT: ")"}
 
 

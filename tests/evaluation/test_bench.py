@@ -15,9 +15,9 @@ from edge.evaluation.bench.plan import Group, Plan
 from edge.evaluation.bench.rows import Row, markdown
 from edge.evaluation.bench.run import measure
 from edge.evaluation.bench.stopwatch import Timing, sample
-from edge.recognition import scan
-from edge.recognition.curvature import curvatures
-from edge.recognition.fusion import fusion_features
+from edge.recognition.matching.template import palm_vector
+from edge.recognition.published.curvature import curvatures
+from edge.recognition.published.fusion import fusion_features
 from firmware_bridge.frame import Modality
 
 
@@ -53,7 +53,7 @@ def test_a_row_is_a_percentile_of_timings_that_go_round_the_items():
 
 
 def test_the_reference_does_the_whole_work_of_the_fusion_features():
-    depth = Cast(Modality.DEPTH).newcomer.captures[0].relief.roi.values
+    depth = Cast(Modality.DEPTH).waiting.captures[0].relief.roi.values
     plain, fast = reference.plain_features(depth.astype(float)), fusion_features(*curvatures(depth))
     assert plain.sum() == 3 * 120 * 120
     assert np.abs(plain - fast).sum() < 0.01 * plain.sum()
@@ -63,7 +63,7 @@ def test_the_crowd_is_varied_and_repeatable():
     cast = Cast(Modality.IMAGE)
     palms = list(cast.crowd(300, seed=1))
     assert [len(palm) for palm in palms] == [3] * 300
-    assert len({scan.palm_vector(palm).tobytes() for palm in palms}) == 300
+    assert len({palm_vector(palm).tobytes() for palm in palms}) == 300
     assert len({template.to_bytes() for palm in palms for template in palm}) == 900
     assert [palm[0].to_bytes() for palm in cast.crowd(300, seed=1)] == [palm[0].to_bytes() for palm in palms]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Matching
 from edge.evaluation import metrics
 from edge.evaluation.failures import worst_failures
 from edge.evaluation.protocols import Split
@@ -19,10 +19,10 @@ def trial_of(gallery, searches, refused=""):
     """`searches` pairs each probe's palm with its scores, or with None if it was not acquired."""
     probes = [Sample(Path(str(number)), palm, 2) for number, (palm, _) in enumerate(searches)]
     split = Split([Sample(Path(palm), palm, 1) for palm in gallery + refused], probes)
-    trial = Trial(split, list(gallery), dict.fromkeys(refused, Reason.BLURRED))
+    trial = Trial(split, list(gallery), dict.fromkeys(refused, Advice.BLURRED))
     for probe, (_, scores) in zip(probes, searches, strict=True):
         if scores is None:
-            trial.add_failure(probe, Reason.NO_HAND)
+            trial.add_failure(probe, Advice.NO_HAND)
         else:
             trial.add(probe, np.array(scores))
     return trial
@@ -51,7 +51,7 @@ def test_fnir_is_taken_where_fpir_does_not_pass_its_target(mixed, fpir, threshol
 def test_the_door_counts_a_member_admitted_as_another_as_both_faults(mixed):
     mixed.threshold = 4.5
     for search, person in zip(mixed.searches, ["a", None, "a", None, None, None, "a"], strict=False):
-        search.admitted_as, search.reason = person, search.reason or Reason.UNKNOWN_PALM
+        search.admitted_as, search.reason = person, search.reason or Matching.UNKNOWN_PALM
     door = metrics.door_result([mixed])
     assert door.reasons == {"unknown_palm": 2, "wrong_person": 1, "no_hand": 1, "blurred": 1}
     assert (door.turned_away.count, door.strangers_admitted.count, door.wrong_accepts) == (5, 1, 2)

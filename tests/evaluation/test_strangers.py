@@ -3,7 +3,7 @@ import json
 import pytest
 
 from edge.evaluation import strangers
-from edge.recognition.threshold import threshold
+from edge.recognition.matching.threshold import threshold
 from tests.hands import HandFiles
 
 

@@ -4,8 +4,8 @@ import os
 from contextlib import ExitStack
 from itertools import count
 
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.server import serving
 from tests.faults.palms import Camera
 from tests.hub.site import kill

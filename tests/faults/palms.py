@@ -9,9 +9,8 @@ from queue import Empty, SimpleQueue
 import numpy as np
 from PIL import Image
 
-from edge.core.person import Person
 from edge.door.presence import LEAVING_SECONDS
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.recognition.capture import acquire
 from firmware_bridge.frame import Frame, Geometry
@@ -26,7 +25,7 @@ NOTHING = Frame(np.zeros((32, 32), np.uint16), Geometry(1, 1), is_roi=True)
 def enrol(store, people=MEMBERS):
     for person in people:
         captures = {str(pose): acquire(frame) for pose, frame in enumerate(rois.samples(HANDS[person]))}
-        assert Enrolment(Gallery(store), rois.RATE).enrol(Candidate(Person(person), captures)).refusal is None
+        assert Enroller(Gallery(store), rois.RATE).enrol(Candidate(person, captures)).refusal is None
 
 
 @cache

@@ -9,13 +9,13 @@ import pytest
 
 from edge.core.config import Config
 from edge.core.errors import StoreFault
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Denial, Matching
 from edge.gallery.gallery import Gallery
-from edge.gallery.schema import PAGE_BYTES
-from edge.gallery.store import Store
+from edge.store.migrations import PAGE_BYTES
+from edge.store.store import Store
+from edge.system.clock import Clock
+from edge.system.state_folder import StateFolder
 from edge.terminal.admission import judge
-from edge.terminal.clock import Clock
 from edge.terminal.sight import match
 from tests.faults import palms
 from tests.faults.card import Card
@@ -167,7 +167,7 @@ def test_store_that_cannot_be_opened_is_named_and_left_as_it_is(door, fault, har
     assert files() == harmed
     for path, content in whole.items():
         path.write_bytes(content)
-    assert verdicts(door.state)[:2] == [("ada", Reason.MATCH), ("bob", Reason.BLOCKED)]
+    assert verdicts(door.state)[:2] == [("ada", Matching.MATCH), ("bob", Denial.BLOCKED)]
 
 
 def test_damaged_row_shuts_out_its_owner_alone_and_a_deleted_file_everyone(door):
@@ -211,10 +211,10 @@ def test_damage_anywhere_in_the_file_is_a_named_fault_or_harmless(door, chance, 
         except StoreFault as fault:
             outcomes[fault.reason.value] += 1
             continue
-        assert Reason.MATCH not in (bob[1], stranger[1]), (start, length)
+        assert Matching.MATCH not in (bob[1], stranger[1]), (start, length)
         assert ada[0] in ("ada", None)
-        assert ada[1] is Reason.MATCH or caplog.records, (start, length)
-        outcomes["harmless" if ada[1] is Reason.MATCH else "a palm reported"] += 1
+        assert ada[1] is Matching.MATCH or caplog.records, (start, length)
+        outcomes["harmless" if ada[1] is Matching.MATCH else "a palm reported"] += 1
     print("\nDamaged files:", dict(outcomes))
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from edge.core.person import Person
 from edge.core.rules import Rules, Site
+from edge.store.event_log import EventFilter
 from tests.faults import palms
 from tests.faults.door import Door
 from tests.hub.site import kill
@@ -64,7 +65,7 @@ def test_1970_is_never_trusted_and_an_expiry_survives_every_jump_back(door, cloc
     clock.set("2030-10-26 22:00:01")  # midnight passes with nobody at the door
     with door.store() as store:
         eventually(lambda: store.people.has_expired("bob"), 20)
-        assert [each.time.year for each in store.events.read(event_type="accept")] == [1970, 2030]
+        assert [each.time.year for each in store.events.read(EventFilter(event_type="accept"))] == [1970, 2030]
     for moment in ("2030-10-26 12:00:00", "1970-01-01 00:00:30"):
         clock.set(moment)
         assert door.decide("bob") == "expired"

@@ -11,9 +11,10 @@ import msgspec
 import pytest
 
 from edge.core.event import Event, EventType
-from edge.core.state import StateFolder
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
+from edge.store.event_log import EventFilter
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Modality
 from tests.faults import palms
 from tests.faults.churn import PALMS_EACH, Churn
@@ -187,5 +188,5 @@ def test_sync_killed_at_either_end_holds_no_half_person_and_catches_up(site, cha
     assert at_the_door() == contents(site.hub)
     front = site.store("front")
     eventually(lambda: front.events.backlog() == 0, 120)
-    assert list(site.hub.events.read(terminal="front")) == list(front.events.read())
+    assert list(site.hub.events.read(EventFilter(terminal="front"))) == list(front.events.read())
     print("\nKilled syncs:", dict(outcomes))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from edge.store.event_log import EventFilter
 from tests.faults import palms
 from tests.faults.churn import CROWD, Churn
 from tests.faults.door import Door
@@ -64,7 +65,7 @@ class Soak:
         assert not grown
         front = self._site.store("front")
         eventually(lambda: front.events.backlog() == 0 and contents(front) == contents(self._site.hub), 120)
-        assert list(self._site.hub.events.read(terminal="front")) == list(front.events.read())
+        assert list(self._site.hub.events.read(EventFilter(terminal="front"))) == list(front.events.read())
 
 
 def test_replayed_presentations_leave_memory_threads_and_files_flat(site, chance, tmp_path):

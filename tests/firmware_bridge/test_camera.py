@@ -4,10 +4,10 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from firmware_bridge import freeze, recipes
-from firmware_bridge.camera import CommandCamera, Recipe
-from firmware_bridge.freeze import FreezeWatch
-from firmware_bridge.raw import RawLayout
+from firmware_bridge.cameras import freeze, recipes
+from firmware_bridge.cameras.command import CommandCamera, Recipe
+from firmware_bridge.cameras.freeze import FreezeWatch
+from firmware_bridge.cameras.raw import RawLayout
 from firmware_bridge.source import BridgeError
 from tests.mosquitto import eventually
 

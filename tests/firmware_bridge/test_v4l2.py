@@ -9,7 +9,7 @@ from PIL import Image
 
 from edge.core.hardware import CameraSettings
 from edge.terminal.bridge import camera_from
-from firmware_bridge import freeze
+from firmware_bridge.cameras import freeze
 from firmware_bridge.source import BridgeError
 from tests.mosquitto import eventually
 from tests.needs import missing

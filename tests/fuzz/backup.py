@@ -11,13 +11,13 @@ import msgspec
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType, Stamp
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.backup import archive
-from edge.gallery.backup.archive import Archive, File, Piece
-from edge.gallery.backup.restore import restore
-from edge.gallery.backup.save import save
-from edge.gallery.store import Store
+from edge.core.reasons import Matching
+from edge.store.backup import archive
+from edge.store.backup.archive import Archive, File, Piece
+from edge.store.backup.restore import restore
+from edge.store.backup.save import save
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from tests.fuzz import mutate
 from tests.hub.bench import enrol, opened
 
@@ -40,7 +40,7 @@ class Target:
         self._outside = folder / "parent" / "outside"
         with opened(self._model) as store:
             enrol(store, "ada")
-            store.events.append(self._stamp, EventType.ACCEPT, Reason.MATCH, "ada")
+            store.events.append(self._stamp, EventType.ACCEPT, Matching.MATCH, "ada")
             (self._model.path / "notes.txt").write_text("kept")
             save(store, self._model, None, self._file, PASSPHRASE, self._stamp)
         self._real = self._file.read_bytes()

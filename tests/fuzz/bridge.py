@@ -7,12 +7,12 @@ import numpy as np
 
 from edge.core.errors import Refusal
 from edge.core.person import Person
-from edge.core.state import StateFolder
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.capture import acquire
-from edge.recognition.cascade import identify
-from edge.recognition.probe import Probe
+from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.probe import Probe
+from edge.system.state_folder import StateFolder
 from firmware_bridge import limits, protocol
 from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.source import BadFile, BridgeError, CameraFault, EndOfReplay

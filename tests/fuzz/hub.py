@@ -6,16 +6,20 @@ from datetime import date
 import msgspec
 from msgspec.structs import replace
 
+from edge.core.commands import Check, Offer, Response, SelfTest
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
 from edge.core.person import Person
-from edge.core.reasons import Reason
-from edge.hub.desk import Desk
-from edge.hub.intake import Intake
-from edge.hub.newcomers import Request
-from edge.link import protocol
-from edge.link.envelope import Sender, Statement, seal
-from edge.link.pairing import Position
+from edge.core.reasons import Matching
+from edge.gallery.duplicates import owners_of
+from edge.gallery.gallery import Gallery
+from edge.gallery.packing import unpack
+from edge.hub.enrolment import at_door
+from edge.hub.sync.responder import Responder
+from edge.store.hub.waiting_palms import PalmRequest
+from edge.sync import protocol
+from edge.sync.envelope import Sender, Statement, seal
+from edge.sync.pairing import Position
 from tests.fuzz import mutate
 from tests.fuzz.site import Saved, Site, access, check_person, check_readable
 from tests.hub.bench import refusals
@@ -27,20 +31,20 @@ class Target:
     def __init__(self, folder):
         site = self._site = Site(folder)
         front, hub = site.front, site.hub
-        self._commands = [hub.enrol("front", Request(Person("cy")), "root")]
-        self._commands += [hub.command("front", order, "root") for order in (protocol.Offer(""), protocol.SelfTest())]
+        self._commands = [at_door.begin(hub, "front", PalmRequest(Person("cy")), "root")]
+        self._commands += [hub.commands.send("front", order, "root") for order in (Offer(""), SelfTest())]
         site.store.database.run("UPDATE commands SET sent = 1")
         self._saved, palm = Saved(site.store), site.store.palms.of("ada")[0]
-        events = [front.store.events.append(front.stamp(), EventType.ACCEPT, Reason.MATCH, "ada") for _ in range(2)]
+        events = [front.store.events.append(front.stamp(), EventType.ACCEPT, Matching.MATCH, "ada") for _ in range(2)]
         cursor, epoch = Position.find(front.store).cursor, front.store.meta.get("epoch")
         status = protocol.Status(False, 2, 0, ("dee",), "ok", ("sync_stale",))
         pull = protocol.Pull("n", "", 256_000, front.pairing.voucher, cursor, "", status, epoch)
         held = tuple(Statement(*row) for row in front.store.database.run("SELECT body, signature FROM held"))
         enrol, offer, selftest = self._commands
         responses = [
-            protocol.Response(enrol, 0, "done", palm=palm),
-            protocol.Response(offer, 0, "progress", person=Person("dee", "Dee", "7", date(2026, 1, 1)), palm=palm),
-            protocol.Response(selftest, 0, "done", checks=(protocol.Check("disk", "passed", "9 GB"),)),
+            Response(enrol, 0, "done", palm=palm),
+            Response(offer, 0, "progress", person=Person("dee", "Dee", "7", date(2026, 1, 1)), palm=palm),
+            Response(selftest, 0, "done", checks=(Check("disk", "passed", "9 GB"),)),
         ]
         self._pulls = [
             replace(pull, cursor=protocol.Cursor(cursor.epoch), handing_back=True, hand_back=held),
@@ -52,9 +56,9 @@ class Target:
     def feed(self, chance):
         site = self._site
         self._saved.put_back()
-        site.desk = Desk(site.hub)
+        site.responder = Responder(site.hub)
         before = self._not_its_to_change()
-        pull = replace(chance.choice(self._pulls), ticket=site.desk._tickets["front"].current)
+        pull = replace(chance.choice(self._pulls), ticket=site.responder._tickets["front"].current)
         if chance.random() < 0.2:
             real = self._seal(pull)
             topic, payload = chance.choice([(TOPIC, mutate.in_bytes(real, chance))] * 4 + [_elsewhere(real, chance)])
@@ -74,14 +78,14 @@ class Target:
     def _check_works(self):
         site, hub = self._site, self._site.hub
         check_readable(site.store)
-        hub.ledger.catch_up()
-        site.desk.nudge(site.now)
-        for door in hub.doors.all():
-            hub.lag(door)
-        for newcomer in hub.newcomers.waiting():
+        hub.revisions.catch_up()
+        site.responder.nudge(site.now)
+        for door in hub.terminals.all():
+            hub.revisions.lag(door)
+        for waiting in hub.store.waiting_palms.all():
             with suppress(PalmgateError):
-                Intake(hub).owners(newcomer.palm)
-        for response in (response for command in self._commands for response in hub.orders.responses(command)):
+                owners_of(unpack(waiting.palm), Gallery(hub.store))
+        for response in (response for command in self._commands for response in hub.store.commands.responses(command)):
             if response.person is not None:
                 check_person(response.person)
 

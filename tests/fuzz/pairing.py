@@ -6,9 +6,9 @@ import msgspec
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
-from edge.core.state import StateFolder
-from edge.link.follower import Follower
-from edge.link.pairing import Pairing, pair
+from edge.sync.client import SyncClient
+from edge.sync.pairing import Pairing, pair
+from edge.system.state_folder import StateFolder
 from tests.fuzz import mutate
 from tests.fuzz.site import Site
 from tests.hub.bench import opened
@@ -34,7 +34,7 @@ class Target:
         assert (pairing.hub.signing, pairing.voucher) == (real.hub.signing, real.voucher)
         assert Pairing.find(self._state) == pairing
         with opened(self._state) as store:
-            assert Follower(store, pairing, self._door, 0).speak(0)
+            assert SyncClient(store, pairing, self._door, 0).speak(0)
         try:
             pairing.reach(None, pairing.applied_to(Config()).mqtt, self._state)
         except PalmgateError:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from edge.core import limits
-from edge.core.details import detail_texts
 from edge.core.errors import StoreFault
 from edge.core.event import EventType
-from edge.core.reasons import Reason
+from edge.core.person_text import detail_texts
+from edge.core.reasons import Matching
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import unpack
 from tests.hub.bench import Bench, enrol
@@ -20,7 +20,7 @@ class Site(Bench):
         self.front, self.back = self.add("front"), self.add("back")
         for person in ("ada", "bob", "gone"):
             enrol(self.store, person)
-        self.back.store.events.append(self.back.stamp(), EventType.ACCEPT, Reason.MATCH, "ada")
+        self.back.store.events.append(self.back.stamp(), EventType.ACCEPT, Matching.MATCH, "ada")
         self.settle()
         self.store.people.remove("gone")
         self.settle()

@@ -5,15 +5,15 @@ import warnings
 import numpy as np
 
 from edge.core.errors import PalmgateError
+from edge.core.palm import PackedPalm
 from edge.core.person import Person
-from edge.core.state import StateFolder
+from edge.gallery.duplicates import lookalikes
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack, unpack
-from edge.gallery.palms import PackedPalm
-from edge.hub.lookalike import lookalikes
-from edge.recognition.cascade import identify
-from edge.recognition.probe import Probe
-from edge.recognition.template import Templates
+from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import Templates
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Modality
 from tests.fuzz import mutate
 from tests.hands import capture
@@ -46,7 +46,7 @@ class Target:
                 templates = unpack(palm)
             except PalmgateError:
                 return "refused"
-            self._gallery.erase_palms("owner")
+            self._gallery.store.palms.erase("owner")
             lookalikes(templates, self._gallery)
             self._store.palms.add("owner", palm)
             owner, stranger, neighbour = (

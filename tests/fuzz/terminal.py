@@ -6,21 +6,22 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.core import rules
+from edge.core.commands import Cancel, Command, Enrol, Offer, Release, SelfTest, Settle, Unblock, Unlock
 from edge.core.config import Config
 from edge.core.person import Person
 from edge.hub.identity import Identity
-from edge.link import protocol
-from edge.link.envelope import Keys, Sender, Statement, seal
-from edge.link.pairing import Position
+from edge.sync import protocol
+from edge.sync.envelope import Keys, Sender, Statement, seal
+from edge.sync.pairing import Position
+from edge.system.clock import Clock
 from edge.terminal.admission import judge
-from edge.terminal.clock import Clock
 from tests.fuzz import mutate
 from tests.fuzz.site import Saved, Site, access, check_readable
 from tests.hub.bench import refusals
 
 RULES = rules.Rules(("front",), (rules.Hours(0, 60, 120),), date(2020, 1, 1), date(2090, 1, 1))
-ORDERS = [protocol.Unlock(), protocol.Release(), protocol.Enrol("cy"), protocol.Unblock("cy"), protocol.Offer("")]
-ORDERS += [protocol.Settle(), protocol.Cancel("c"), protocol.SelfTest()]
+ORDERS = [Unlock(), Release(), Enrol("cy"), Unblock("cy"), Offer("")]
+ORDERS += [Settle(), Cancel("c"), SelfTest()]
 
 
 class Target:
@@ -33,10 +34,10 @@ class Target:
     def feed(self, chance):
         door = self._door
         self._saved.put_back()
-        door.errands, door.times = [], []
+        door.commands, door.times = [], []
         door.restart()
         door.speak()
-        nonce, before = door.follower.conversation._nonce, (access(door.store), Position.find(door.store))
+        nonce, before = door.client.conversation._nonce, (access(door.store), Position.find(door.store))
         message = self._message(nonce, chance)
         if chance.random() < 0.25:
             real = self._seal(message)
@@ -45,13 +46,13 @@ class Target:
                 return "unchanged"
             door.hear(forged)
             assert (access(door.store), Position.find(door.store)) == before
-            assert (door.errands, door.times, door.store.bars.lockdown()) == ([], [], False)
+            assert (door.commands, door.times, door.store.stored_lockdown()) == ([], [], False)
             assert refusals(door.store)
             return "envelope refused"
         contents = bytes(mutate.in_json(message, chance))
         contents = mutate.in_bytes(contents, chance) if chance.random() < 0.1 else contents
         door.hear(self._seal(msgspec.Raw(contents)))
-        assert nonce.encode() in contents or not (door.errands or door.times)
+        assert nonce.encode() in contents or not (door.commands or door.times)
         self._check_works()
         if refusals(door.store):
             assert (access(door.store), Position.find(door.store)) == before
@@ -67,8 +68,8 @@ class Target:
         clock.stamp().time.astimezone()
         for palm, person in store.database.run("SELECT id, person FROM palms"):
             judge(store, clock.stamp(), person, palm)
-        door.follower.conversation.ask_afresh()
-        assert door.follower.speak(10_000), "it has stopped asking"
+        door.client.conversation.ask_afresh()
+        assert door.client.speak(10_000), "it has stopped asking"
 
     def _message(self, nonce, chance):
         now, epoch = datetime.now(UTC), self._cursor.epoch
@@ -82,7 +83,7 @@ class Target:
             case 2:
                 return replace(page, lockdown="root", site=rules.Site("Europe/Paris", (date(2027, 5, 1),)))
             case 3:
-                return replace(page, command=protocol.Command("c", "root", chance.choice(ORDERS)))
+                return replace(page, command=Command("c", "root", chance.choice(ORDERS)))
             case 4:
                 removal = protocol.Removal(epoch, 99, now, "bob")
                 restriction = protocol.Restriction(epoch, 98, now, "ada", RULES, (self._palm.digest,))

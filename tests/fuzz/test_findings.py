@@ -8,24 +8,26 @@ import pytest
 from msgspec.structs import replace
 
 from edge.core import limits
+from edge.core.commands import Response
 from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching
 from edge.core.rules import Site
-from edge.core.state import StateFolder
-from edge.gallery.backup.archive import File, Label, Piece
-from edge.gallery.backup.restore import restore
 from edge.gallery.packing import pack, unpack
-from edge.hub import logs
-from edge.link import protocol
+from edge.hub.sync import log_collection
 from edge.link.broker import Broker
 from edge.link.connection import Connection
-from edge.link.envelope import PublicKeys
-from edge.link.pairing import Pairing
-from edge.recognition.probe import Probe
-from edge.recognition.template import Templates
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import Templates
+from edge.store.backup.archive import File, Label, Piece
+from edge.store.backup.restore import restore
+from edge.store.event_log import EventFilter
+from edge.sync import protocol
+from edge.sync.envelope import PublicKeys
+from edge.sync.pairing import Pairing
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import BadFrame, Geometry
 from tests.hands import capture
 from tests.hub.bench import Bench, enrol
@@ -61,9 +63,9 @@ def test_a_template_that_no_camera_could_make_is_refused(field, value):
 
 @pytest.mark.parametrize("person", [Person(""), Person("x" * 129), Person("x", "x" * 201), Person("x", card="²")])
 def test_a_record_past_the_limits_is_refused_in_a_message(person):
-    response = msgspec.json.encode(protocol.Response("c", 0, "progress", person=person))
+    response = msgspec.json.encode(Response("c", 0, "progress", person=person))
     with pytest.raises(msgspec.ValidationError):
-        msgspec.json.decode(response, type=protocol.Response)
+        msgspec.json.decode(response, type=Response)
 
 
 def test_a_time_that_no_clock_could_show_is_refused(bench):
@@ -72,9 +74,9 @@ def test_a_time_that_no_clock_could_show_is_refused(bench):
         protocol.Page("n", "t", never, 0, protocol.Cursor(), 0)
     with pytest.raises(ValueError, match="no clock"):
         Label(never, True, "door", "/")
-    event = bench.add("front").store.events.append(Stamp("front", never, True), EventType.DENY, Reason.UNKNOWN_PALM)
-    logs.collect(bench.store, "front", "epoch", 0, [msgspec.Raw(msgspec.json.encode(event))])
-    assert [event.event_type for event in bench.store.events.read(terminal="front")] == [EventType.GAP]
+    event = bench.add("front").store.events.append(Stamp("front", never, True), EventType.DENY, Matching.UNKNOWN_PALM)
+    log_collection.collect(bench.store, "front", "epoch", 0, [msgspec.Raw(msgspec.json.encode(event))])
+    assert [event.event_type for event in bench.store.events.read(EventFilter(terminal="front"))] == [EventType.GAP]
 
 
 def test_a_hub_key_for_which_nothing_can_be_sealed_is_refused(bench, tmp_path):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Matching
 from edge.gallery import enrolment
-from edge.gallery.enrolment import Candidate, Enrolment, best_captures
-from edge.recognition import cascade, fixed_pattern
+from edge.gallery.enrolment import Candidate, Enroller, best_captures
+from edge.recognition.matching import cascade, fixed_pattern
 from tests.hands import candidate, capture
 
 RATE = 1e-5
@@ -24,8 +24,8 @@ def reasons(outcomes):
 @pytest.mark.parametrize("batch", [1, 16])
 def test_a_palm_earlier_in_the_same_table_counts_as_enrolled(gallery, batch, monkeypatch):
     monkeypatch.setattr(enrolment, "BATCH_PALMS", batch)
-    outcomes = Enrolment(gallery, RATE).enrol_all([candidate("a", 0), candidate("b", 0), candidate("c", 1)])
-    assert reasons(outcomes) == [None, Reason.ALREADY_ENROLLED, None]
+    outcomes = Enroller(gallery, RATE).enrol_all([candidate("a", 0), candidate("b", 0), candidate("c", 1)])
+    assert reasons(outcomes) == [None, Matching.ALREADY_ENROLLED, None]
     assert [member.person.id for member in gallery.store.people.members()] == ["a", "c"]
 
 
@@ -36,49 +36,49 @@ def test_a_palm_enrolled_elsewhere_during_vetting_does_not_slip_in_twice(gallery
     def vet_while_a_rival_commits(*arguments):
         monkeypatch.setattr(enrolment, "vet_palm", vet_palm)
         vetted = vet_palm(*arguments)
-        assert Enrolment(other, RATE).enrol(candidate("rival", 0)).samples == 3
+        assert Enroller(other, RATE).enrol(candidate("rival", 0)).samples == 3
         return vetted
 
     monkeypatch.setattr(enrolment, "vet_palm", vet_while_a_rival_commits)
-    outcomes = Enrolment(gallery, RATE).enrol_all([candidate("a", 0), *[candidate("b", 1)] * more])
-    assert reasons(outcomes) == [Reason.ALREADY_ENROLLED, *[None] * more]
+    outcomes = Enroller(gallery, RATE).enrol_all([candidate("a", 0), *[candidate("b", 1)] * more])
+    assert reasons(outcomes) == [Matching.ALREADY_ENROLLED, *[None] * more]
     assert who(gallery, 0) == "rival"
 
 
 def test_an_outcome_is_given_only_once_it_is_committed(gallery, other):
-    for outcome in Enrolment(gallery, RATE).enrol_all([candidate("a", 0), candidate("b", 1)]):
+    for outcome in Enroller(gallery, RATE).enrol_all([candidate("a", 0), candidate("b", 1)]):
         assert other.store.people.get(outcome.person)
 
 
 def test_replacing_with_two_palms_keeps_both_and_the_name(gallery):
-    Enrolment(gallery, RATE).enrol(candidate("a", 0, name="Zoë"))
-    list(Enrolment(gallery, RATE, replace=True).enrol_all([candidate("a", 1), candidate("a", 2)]))
+    Enroller(gallery, RATE).enrol(candidate("a", 0, name="Zoë"))
+    list(Enroller(gallery, RATE, replace=True).enrol_all([candidate("a", 1), candidate("a", 2)]))
     assert [who(gallery, hand) for hand in range(3)] == [None, "a", "a"]
     assert gallery.store.people.get("a") == Person("a", "Zoë")
 
 
 def test_a_replacement_that_cannot_be_written_keeps_the_old_palm(gallery, monkeypatch):
-    Enrolment(gallery, RATE).enrol(candidate("a", 0))
+    Enroller(gallery, RATE).enrol(candidate("a", 0))
 
     def fail(*_):
         raise InterruptedError
 
-    monkeypatch.setattr(gallery, "add_palm", fail)
+    monkeypatch.setattr(gallery.store.palms, "add", fail)
     with pytest.raises(InterruptedError):
-        Enrolment(gallery, RATE, replace=True).enrol(candidate("a", 1))
+        Enroller(gallery, RATE, replace=True).enrol(candidate("a", 1))
     assert who(gallery, 0) == "a"
 
 
 def test_a_stray_sample_is_named_and_left_out(gallery):
     captures = {"stray": capture(1), **candidate("a", 0).captures}
-    outcome = Enrolment(gallery, RATE).enrol(Candidate(Person("a"), captures))
+    outcome = Enroller(gallery, RATE).enrol(Candidate("a", captures))
     assert outcome.samples == 3
-    assert {label: why.reason for label, why in outcome.refused.items()} == {"stray": Reason.SAMPLES_DISAGREE}
+    assert {label: why.reason for label, why in outcome.refused.items()} == {"stray": Matching.SAMPLES_DISAGREE}
     assert who(gallery, 1) is None
 
 
 def test_the_best_ten_samples_are_kept_in_order():
-    captures = {str(n): replace(capture(0), quality=n, advice=Reason.GLARE if n == 11 else None) for n in range(12)}
+    captures = {str(n): replace(capture(0), quality=n, advice=Advice.GLARE if n == 11 else None) for n in range(12)}
     assert list(best_captures(captures)) == [str(n) for n in range(1, 11)]
 
 
@@ -99,6 +99,6 @@ def test_the_first_palms_give_the_pattern_before_any_template_is_made(gallery, m
     monkeypatch.setattr(fixed_pattern, "estimate_patterns", estimate)
     monkeypatch.setattr(enrolment, "HELD_BYTES", held_bytes)
     monkeypatch.setattr(enrolment, "vet_palm", vet)
-    outcomes = Enrolment(gallery, RATE).enrol_all(candidate(str(hand), hand) for hand in range(4))
+    outcomes = Enroller(gallery, RATE).enrol_all(candidate(str(hand), hand) for hand in range(4))
     assert reasons(outcomes) == [None] * 4
     assert seen == [palms_held, *[True] * 4]

@@ -7,13 +7,15 @@ import pytest
 from edge.core.errors import StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching
 from edge.core.rules import Rules
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
-from edge.recognition import cascade, scan
-from edge.recognition.fixed_pattern import FixedPattern
-from edge.recognition.probe import Probe
+from edge.gallery.packing import pack
+from edge.recognition.matching import cascade
+from edge.recognition.matching.fixed_pattern import FixedPattern
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import palm_vector
+from edge.store.store import Store
 from edge.terminal.admission import admit
 from firmware_bridge.frame import Modality
 from tests.hands import ENROL_POSES, capture
@@ -29,7 +31,7 @@ def templates(hand, modality):
 
 def add(gallery, person, hand, modality=IMAGE):
     gallery.store.people.put(Person(person))
-    return gallery.add_palm(person, templates(hand, modality), scan.palm_vector(templates(hand, modality)))
+    return gallery.store.palms.add(person, pack(templates(hand, modality)))
 
 
 def who(gallery, hand, modality=IMAGE):
@@ -93,7 +95,7 @@ def test_modalities_are_compared_only_with_their_own_kind(gallery):
 
 def test_a_match_is_admitted_and_logged(gallery, store):
     event = admit(store, STAMP, "a", add(gallery, "a", 0))
-    assert (event.event_type, event.reason, event.person) == (EventType.ACCEPT, Reason.MATCH, "a")
+    assert (event.event_type, event.reason, event.person) == (EventType.ACCEPT, Matching.MATCH, "a")
     assert list(store.events.read()) == [event]
 
 
@@ -102,13 +104,13 @@ def test_someone_removed_between_match_and_accept_is_denied(gallery, store, othe
     other.store.people.remove("a")
     add(other, "a", 1)  # the id now belongs to another hand
     event = admit(store, STAMP, "a", palm)
-    assert (event.event_type, event.reason, event.person) == (EventType.DENY, Reason.UNKNOWN_PALM, None)
+    assert (event.event_type, event.reason, event.person) == (EventType.DENY, Matching.UNKNOWN_PALM, None)
 
 
 def test_templates_and_vectors_are_not_in_the_clear(gallery, folder):
     add(gallery, "a", 0)
     assert templates(0, IMAGE)[0].to_bytes()[100:132] not in on_disk(folder)
-    assert scan.palm_vector(templates(0, IMAGE)).tobytes()[:32] not in on_disk(folder)
+    assert palm_vector(templates(0, IMAGE)).tobytes()[:32] not in on_disk(folder)
 
 
 def test_removal_leaves_no_bytes_behind_while_the_store_is_open_elsewhere(gallery, store, other, folder):
@@ -135,7 +137,7 @@ def test_a_damaged_or_moved_palm_matches_nobody_and_the_rest_still_do(gallery, s
     add(gallery, "b", 1)
     store.database.run(harm)
     assert (who(gallery, 0), who(gallery, 1)) == (None, "b")
-    assert gallery.damaged == {1}
+    assert gallery.store.palms.damaged == {1}
     assert caplog.text.count("does not decrypt") == 1
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 
 from edge.gallery import scan_index
-from edge.recognition import scan
-from edge.recognition.probe import Probe
+from edge.recognition.matching import scan
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import palm_vector
 from tests import hands
 
 
@@ -28,7 +29,7 @@ def test_chunks_rank_as_one_matrix_would_through_any_changes(monkeypatch):
 def test_the_rough_pass_keeps_the_right_palm_in_a_crowd():
     field = Probe(hands.capture(0), None).field
     vectors = np.random.default_rng(0).normal(0, 30, (10_000, scan.SCAN_SIZE)).clip(-127, 127).astype(np.int8)
-    vectors[7777] = scan.palm_vector([Probe(hands.capture(0, 0), None).template()])
+    vectors[7777] = palm_vector([Probe(hands.capture(0, 0), None).template()])
     index = scan_index.ScanIndex()
     index.add(range(len(vectors)), vectors)
     assert index.best(scan.queries(field), 1)[0][1] == 7777

@@ -6,15 +6,17 @@ from datetime import UTC, datetime
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.core.state import StateFolder
 from edge.evaluation.crowd import made_up_palm
-from edge.gallery.store import Store
 from edge.hub import setup
-from edge.hub.desk import Desk
+from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
+from edge.hub.sync.responder import Responder
 from edge.link.connection import Message
-from edge.link.follower import Follower
-from edge.link.pairing import pair
+from edge.store.event_log import EventFilter
+from edge.store.store import Store
+from edge.sync.client import SyncClient
+from edge.sync.pairing import pair
+from edge.system.state_folder import StateFolder
 
 CHANCE = random.Random(0)
 
@@ -40,11 +42,11 @@ class Door:
         self.folder = StateFolder(bench.root / f"{name}-{pairing.keys.public.id.hex()}")
         pair(self.folder, pairing)
         self.store = opened(self.folder)
-        self.errands, self.times = [], []
+        self.commands, self.times = [], []
         self.restart()
 
     def restart(self):
-        self.follower = Follower(self.store, self.pairing, self, self._bench.now)
+        self.client = SyncClient(self.store, self.pairing, self, self._bench.now)
 
     def stamp(self):
         return Stamp(self.name, datetime.now(UTC), False)
@@ -59,14 +61,14 @@ class Door:
         pass
 
     def carry_out(self, errand):
-        self.errands.append(errand)
+        self.commands.append(errand)
 
     def speak(self):
-        said = self.follower.speak(self._bench.now)
+        said = self.client.speak(self._bench.now)
         return [(f"palmgate/{self.name}/{said[0]}", said[1])] if said else []
 
     def hear(self, payload, **options):
-        self.follower.hear("sync/page", payload, self._bench.now, **options)
+        self.client.hear("sync/page", payload, self._bench.now, **options)
 
 
 class Bench:
@@ -75,9 +77,9 @@ class Bench:
         self.has_time = True
         self.folder = StateFolder(root / "hub")
         setup.initialise(self.folder, "palmgate")
-        self.hub = Hub(opened(self.folder), self.folder)
+        self.hub = Hub(opened(self.folder))
         self.store = self.hub.store
-        self.desk = Desk(self.hub, self.trusted_time)
+        self.responder = Responder(self.hub, self.trusted_time)
 
     def trusted_time(self):
         return datetime.now(UTC) if self.has_time else None
@@ -87,12 +89,12 @@ class Bench:
             store.close()
 
     def add(self, name, **options):
-        self.doors[name] = Door(self, name, setup.add_terminal(self.hub, name, "test", **options))
+        self.doors[name] = Door(self, name, add_terminal(self.hub, name, "test", **options))
         return self.doors[name]
 
     def restart_hub(self):
-        self.desk = Desk(self.hub, self.trusted_time)
-        return self.desk.greet(self.now)
+        self.responder = Responder(self.hub, self.trusted_time)
+        return self.responder.greet(self.now)
 
     def backup(self):
         return self.store.database._connection.serialize()
@@ -100,25 +102,25 @@ class Bench:
     def restore(self, image, *, new_epoch=True):
         self.store.close()
         self.folder.database.write_bytes(image)
-        self.hub = Hub(opened(self.folder), self.folder)
+        self.hub = Hub(opened(self.folder))
         self.store = self.hub.store
         if new_epoch:
-            self.hub.ledger.begin_epoch()
+            self.hub.store.revisions.begin_epoch()
         return self.restart_hub()
 
     def deliver(self, topic, payload, retained=False):
         """What is published in return."""
         _, name, leaf = topic.split("/", 2)
         if leaf in ("sync/pull", "response"):
-            return list(self.desk.answer([Message(topic, payload, retained)], self.now))
+            return list(self.responder.answer([Message(topic, payload, retained)], self.now))
         if name in self.doors:
             self.doors[name].hear(payload, retained=retained)
         return []
 
     def tick(self, seconds=0.01):
         self.now += seconds
-        self.hub.ledger.catch_up()
-        return self.desk.nudge(self.now) + [said for door in self.doors.values() for said in door.speak()]
+        self.hub.revisions.catch_up()
+        return self.responder.nudge(self.now) + [said for door in self.doors.values() for said in door.speak()]
 
     def turn(self, seconds=0.01):
         """One round trip, and all that was published in it."""
@@ -137,11 +139,11 @@ class Bench:
 
     def answer_for(self, door):
         """The hub's answer to the door's next question, undelivered."""
-        self.hub.ledger.catch_up()
-        door.follower.conversation.ask_soon()
+        self.hub.revisions.catch_up()
+        door.client.conversation.ask_soon()
         ((_, payload),) = self.deliver(*door.speak()[0])
         return payload
 
 
 def refusals(store):
-    return [event.reason for event in store.events.read(event_type=EventType.REFUSED)]
+    return [event.reason for event in store.events.read(EventFilter(event_type=EventType.REFUSED))]

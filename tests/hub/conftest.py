@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from edge.hub.doors import commands
 from tests.hands import HandFiles
 from tests.hub.bench import Bench
 from tests.hub.site import Site
@@ -19,6 +20,7 @@ def hands(tmp_path_factory):
 
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(commands, "SIGN_SECONDS", 0)  # its doors sign only when the test lets them
     with closing(Bench(tmp_path)) as bench:
         yield bench

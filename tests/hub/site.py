@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
-from functools import partialmethod
 from itertools import count
 from unittest import mock
 
@@ -18,9 +17,10 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from edge.cli.main import main
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.hub.doors import commands
 from edge.hub.hub import Hub
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from tests.mosquitto import eventually, free_port
 from tests.needs import missing
 from tests.processes import PALMGATE, Process
@@ -56,7 +56,7 @@ class Site(ExitStack):
         if arguments[0] == "run":
             done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
         else:
-            done = _run_here(command)
+            done = run_here(command)
         assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
         return done
 
@@ -85,7 +85,7 @@ class Site(ExitStack):
 
     def await_doors(self):
         with Hub.open(StateFolder(self.state("hub"))) as hub:
-            eventually(lambda: all(door.online for door in hub.doors.all()), 60)
+            eventually(lambda: all(door.online for door in hub.terminals.all()), 60)
         assert all(line["online"] for line in self.lines("hub", "hub", "terminals"))
 
     def client(self, state, credentials):
@@ -110,12 +110,12 @@ class Site(ExitStack):
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
-def _run_here(command):
+def run_here(command):
     """An online door's signature is waited for however busy this machine is."""
-    out, err, patient = io.StringIO(), io.StringIO(), partialmethod(Hub.unsigned, wait=30)
+    out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch.multiple(sys, argv=command, stdin=io.StringIO(), stdout=out, stderr=err),
-        mock.patch.object(Hub, "unsigned", patient),
+        mock.patch.object(commands, "SIGN_SECONDS", 30),
         mock.patch.dict(os.environ),
         pytest.raises(SystemExit) as ended,
     ):

@@ -8,16 +8,17 @@ from functools import cache
 import pytest
 import typer
 
-from edge.cli import hub_people
-from edge.cli.hub_doors import name_unsigned_doors
+from edge.cli.hub import enrolment
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.core.state import StateFolder
-from edge.hub import orders, setup
-from edge.link.pairing import pair
+from edge.gallery.warnings import about_loss_of_access
+from edge.hub.doors import commands
+from edge.hub.doors.pairing import add_terminal
+from edge.sync.pairing import pair
+from edge.system.state_folder import StateFolder
 from tests.hub.bench import Door, opened
 from tests.hub.site import contents
-from tests.hub.test_intake import palm_of
+from tests.hub.test_confirmation import palm_of
 
 palm = cache(palm_of)
 
@@ -41,7 +42,7 @@ def paired(bench):
     """Pairs as `front` a terminal that was called `door`, and had these people."""
 
     def pair_with(**people):
-        pairing = setup.add_terminal(bench.hub, "front", "me")
+        pairing = add_terminal(bench.hub, "front", "me")
         folder = StateFolder(bench.root / f"front-{pairing.keys.public.id.hex()}")
         with opened(folder) as store:
             for person, (hand, doors) in people.items():
@@ -58,10 +59,10 @@ def paired(bench):
 def adopt(bench, monkeypatch):
     def run(keys):
         with monkeypatch.context() as patch:
-            patch.setattr(hub_people, "open_hub", lambda *_: nullcontext(bench.hub))
-            patch.setattr(orders.time, "sleep", lambda _: bench.settle())
+            patch.setattr(enrolment, "open_hub", lambda *_: nullcontext(bench.hub))
+            patch.setattr(commands.time, "sleep", lambda _: bench.settle())
             patch.setattr(sys, "stdin", Keyboard(keys))
-            hub_people.adopt("front")
+            enrolment.adopt("front")
             assert sys.stdin.read() == ""
         bench.settle()
 
@@ -88,7 +89,7 @@ def test_a_shared_id_a_shared_palm_and_a_removed_id_are_asked_about(bench, paire
     put(bench.store, "ada", 1, doors=LAB)
     put(bench.store, "gone", 3)
     bench.store.people.remove("gone")
-    bench.hub.ledger.catch_up()
+    bench.hub.revisions.catch_up()
     front = paired(**{person: (hand, None)})
     adopt(keys)
     assert (summary(bench.store), contents(front)) == (after, contents(bench.store, "front"))
@@ -113,10 +114,8 @@ def test_pairing_and_adoption_neither_give_nor_take_this_door(bench, paired, ado
     assert list(contents(front)) == ["ada"]
 
 
-def test_a_removal_warns_of_a_door_with_people_of_its_own(bench, paired, adopt, capsys):
+def test_a_removal_warns_of_a_door_with_people_of_its_own(bench, paired, adopt):
     paired(al=(1, None))
-    name_unsigned_doors(bench.store, bench.folder)
-    assert "palmgate hub adopt front" in capsys.readouterr().err
+    assert "palmgate hub adopt front" in next(about_loss_of_access(bench.store))
     adopt("")
-    name_unsigned_doors(bench.store, bench.folder)
-    assert capsys.readouterr().err == ""
+    assert list(about_loss_of_access(bench.store)) == []

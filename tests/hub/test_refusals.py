@@ -6,15 +6,19 @@ import pytest
 from msgspec.structs import replace
 
 from edge.core import limits
+from edge.core.commands import Response, Unlock
 from edge.core.person import Person
+from edge.core.terminal_status import Cursor
 from edge.evaluation.crowd import made_up_palm
-from edge.hub import orders, setup
+from edge.hub import setup
+from edge.hub.doors import commands
+from edge.hub.enrolment import at_door
 from edge.hub.identity import Identity
-from edge.hub.newcomers import Request
-from edge.link import protocol
-from edge.link.envelope import Envelope, Keys, Sender, seal
-from edge.link.pairing import Position
-from edge.link.protocol import Cursor, Response
+from edge.store.hub import commands as queue
+from edge.store.hub.waiting_palms import PalmRequest
+from edge.sync import protocol
+from edge.sync.envelope import Envelope, Keys, Sender, seal
+from edge.sync.pairing import Position
 from tests.hub.bench import CHANCE, enrol, refusals
 from tests.hub.site import contents
 
@@ -31,7 +35,7 @@ def door(bench):
 @pytest.fixture
 def unlock(bench, door):
     """A true answer to the door's open question, with a command in it."""
-    bench.hub.command("front", protocol.Unlock(), "me")
+    bench.hub.commands.send("front", Unlock(), "me")
     return bench.answer_for(door)
 
 
@@ -45,7 +49,7 @@ def from_hub(bench, door, message, keys=None):
 
 
 def pull_from(bench, door, **fields):
-    door.follower.conversation.ask_afresh()
+    door.client.conversation.ask_afresh()
     ((topic, payload),) = door.speak()
     keys = Identity.of(bench.store).keys[0]
     pull = protocol.FROM_TERMINAL.decode(Envelope.parse(payload, Sender.TERMINAL, door.name, retained=False).open(keys))
@@ -58,18 +62,18 @@ def test_replayed_unlock_is_refused_even_after_a_restart(door, unlock):
     door.restart()
     door.speak()
     door.hear(unlock)
-    assert (len(door.errands), refusals(door.store)) == (1, ["replayed_message"] * 2)
+    assert (len(door.commands), refusals(door.store)) == (1, ["replayed_message"] * 2)
 
 
 def test_delayed_unlock_is_refused(bench, door, unlock):
     bench.now += limits.NONCE_SECONDS
     door.hear(unlock)
-    assert (door.errands, refusals(door.store)) == ([], ["delayed_message"])
+    assert (door.commands, refusals(door.store)) == ([], ["delayed_message"])
 
 
 def test_retained_unlock_is_refused(door, unlock):
     door.hear(unlock, retained=True)
-    assert (door.errands, refusals(door.store)) == ([], ["retained_message"])
+    assert (door.commands, refusals(door.store)) == ([], ["retained_message"])
 
 
 def test_unsigned_oversized_and_altered_unlocks_are_refused_and_spoil_nothing(door, unlock):
@@ -77,16 +81,16 @@ def test_unsigned_oversized_and_altered_unlocks_are_refused_and_spoil_nothing(do
     door.hear(unlock + bytes(limits.SYNC_MESSAGE_BYTES))
     for place in range(len(unlock)):
         door.hear(unlock[:place] + bytes([unlock[place] ^ 1]) + unlock[place + 1 :])
-    assert (door.errands, refusals(door.store)[:3]) == ([], ["bad_signature", "oversized_message", "bad_signature"])
+    assert (door.commands, refusals(door.store)[:3]) == ([], ["bad_signature", "oversized_message", "bad_signature"])
     assert len(refusals(door.store)) == limits.REFUSALS_AT_ONCE
     door.hear(unlock)
-    assert len(door.errands) == 1
+    assert len(door.commands) == 1
 
 
 def test_unlock_for_another_terminal_is_refused(bench, unlock):
     lab = bench.doors["lab"]
     lab.hear(unlock)
-    assert (lab.errands, refusals(lab.store)) == ([], ["misdirected_message"])
+    assert (lab.commands, refusals(lab.store)) == ([], ["misdirected_message"])
 
 
 def test_unlock_signed_by_another_terminal_or_a_replaced_key_is_refused(bench, door, unlock):
@@ -96,7 +100,7 @@ def test_unlock_signed_by_another_terminal_or_a_replaced_key_is_refused(bench, d
     bench.settle()
     fresh = page_in(bench.answer_for(door), door)
     door.hear(from_hub(bench, door, replace(fresh, command=page.command), old_keys))
-    assert (door.errands, refusals(door.store)) == ([], ["bad_signature"] * 2)
+    assert (door.commands, refusals(door.store)) == ([], ["bad_signature"] * 2)
 
 
 @pytest.mark.parametrize("older", ["number", "epoch"])
@@ -105,7 +109,7 @@ def test_older_revision_is_refused(bench, door, older):
     record = protocol.Record(Person("ada"), (), ())
     bench.store.people.remove("ada")
     if older == "epoch":
-        bench.hub.ledger.begin_epoch()
+        bench.hub.store.revisions.begin_epoch()
     bench.settle()
     page = page_in(bench.answer_for(door), door)
     door.hear(from_hub(bench, door, replace(page, cursor=old, records=(record,))))
@@ -124,15 +128,15 @@ def test_hub_refuses_pulls_that_are_replayed_delayed_or_from_another_terminal(be
     held_back = pull_from(bench, door, cursor=Cursor("lie"))
     topic, payload = pull_from(bench, door)
     assert bench.deliver(topic, payload)
-    bench.hub.command("front", protocol.Unlock(), "me")
-    before = bench.hub.doors.get("front")
+    bench.hub.commands.send("front", Unlock(), "me")
+    before = bench.hub.terminals.get("front")
     posing = protocol.Pull("n", "", 0, door.pairing.voucher, Cursor(), "", protocol.Status(), "")
     forged = seal(posing, Sender.TERMINAL, "front", lab.pairing.keys, hub_keys)
     for bad in (payload, forged, pull_from(bench, lab)[1], b"{}", bytes(300_000)):
         assert bench.deliver(topic, bad) == []
     assert bench.deliver(topic, payload, retained=True) == []
     assert [topic for topic, _ in bench.deliver(*held_back)] == ["palmgate/front/sync/page"]
-    assert bench.hub.doors.get("front") == before
+    assert bench.hub.terminals.get("front") == before
     assert refusals(bench.store) == [
         *["replayed_message", "bad_signature", "misdirected_message", "bad_signature", "oversized_message"],
         *["retained_message", "delayed_message"],
@@ -141,28 +145,28 @@ def test_hub_refuses_pulls_that_are_replayed_delayed_or_from_another_terminal(be
 
 def test_a_terminal_cannot_add_change_or_remove_a_person_unasked(bench, door):
     before = contents(bench.store)
-    elsewhere = bench.hub.enrol("lab", Request(Person("bo")), "me")
+    elsewhere = at_door.begin(bench.hub, "lab", PalmRequest(Person("bo")), "me")
     bench.settle()
     responses = tuple(
         Response(command, 0, "done", person=Person("eve"), palm=made_up_palm(CHANCE)) for command in ("x", elsewhere)
     )
     removal = Keys.new().state(protocol.Removal("e", 1, datetime.now(UTC), "ada"))
     assert bench.deliver(*pull_from(bench, door, responses=responses, hand_back=(removal,)))
-    assert (contents(bench.store), bench.hub.newcomers.waiting()) == (before, [])
+    assert (contents(bench.store), bench.hub.store.waiting_palms.all()) == (before, [])
 
 
 def test_a_command_that_waited_for_an_absent_door_is_never_sent(bench, door, monkeypatch):
-    command = bench.hub.command("front", protocol.Unlock(), "me")
-    monkeypatch.setattr(orders, "SEND_SECONDS", 0)
+    command = bench.hub.commands.send("front", Unlock(), "me")
+    monkeypatch.setattr(queue, "SEND_SECONDS", 0)
     bench.settle()
-    with pytest.raises(orders.DoorFailed, match="nothing was sent"):
-        list(bench.hub.orders.follow(command))
-    assert door.errands == []
+    with pytest.raises(commands.DoorFailed, match="nothing was sent"):
+        list(bench.hub.commands.follow(command))
+    assert door.commands == []
 
 
 def test_a_release_still_queued_does_not_undo_a_later_lockdown(bench, door):
-    bench.hub.release("front", "me")
-    bench.hub.lock_down(["front"], "me", wait=0)
+    bench.hub.commands.release("front", "me")
+    bench.hub.commands.lock_down(["front"], "me")
     for _ in range(5):
         door.hear(bench.answer_for(door))
-        assert door.store.bars.lockdown()
+        assert door.store.stored_lockdown()

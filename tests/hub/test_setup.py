@@ -7,14 +7,15 @@ from cryptography import x509
 
 from edge.core.config import Config, SyncSettings
 from edge.core.errors import PalmgateError
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Fault, Matching, Unlocking
 from edge.evaluation import sync_bench
-from edge.gallery.enrolment import Enrolment
+from edge.gallery.enrolment import Enroller
 from edge.hub import setup
+from edge.hub.doors.pairing import add_terminal
 from edge.hub.identity import Identity
-from edge.link.pairing import Pairing, pair
-from edge.recognition.cascade import identify
+from edge.recognition.matching.cascade import identify
+from edge.sync.pairing import Pairing, pair
+from edge.system.state_folder import StateFolder
 from edge.terminal.terminal import open_terminal
 from tests.hands import candidate, capture
 from tests.mosquitto import free_port
@@ -36,14 +37,14 @@ def test_init_again_changes_the_address_and_keeps_every_key(bench):
 def test_a_name_that_could_be_taken_for_something_else_is_refused(bench, name):
     bench.add("front")
     with pytest.raises(PalmgateError):
-        setup.add_terminal(bench.hub, name, "me")
+        add_terminal(bench.hub, name, "me")
 
 
 @pytest.mark.parametrize(
     "change", [{"terminal": "lab"}, {"prefix": "a/#"}, {"keys": None}, {"authority": "x"}, {"broker": "ftp://x"}]
 )
 def test_a_damaged_pairing_file_pairs_nothing(bench, tmp_path, change):
-    fields = msgspec.to_builtins(setup.add_terminal(bench.hub, "front", "me"))
+    fields = msgspec.to_builtins(add_terminal(bench.hub, "front", "me"))
     (tmp_path / "file").write_text(json.dumps(fields | change))
     with pytest.raises(PalmgateError):
         pair(StateFolder(tmp_path / "door"), Pairing.read(tmp_path / "file"))
@@ -58,13 +59,13 @@ def test_a_folder_is_a_hub_or_a_terminal_and_never_both(bench):
         setup.initialise(door.folder, "palmgate")
 
 
-@pytest.mark.parametrize(("minutes", "reason"), [(None, Reason.MATCH), (10, Reason.SYNC_STALE)])
+@pytest.mark.parametrize(("minutes", "reason"), [(None, Matching.MATCH), (10, Fault.SYNC_STALE)])
 def test_a_door_without_its_hub_denies_only_if_the_site_chose_so(bench, minutes, reason):
     door = bench.add("front")
     config = door.pairing.applied_to(Config(sync=SyncSettings(minutes)))
     broker = door.pairing.reach(f"mqtt://127.0.0.1:{free_port()}", config.mqtt, door.folder)
     with open_terminal(door.folder, config, broker) as terminal:
-        Enrolment(terminal.gallery, 1e-5).enrol(candidate("ada", 1))
+        Enroller(terminal.gallery, 1e-5).enrol(candidate("ada", 1))
         assert terminal.decide(identify(capture(1), terminal.gallery, 1e-5)).reason is reason
 
 
@@ -73,7 +74,7 @@ def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
     with open_terminal(door.folder, Config(), None) as terminal:
         terminal.listeners.append(heard.append)
         for seconds in (-1, 60):
-            terminal.unlock(Reason.HUB_COMMAND, "Ada", time.monotonic() + seconds)
+            terminal.unlock(Unlocking.HUB_COMMAND, "Ada", time.monotonic() + seconds)
     assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]
 
 

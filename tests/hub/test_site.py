@@ -14,9 +14,10 @@ import pytest
 
 from edge.core.event import EventType
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Audit, Unlocking
 from edge.core.rules import Rules
 from edge.evaluation.crowd import made_up_palm
+from edge.store.event_log import EventFilter
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
@@ -46,7 +47,7 @@ def decision(daemon, show):
 
 
 def reasons(store, event_type):
-    return [event.reason for event in store.events.read(event_type=event_type)]
+    return [event.reason for event in store.events.read(EventFilter(event_type=event_type))]
 
 
 class Photographs:
@@ -102,7 +103,7 @@ def test_a_palm_enrolled_at_one_door_opens_another_until_it_is_removed(site, pal
         assert not any(secret in path.read_bytes() for path in store.database.path.parent.glob("gallery.db*"))
 
     eventually(lambda: lab.events.backlog() == 0)
-    at_hub = list(hub.events.read(terminal="lab"))
+    at_hub = list(hub.events.read(EventFilter(terminal="lab")))
     assert at_hub == list(lab.events.read())
     assert at_hub[-1].clock_trusted
     seen = b"".join(message.payload for message in watcher.inbox)
@@ -125,8 +126,8 @@ def test_commands_are_obeyed_and_a_lockdown_waits_for_an_absent_door(site):
     site.do("hub", "hub", "release", "front")
     site.do("hub", "hub", "replace-key")
     site.do("hub", "hub", "unlock", "front")
-    (unlock,) = front.events.read(event_type=EventType.UNLOCK)
-    assert (unlock.reason, bool(unlock.detail)) == (Reason.HUB_COMMAND, True)
+    (unlock,) = front.events.read(EventFilter(event_type=EventType.UNLOCK))
+    assert (unlock.reason, bool(unlock.detail)) == (Unlocking.HUB_COMMAND, True)
     eventually(lambda: "\tunlock\thub_command" in daemon.out)
     enrol = site.start("hub", "hub", "enroll", "ada", "--door", "front").says("sample 1 of 3")
     assert enrol.stop() == 1
@@ -307,12 +308,12 @@ def test_a_restored_hub_brings_back_nobody_and_strands_no_terminal(site):
     assert ("3 people from the backup of 20" in said, "may have been undone" in said) == (True, True)
     hub = site.store("hub")
     assert hub.people.get("ada")
-    assert [event.terminal for event in hub.events.read(event_type=EventType.RESTORED)] == ["hub"]
+    assert [event.terminal for event in hub.events.read(EventFilter(event_type=EventType.RESTORED))] == ["hub"]
     hub.people.put(Person("di"))
     site.serve()
     eventually(lambda: front.people.get("ada") or front.people.get("di"))
     assert list(contents(front)) == ["bo", "di"]
-    handed_back = [event.person for event in hub.events.read() if event.reason is Reason.HANDED_BACK]
+    handed_back = [event.person for event in hub.events.read() if event.reason is Audit.HANDED_BACK]
     assert handed_back == ["ada", "bo"]
     assert site.lines("hub", "hub", "terminals")[0]["blocked"] == ["cy"]
     site.do("hub", "hub", "unblock", "front", "cy")

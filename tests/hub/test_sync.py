@@ -9,13 +9,15 @@ from cryptography import x509
 from msgspec.structs import replace
 
 from edge.core import limits
+from edge.core.commands import Unblock, Unlock
 from edge.core.event import EventType, Stamp
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching
 from edge.core.rules import Hours, Rules, Site
-from edge.gallery.retention import delete_old
 from edge.hub import setup
-from edge.link import protocol
-from edge.link.pairing import Position, pair
+from edge.hub.doors.pairing import add_terminal, remove_terminal
+from edge.store.event_log import EventFilter
+from edge.store.retention import delete_old
+from edge.sync.pairing import Position, pair
 from tests.hub.bench import enrol, refusals
 from tests.hub.site import contents
 
@@ -27,7 +29,7 @@ def set_rules(store, person, **rules):
 
 
 def deny(door):
-    return door.store.events.append(door.stamp(), EventType.DENY, Reason.UNKNOWN_PALM)
+    return door.store.events.append(door.stamp(), EventType.DENY, Matching.UNKNOWN_PALM)
 
 
 def test_each_door_gets_only_its_own_people_with_the_site_and_the_time(bench):
@@ -60,7 +62,7 @@ def test_removal_and_suspension_go_before_any_backlog(bench):
     for number in range(300):
         set_rules(bench.store, f"old{number}", valid_until=date(2040, 1, 1))
         enrol(bench.store, f"new{number}")
-    bench.hub.unsigned(wait=0)
+    bench.hub.revisions.unsigned()
     bench.store.people.remove("old300")
     set_rules(bench.store, "old301", suspended=True)
     door.hear(bench.answer_for(door))
@@ -76,10 +78,10 @@ def test_a_removal_names_the_doors_that_have_not_signed(bench):
     lab = bench.doors.pop("lab")
     bench.store.people.remove("ada")
     bench.settle()
-    assert [door.name for door in bench.hub.unsigned("ada", wait=0)] == ["lab"]
+    assert [door.name for door in bench.hub.revisions.unsigned("ada")] == ["lab"]
     bench.doors["lab"] = lab
     bench.settle()
-    assert bench.hub.unsigned(wait=0) == []
+    assert bench.hub.revisions.unsigned() == []
 
 
 def test_an_id_given_to_someone_else_does_not_keep_the_old_palm(bench):
@@ -97,14 +99,14 @@ def test_a_local_block_survives_changes_and_snapshots_until_the_hub_lifts_it(ben
     enrol(bench.store, "ada")
     bench.settle()
     door.store.people.remove("ada")
-    door.store.bars.block("ada")
+    door.store.blocklist.add("ada")
     enrol(bench.store, "ada")
     bench.restore(bench.backup())
     bench.settle()
-    assert (door.store.people.count(), bench.hub.doors.get("front").status.blocked) == (0, ("ada",))
-    bench.hub.command("front", protocol.Unblock("ada"), "me")
+    assert (door.store.people.count(), bench.hub.terminals.get("front").status.blocked) == (0, ("ada",))
+    bench.hub.commands.send("front", Unblock("ada"), "me")
     bench.settle()
-    assert (contents(door.store), door.store.bars.blocked()) == (contents(bench.store), [])
+    assert (contents(door.store), door.store.blocklist.all()) == (contents(bench.store), [])
 
 
 def test_a_snapshot_drops_nobody_until_it_is_whole(bench):
@@ -116,7 +118,7 @@ def test_a_snapshot_drops_nobody_until_it_is_whole(bench):
     bench.settle()
     bench.restore(image)
     counts = []
-    while not counts or not door.follower.is_whole or len(counts) < 3:
+    while not counts or not door.client.is_whole or len(counts) < 3:
         bench.turn(0.5 if counts else 31)
         counts.append(door.store.people.count())
     assert (counts[:4], min(counts), counts[-1]) == ([101] * 4, 100, 100)
@@ -135,8 +137,8 @@ def test_a_restore_undoes_no_loss_of_access(bench, new_epoch):
     set_rules(bench.store, "expiring", valid_until=date(2020, 1, 1), schedule=(Hours(0, 60, 120),))
     kept = bench.store.palms.of("one hand")[0].digest
     bench.store.palms.keep("one hand", kept.__eq__)
-    setup.remove_terminal(bench.hub, "stolen", "me")
-    bench.hub.lock_down(["front"], "me", wait=0)
+    remove_terminal(bench.hub, "stolen", "me")
+    bench.hub.commands.lock_down(["front"], "me")
     del bench.doors["stolen"]
     bench.settle()
     at_hub, at_door = contents(bench.store), contents(door.store)
@@ -148,8 +150,8 @@ def test_a_restore_undoes_no_loss_of_access(bench, new_epoch):
         assert contents(door.store) == at_door
     bench.doors["stolen"] = stolen
     bench.settle()
-    assert (contents(bench.store), door.store.bars.lockdown()) == (at_hub, True)
-    assert [each.name for each in bench.hub.doors.all()] == ["front"]
+    assert (contents(bench.store), door.store.stored_lockdown()) == (at_hub, True)
+    assert [each.name for each in bench.hub.terminals.all()] == ["front"]
     assert len(x509.load_pem_x509_crl((bench.folder.path / "revoked.pem").read_bytes())) == 1
 
     enrol(bench.store, "removed")
@@ -165,19 +167,19 @@ def test_the_hub_keeps_each_event_once_and_the_terminal_until_then(bench):
     door.store.events.mark_published(1200)
     assert door.store.events.backlog() == 1200
     bench.settle()
-    assert (list(bench.store.events.read(terminal="front")), door.store.events.backlog()) == (events, 0)
+    assert (list(bench.store.events.read(EventFilter(terminal="front"))), door.store.events.backlog()) == (events, 0)
     door.store.meta.put("epoch", "restored")
     events.append(deny(door))
     door.restart()
     bench.settle()
-    assert list(bench.store.events.read(terminal="front")) == events
+    assert list(bench.store.events.read(EventFilter(terminal="front"))) == events
 
     door.store.database.run("DELETE FROM events WHERE seq <= 3 OR seq = 7")
     bench.restore(image)
     bench.settle()
-    (gap,) = bench.store.events.read(event_type=EventType.GAP)
+    (gap,) = bench.store.events.read(EventFilter(event_type=EventType.GAP))
     assert (gap.terminal, gap.detail, bench.hub.doors.gaps("front")) == ("front", "1-3,7", 1)
-    assert len(list(bench.store.events.read(event_type=EventType.DENY))) == 1197
+    assert len(list(bench.store.events.read(EventFilter(event_type=EventType.DENY)))) == 1197
 
 
 def test_a_replaced_terminal_gets_its_doors_people_lockdown_and_history(bench):
@@ -185,12 +187,12 @@ def test_a_replaced_terminal_gets_its_doors_people_lockdown_and_history(bench):
     enrol(bench.store, "ada", doors=("front",))
     first = deny(old)
     bench.settle()
-    bench.hub.lock_down(["front"], "me", wait=0)
+    bench.hub.commands.lock_down(["front"], "me")
     new = bench.add("front", replace=True)
     second = deny(new)
     bench.settle()
-    assert (contents(new.store), new.store.bars.lockdown()) == (contents(bench.store), True)
-    assert list(bench.store.events.read(event_type=EventType.DENY)) == [first, second]
+    assert (contents(new.store), new.store.stored_lockdown()) == (contents(bench.store), True)
+    assert list(bench.store.events.read(EventFilter(event_type=EventType.DENY))) == [first, second]
     assert bench.deliver(*old.speak()[0]) == []
     assert refusals(bench.store) == ["bad_signature"]
     old.store.close()
@@ -202,19 +204,19 @@ def test_an_absent_terminal_takes_up_the_newest_key(bench):
         key = setup.replace_key(bench.hub, "me")
     enrol(bench.store, "ada")
     bench.settle()
-    assert (Position.find(door.store).hub.id, bench.hub.doors.get("front").hub_key) == (key, key)
+    assert (Position.find(door.store).hub.id, bench.hub.terminals.get("front").hub_key) == (key, key)
     assert contents(door.store) == contents(bench.store)
 
 
 def test_five_silent_minutes_raise_sync_stale_and_an_answer_clears_it(bench):
     door = bench.add("front")
     bench.settle()
-    door.follower.watch(bench.now + 299)
-    assert not door.follower.is_stale
+    door.client.watch(bench.now + 299)
+    assert not door.client.is_stale
     bench.now += 301
-    door.follower.watch(bench.now)
+    door.client.watch(bench.now)
     bench.settle()
-    door.follower.watch(bench.now)
+    door.client.watch(bench.now)
     assert [(event.event_type, event.reason) for event in door.store.events.read()] == [
         ("fault", "sync_stale"),
         ("fault_cleared", "sync_stale"),
@@ -239,7 +241,7 @@ def test_dropped_repeated_and_reordered_messages_end_in_the_hubs_exact_gallery(b
         elif luck < 0.20:
             denials.append(deny(door))
         elif luck < 0.22:
-            bench.hub.command(door.name, protocol.Unlock(), "me")
+            bench.hub.commands.send(door.name, Unlock(), "me")
             unlocks += 1
         elif luck < 0.23:
             door.restart()
@@ -261,10 +263,10 @@ def test_dropped_repeated_and_reordered_messages_end_in_the_hubs_exact_gallery(b
     for door in doors:
         assert contents(door.store) == contents(bench.store, door.name)
         assert door.store.events.backlog() == 0
-    assert sorted(event.id for event in bench.store.events.read(event_type=EventType.DENY)) == sorted(
+    assert sorted(event.id for event in bench.store.events.read(EventFilter(event_type=EventType.DENY))) == sorted(
         event.id for event in denials
     )
-    obeyed = [errand.command.id for door in doors for errand in door.errands]
+    obeyed = [errand.command.id for door in doors for errand in door.commands]
     assert len(set(obeyed)) == len(obeyed) <= unlocks
 
 
@@ -272,7 +274,7 @@ def test_a_hub_whose_clock_has_fallen_back_signs_no_time(bench):
     door = bench.add("front")
     bench.store.meta.put("steady_time", datetime.now(UTC).timestamp() + 3600)
     bench.settle()
-    assert (door.follower.is_whole, door.times) == (True, [])
+    assert (door.client.is_whole, door.times) == (True, [])
 
 
 def test_an_erasure_held_up_by_a_reader_leaves_the_write_ahead_log_afterwards(bench):
@@ -298,7 +300,7 @@ def test_the_hub_drops_old_events_of_every_door(bench):
     door, now = bench.add("front"), datetime.now(UTC)
     bench.store.database.run("DELETE FROM events")
     for days in (400, 399, 1):
-        door.store.events.append(Stamp("front", now - timedelta(days), True), EventType.DENY, Reason.UNKNOWN_PALM)
+        door.store.events.append(Stamp("front", now - timedelta(days), True), EventType.DENY, Matching.UNKNOWN_PALM)
     bench.settle()
     delete_old(bench.store, now, 0, timedelta(365))
     bench.settle()
@@ -322,12 +324,12 @@ def test_an_older_removal_does_not_lift_a_local_block(bench):
     enrol(bench.store, "ada")
     bench.settle()
     bench.store.people.remove("ada")
-    bench.hub.ledger.catch_up()
+    bench.hub.revisions.catch_up()
     enrol(bench.store, "ada")
     door.store.people.remove("ada")
-    door.store.bars.block("ada")
+    door.store.blocklist.add("ada")
     bench.settle()
-    assert (door.store.people.count(), door.store.bars.blocked()) == (0, ["ada"])
+    assert (door.store.people.count(), door.store.blocklist.all()) == (0, ["ada"])
 
 
 def test_a_backup_older_than_the_key_names_each_removal_that_it_cannot_check(bench):
@@ -338,11 +340,11 @@ def test_a_backup_older_than_the_key_names_each_removal_that_it_cannot_check(ben
     bench.store.people.remove("ada")
     bench.settle()
     bench.restore(image)
-    door.pairing = setup.add_terminal(bench.hub, "front", "me", replace=True)
+    door.pairing = add_terminal(bench.hub, "front", "me", replace=True)
     pair(door.folder, door.pairing)
     door.restart()
     bench.settle()
-    details = [event.detail for event in bench.store.events.read(event_type=EventType.REFUSED)]
+    details = [event.detail for event in bench.store.events.read(EventFilter(event_type=EventType.REFUSED))]
     assert details == ["front, which hands back a removal of 'ada'"]
 
 
@@ -351,8 +353,8 @@ def test_a_slow_door_is_reminded_ever_less_often_until_it_pulls(bench):
     bench.settle()
     for person in ("ada", "bo"):
         enrol(bench.store, person)
-        bench.hub.ledger.catch_up()
-        assert [second for second in range(12) if bench.desk.nudge(bench.now + second + second / 100)] == [
+        bench.hub.revisions.catch_up()
+        assert [second for second in range(12) if bench.responder.nudge(bench.now + second + second / 100)] == [
             0,
             1,
             3,

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from edge.core.config import MqttSettings, load_config
+from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError
 from edge.link.broker import Broker
+from edge.system.config_file import load_config
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "[::1]"])

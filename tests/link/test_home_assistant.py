@@ -6,7 +6,7 @@ import msgspec
 
 from edge.core.event import Event, EventType
 from edge.core.hardware import DoorSettings
-from edge.core.reasons import Reason
+from edge.core.reasons import Alarm, Fault, Matching
 from edge.link.home_assistant import Discovery
 from edge.link.messages import Health
 from tests.pins import LINES
@@ -26,8 +26,8 @@ def render(entity, payload):
 
 def test_every_sensor_reads_its_value_from_health():
     health = Health(
-        *(NOW, True, "front", "fault", [Reason.NO_CAMERA], 12, 3, 4, 80.5, None, 999),
-        alarms=[Reason.HELD_OPEN],
+        *(NOW, True, "front", "fault", [Fault.NO_CAMERA], 12, 3, 4, 80.5, None, 999),
+        alarms=[Alarm.HELD_OPEN],
         door_open=True,
         unlocked=False,
     )
@@ -48,7 +48,7 @@ def test_every_sensor_reads_its_value_from_health():
 
 def test_access_takes_live_events_and_ignores_a_replay():
     access = components()["access"]
-    event = Event("e-1", 1, NOW, True, "front", EventType.ACCEPT, Reason.MATCH, "007", replay=False)
+    event = Event("e-1", 1, NOW, True, "front", EventType.ACCEPT, Matching.MATCH, "007", replay=False)
     assert json.loads(render(access, event))["event_type"] in access["event_types"]
     assert render(access, msgspec.structs.replace(event, replay=True)) == ""
 

@@ -13,13 +13,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from edge.core.config import MqttSettings
 from edge.core.event import EventType, Stamp
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.core.reasons import Matching
 from edge.link import link as link_module
 from edge.link import outbox
 from edge.link.broker import Broker
 from edge.link.link import Link
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from tests.mosquitto import eventually
 
 THEN = dt.datetime(2020, 2, 3, 4, 5, 6, tzinfo=dt.UTC)
@@ -37,7 +37,7 @@ class Terminal:
         return self.link
 
     def deny(self):
-        event = self.store.events.append(Stamp("door", THEN, False), EventType.DENY, Reason.UNKNOWN_PALM)
+        event = self.store.events.append(Stamp("door", THEN, False), EventType.DENY, Matching.UNKNOWN_PALM)
         if self.link:
             self.link.announce(event)
 

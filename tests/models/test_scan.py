@@ -3,7 +3,7 @@ from importlib.resources import files
 import numpy as np
 import onnx
 
-from edge.recognition import scan
+from edge.recognition.matching import scan
 from models import build_scan
 
 

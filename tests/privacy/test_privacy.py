@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from edge.core.state import StateFolder
-from edge.link.pairing import Pairing
+from edge.sync.pairing import Pairing
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit

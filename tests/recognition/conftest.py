@@ -1,8 +1,8 @@
 import pytest
 
-from edge.core.state import StateFolder
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from tests.recognition.rois import Door
 
 

@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.person import Person
-from edge.gallery.enrolment import Candidate, Enrolment
-from edge.recognition import cascade
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.recognition.arrays import DEPTH_PITCH
 from edge.recognition.capture import acquire
+from edge.recognition.matching import cascade
 from edge.recognition.roi import cut
 from firmware_bridge.frame import Frame, Geometry, Modality
 from tests import hands
@@ -24,10 +23,10 @@ class Door:
 
     def enrol(self, **people):
         candidates = [
-            Candidate(Person(person), {str(index): acquire(frame) for index, frame in enumerate(frames)})
+            Candidate(person, {str(index): acquire(frame) for index, frame in enumerate(frames)})
             for person, frames in people.items()
         ]
-        return list(Enrolment(self.gallery, RATE).enrol_all(candidates))
+        return list(Enroller(self.gallery, RATE).enrol_all(candidates))
 
     def present(self, frame):
         try:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Fault, Reason
 from edge.door.presence import LEAVING_SECONDS
 from edge.door.presentation import PATIENCE_SECONDS
 from edge.recognition.background import SCENERY_SECONDS, SETTLING_SECONDS, Background
@@ -34,7 +34,7 @@ class Watch:
     def __init__(self):
         self.background, self.now = Background(), 0.0
 
-    def searched(self, frames, advice=Reason.NO_HAND):
+    def searched(self, frames, advice=Advice.NO_HAND):
         count = 0
         for frame in frames:
             self.now += PERIOD
@@ -99,18 +99,18 @@ def test_nothing_is_learned_before_the_door_has_seen_the_hand_leave():
 def test_object_that_draws_advice_now_and_then_is_learned_and_its_advice_explained(watch):
     thing = with_hand(lobby())
     for _ in range(20):
-        watch.searched([thing] * 3, Reason.TOO_FAR)
+        watch.searched([thing] * 3, Advice.TOO_FAR)
         watch.searched([thing] * 4)
-    assert watch.searched([thing] * 30, Reason.TOO_FAR) == 0
-    assert list(filter(watch.background.explains, Reason)) == [Reason.TOO_FAR]
+    assert watch.searched([thing] * 30, Advice.TOO_FAR) == 0
+    assert list(filter(watch.background.explains, Reason)) == [Advice.TOO_FAR]
     watch.searched([with_hand(thing, 240)], advice=None)
-    assert not watch.background.explains(Reason.TOO_FAR)
+    assert not watch.background.explains(Advice.TOO_FAR)
     watch.searched(map(lobby, range(30)))
-    assert not watch.background.explains(Reason.TOO_FAR)
+    assert not watch.background.explains(Advice.TOO_FAR)
 
 
 def test_scene_on_which_recognition_fails_is_never_learned(watch):
-    assert watch.searched([with_hand(lobby())] * 120, Reason.ERROR) == 120
+    assert watch.searched([with_hand(lobby())] * 120, Fault.ERROR) == 120
 
 
 def test_depth_hand_just_above_a_plate_is_searched():

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from edge.core.person import Person
-from edge.core.reasons import Reason
-from edge.recognition import scan
+from edge.core.reasons import Fault, Matching
+from edge.gallery.packing import pack
 from edge.recognition.capture import acquire
-from edge.recognition.cascade import Palm, decide
-from edge.recognition.probe import Comparison, Probe
-from edge.recognition.threshold import gallery_threshold, threshold
+from edge.recognition.matching.cascade import Palm, decide
+from edge.recognition.matching.probe import Comparison, Probe
+from edge.recognition.matching.threshold import gallery_threshold, threshold
 from firmware_bridge.frame import Modality
 from tests import hands
 from tests.recognition.rois import RATE, noise, palm, roi, samples
@@ -32,9 +32,9 @@ def test_a_palm_stored_for_two_people_opens_for_neither(door):
     door.enrol(ann=samples(0))
     templates = [Probe(acquire(frame), None).template() for frame in samples(0)]
     door.gallery.store.people.put(Person("bob"))
-    door.gallery.add_palm("bob", templates, scan.palm_vector(templates))
+    door.gallery.store.palms.add("bob", pack(templates))
     verdict = door.present(roi(palm(0)))
-    assert (verdict.reason, verdict.person) == (Reason.AMBIGUOUS, None)
+    assert (verdict.reason, verdict.person) == (Matching.AMBIGUOUS, None)
 
 
 def test_forgeries_are_denied(door):
@@ -66,7 +66,7 @@ def test_a_small_gallery_is_held_to_the_threshold_of_a_hundred_palms():
 
 @pytest.mark.parametrize(
     ("apparent", "other_apparent", "reason"),
-    [(0.7, 0.25, Reason.MATCH), (0.7, 0.5, Reason.FIXED_PATTERN), (0.36, 0.25, Reason.FIXED_PATTERN)],
+    [(0.7, 0.25, Matching.MATCH), (0.7, 0.5, Fault.FIXED_PATTERN), (0.36, 0.25, Fault.FIXED_PATTERN)],
 )
 def test_a_discounted_score_passes_only_for_a_lone_and_unmistakable_suspect(apparent, other_apparent, reason):
     score = (threshold(RATE, 1) + threshold(RATE, 1000)) / 2

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Fault
 from edge.recognition.capture import acquire
-from edge.recognition.fixed_pattern import FEWEST_PALMS, FixedPattern, estimate_patterns
+from edge.recognition.matching.fixed_pattern import FEWEST_PALMS, FixedPattern, estimate_patterns
 from firmware_bridge.frame import Modality
 from tests import hands
 from tests.recognition.rois import noise, palm, roi, samples
@@ -51,7 +51,7 @@ def spoilt(frame, strength, pattern=dirt):
 def test_no_pattern_lets_a_stranger_in_as_the_only_member(door, modality, pattern, strength):
     frames = [spoilt(frame, strength, pattern) for frame in samples(0, modality)]
     if (pattern, strength, modality) == (columns, 0.3, Modality.DEPTH):
-        assert {door.present(frame).reason for frame in frames} == {Reason.TOO_NOISY}
+        assert {door.present(frame).reason for frame in frames} == {Advice.TOO_NOISY}
         return
     door.enrol(ann=frames)
     assert door.gallery.count(modality) == 1
@@ -78,12 +78,12 @@ def test_dirt_does_not_carry_a_strangers_sample_into_a_palm(door, stray, strengt
 def test_dirt_does_not_let_a_palm_in_under_a_second_name(door):
     first, *others = (spoilt(frame, 0.2) for frame in samples(0))
     _, second = door.enrol(ann=[first], alias=others)
-    assert second.refusal.reason is Reason.FIXED_PATTERN
+    assert second.refusal.reason is Fault.FIXED_PATTERN
 
 
 def test_a_denial_names_the_pattern(door):
     door.enrol(ann=[spoilt(frame, 0.1) for frame in samples(0)])
-    assert door.present(spoilt(roi(palm(1)), 0.1)).reason is Reason.FIXED_PATTERN
+    assert door.present(spoilt(roi(palm(1)), 0.1)).reason is Fault.FIXED_PATTERN
 
 
 @pytest.mark.parametrize("modality", Modality)

@@ -5,10 +5,10 @@ import pytest
 from scipy import ndimage
 
 from edge.recognition.arrays import DEPTH_PITCH
-from edge.recognition.collaborative import Collaborative
-from edge.recognition.curvature import curvature_image, curvatures
-from edge.recognition.fusion import FUSION_SHAPE, fusion_codes, fusion_features
-from edge.recognition.msmcc import gabor_responses, msmcc_codes
+from edge.recognition.published.collaborative import Collaborative
+from edge.recognition.published.curvature import curvature_image, curvatures
+from edge.recognition.published.fusion import FUSION_SHAPE, fusion_codes, fusion_features
+from edge.recognition.published.msmcc import gabor_responses, msmcc_codes
 
 Y, X = (np.indices((128, 128)) - 64) * DEPTH_PITCH
 INSIDE = np.s_[6:-6, 6:-6]

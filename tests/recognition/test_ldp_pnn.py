@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage, special
 
-from edge.recognition.ldp import CODES, LDP_LENGTH, ldp_codes, ldp_features
-from edge.recognition.pnn import PNN
+from edge.recognition.published.ldp import CODES, LDP_LENGTH, ldp_codes, ldp_features
+from edge.recognition.published.pnn import PNN
 
 EAST = np.array([[-3, -3, 5], [-3, 0, 5], [-3, -3, 5]])
 NORTH_EAST = np.array([[-3, 5, 5], [-3, 0, 5], [-3, -3, -3]])

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from edge.core.errors import PalmgateError
-from edge.recognition import published, scan, verifier
-from edge.recognition.probe import Probe
-from edge.recognition.template import Template, Templates
+from edge.recognition.matching import scan, verifier
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import Template, Templates
+from edge.recognition.published import methods
 from firmware_bridge.frame import Modality
 from tests import hands
 
@@ -16,7 +17,7 @@ def test_a_template_comes_back_whole(modality):
     assert template.modality is modality
     np.testing.assert_array_equal(Templates([template]).codes()[0], verifier.encode(probe.field.fine))
     np.testing.assert_array_equal(template.sketch, scan.sketch(probe.field))
-    roots = np.sqrt([Templates([template]).counts()[0], published.features(probe.field.roi)], dtype=float)
+    roots = np.sqrt([Templates([template]).counts()[0], methods.features(probe.field.roi)], dtype=float)
     assert np.abs(roots[0] - roots[1]).max() <= 0.5
 
 

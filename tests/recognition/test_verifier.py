@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from edge.recognition import verifier
 from edge.recognition.capture import acquire
-from edge.recognition.probe import Probe
-from edge.recognition.threshold import PROMISING
+from edge.recognition.matching import verifier
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.threshold import PROMISING
 from tests.recognition.rois import palm, roi
 
 

@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from edge.core.errors import PalmgateError
-from edge.core.person import Person
-from edge.core.state import StateFolder
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
 from edge.selftest import runner, test_board
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from tests.hands import capture
 
 
@@ -22,7 +21,7 @@ from tests.hands import capture
 def enrolled(tmp_path_factory):
     made = StateFolder(tmp_path_factory.mktemp("enrolled"))
     with Store.open(made) as store:
-        Enrolment(Gallery(store), 1e-5).enrol(Candidate(Person("ann"), {"palm": capture(0, 0)}))
+        Enroller(Gallery(store), 1e-5).enrol(Candidate("ann", {"palm": capture(0, 0)}))
     return made
 
 

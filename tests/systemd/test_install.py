@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import cv2
 import pytest
 
-from edge.core.config import Config, load_config
+from edge.core.config import Config
+from edge.system.config_file import load_config
 from edge.terminal.bridge import recipe_from
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
@@ -24,9 +25,9 @@ NOISE = "[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
     ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
 )
 LINK_MADE_LATER = f"""
-import os, pathlib, edge.core.owner
+import os, pathlib, edge.system.owner
 os.chdir("{STATE}")
-edge.core.owner.become_owner(pathlib.Path("{STATE}"))
+edge.system.owner.become_owner(pathlib.Path("{STATE}"))
 os.symlink("/run/mark", "link")
 try:
     open("link", "w")

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from edge.core.config import Config
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
+from edge.core.reasons import Advice, Reason
 from edge.door.presentation import Shot
-from edge.gallery.enrolment import Enrolment
+from edge.gallery.enrolment import Enroller
+from edge.system.state_folder import StateFolder
 from edge.terminal.terminal import open_terminal
 from tests.hands import candidate, capture
 
@@ -20,7 +20,7 @@ class Stage:
         self._terminal = terminal
 
     def enrol(self, person, hand):
-        enrolment = Enrolment(self._terminal.gallery, self._terminal.config.false_accept_rate)
+        enrolment = Enroller(self._terminal.gallery, self._terminal.config.false_accept_rate)
         assert enrolment.enrol(candidate(person, hand)).samples == 3
 
     def show(self, sight, seconds):
@@ -32,7 +32,7 @@ class Stage:
         self.show(Shot(capture(hand, pose), 1.0, self.now), seconds)
 
     def clear(self, seconds=0.5):
-        self.show(Reason.NO_HAND, seconds)
+        self.show(Advice.NO_HAND, seconds)
 
     def visit(self, hand, pose=3):
         self.hold(hand, pose)

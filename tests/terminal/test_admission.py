@@ -6,9 +6,9 @@ from edge.core.config import LogSettings
 from edge.core.event import Stamp
 from edge.core.person import Person
 from edge.core.rules import Rules, Site
-from edge.gallery.enrolment import Enrolment
+from edge.gallery.enrolment import Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.store import Store
+from edge.store.store import Store
 from edge.terminal.admission import admit, note_expiries
 from edge.terminal.housekeeping import housekeeping
 from tests.hands import candidate
@@ -17,7 +17,7 @@ from tests.hands import candidate
 @pytest.fixture
 def store(folder):
     with Store.open(folder) as store:
-        Enrolment(Gallery(store), 1e-5).enrol(candidate("a", 0))
+        Enroller(Gallery(store), 1e-5).enrol(candidate("a", 0))
         store.site.put(Site("UTC"))
         yield store
 
@@ -38,13 +38,13 @@ def until(store, day, name=""):
 
 def test_lockdown_and_blocks_set_by_another_process_hold_at_once(store, folder):
     with Store.open(folder) as other:
-        other.bars.set_lockdown(True)
+        other.set_lockdown(True)
         assert tries(store) == "lockdown"
-        other.bars.set_lockdown(False)
-        other.bars.block("a")
+        other.set_lockdown(False)
+        other.blocklist.add("a")
         other.people.put(Person("a"))
         assert tries(store) == "blocked"
-        other.bars.unblock("a")
+        other.blocklist.remove("a")
         assert tries(store) == "match"
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Denial
 from edge.door.presentation import Shot
 from edge.recognition.background import SETTLING_SECONDS
 from edge.terminal import sight
@@ -25,7 +25,7 @@ def test_palm_captured_long_ago_or_in_the_future_is_not_usable(tmp_path, age):
 
     stop = threading.Event()
     with serving(tmp_path / "bridge.sock", Lagging()):
-        assert Camera(tmp_path / "bridge.sock", stop).look() is Reason.STALE_FRAME
+        assert Camera(tmp_path / "bridge.sock", stop).look() is Denial.STALE_FRAME
         stop.set()
 
 
@@ -37,7 +37,7 @@ def test_empty_scene_is_searched_only_until_it_is_known_and_a_hand_is_still_seen
         camera = Camera(tmp_path / "bridge.sock", stop)
         camera.look()
         time.sleep(SETTLING_SECONDS)
-        assert [camera.look() for _ in range(6)] == [Reason.NO_HAND] * 6
+        assert [camera.look() for _ in range(6)] == [Advice.NO_HAND] * 6
         assert len(searched) == 2
         source.present(Visit(SimulatedHand(1), Modality.IMAGE, 0, hand_frames=20, empty_frames=0))
         assert any(isinstance(camera.look(), Shot) for _ in range(10))

@@ -1,8 +1,8 @@
 import pytest
 
-from edge.core.reasons import Reason
-from edge.gallery.store import Store
-from edge.recognition import cascade
+from edge.core.reasons import Advice, Fault, Matching
+from edge.recognition.matching import cascade
+from edge.store.store import Store
 from edge.terminal.doorway import Doorway
 
 MEMBER, STRANGER = 1, 3
@@ -54,7 +54,7 @@ def test_stranger_who_stays_gets_five_attempts_and_one_denial(stage, heard, monk
 
 
 def test_hand_with_no_usable_frame_is_denied_with_the_advice(stage, heard):
-    stage.show(Reason.TOO_FAR, 1)
+    stage.show(Advice.TOO_FAR, 1)
     stage.clear()
     assert heard == [("deny", "too_far", None)]
 
@@ -81,14 +81,14 @@ def test_frame_that_went_stale_during_its_match_opens_nothing(stage, heard, monk
 
 
 def test_frame_that_went_stale_waiting_for_the_store_opens_nothing(terminal, heard):
-    terminal.decide(cascade.Verdict(Reason.MATCH, "ada", 1), is_fresh=lambda: False)
+    terminal.decide(cascade.Verdict(Matching.MATCH, "ada", 1), is_fresh=lambda: False)
     assert heard == [("deny", "stale_frame", None)]
 
 
 def test_accept_that_cannot_be_committed_is_never_announced(terminal, stage, heard):
     terminal.gallery.store.database.run("PRAGMA query_only=1")
     stage.visit(MEMBER)
-    assert (heard, terminal.vitals.store_fault) == ([], Reason.STORE_UNUSABLE)
+    assert (heard, terminal.vitals.store_fault) == ([], Fault.STORE_UNUSABLE)
 
 
 def test_listeners_hear_after_the_commit_and_cannot_stop_each_other(terminal, stage, heard, folder):
@@ -100,7 +100,7 @@ def test_listeners_hear_after_the_commit_and_cannot_stop_each_other(terminal, st
 
 
 def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_nothing(doorway, stage, heard):
-    stage.show(Reason.BLURRED, 1)
+    stage.show(Advice.BLURRED, 1)
     doorway.lend_camera()
     stage.hold(MEMBER, seconds=10)
     assert heard == [("deny", "enrolling", None)]
@@ -110,7 +110,7 @@ def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_noth
 
 
 def test_fixed_pattern_raises_one_fault_that_an_accept_clears(stage, heard, monkeypatch):
-    monkeypatch.setattr(cascade, "identify", lambda *_: cascade.Verdict(Reason.FIXED_PATTERN))
+    monkeypatch.setattr(cascade, "identify", lambda *_: cascade.Verdict(Fault.FIXED_PATTERN))
     stage.visit(STRANGER)
     stage.visit(STRANGER)
     monkeypatch.undo()

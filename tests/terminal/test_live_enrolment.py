@@ -1,7 +1,7 @@
 import pytest
 
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.terminal.enrol_messages import EnrolRequest
 from edge.terminal.live_enrolment import LiveEnrolment
 
@@ -45,7 +45,7 @@ def give_samples(stage, hand=HAND):
 def test_palm_is_stored_only_after_a_fresh_presentation_matches(terminal, stage, start):
     desk = start()
     stage.clear()
-    stage.show(Reason.TOO_FAR, 1)
+    stage.show(Advice.TOO_FAR, 1)
     give_samples(stage)
     assert stored(terminal) == []
     stage.visit(HAND)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.background import Background
 from edge.terminal.doorway import Doorway
 from edge.terminal.sight import look, watch
@@ -80,7 +80,7 @@ def test_passer_by_starts_nothing_and_a_hand_that_waits_gets_one_decision(lobby,
 
 
 def test_object_that_draws_advice_is_denied_once_and_blocks_nobody(lobby):
-    assert look(Frame(VASE)) is Reason.SPREAD_FINGERS
+    assert look(Frame(VASE)) is Advice.SPREAD_FINGERS
     lobby.show(VASE, 20)
     for _ in range(2):
         lobby.walk_past(VASE)

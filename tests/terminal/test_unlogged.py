@@ -2,16 +2,16 @@ from datetime import UTC, datetime
 
 from edge.core import limits
 from edge.core.event import EventType, Stamp
-from edge.core.reasons import Reason
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
+from edge.core.reasons import Fault, Matching
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from edge.terminal.unlogged import Unlogged
 
 
 def test_events_past_the_limit_are_counted_in_the_log(tmp_path):
     stamp, unlogged = Stamp("door", datetime(2027, 1, 1, tzinfo=UTC), True), Unlogged()
     for _ in range(limits.UNLOGGED_EVENTS + 7):
-        unlogged.keep(Reason.STORE_UNUSABLE, (stamp, EventType.DENY, Reason.UNKNOWN_PALM, None, None))
+        unlogged.keep(Fault.STORE_UNUSABLE, (stamp, EventType.DENY, Matching.UNKNOWN_PALM, None, None))
     with Store.open(StateFolder(tmp_path)) as store, store.database.transaction():
         unlogged.write(store.events, stamp)
         fault, *denials, cleared = store.events.read()

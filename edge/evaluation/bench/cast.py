@@ -9,8 +9,8 @@ import numpy as np
 
 from edge.recognition.arrays import DEPTH_PITCH, Array
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.probe import Probe
-from edge.recognition.template import Template, Templates
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import Template, Templates
 from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.simulator import SimulatedHand
 

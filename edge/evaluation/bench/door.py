@@ -9,7 +9,6 @@ from itertools import count
 import numpy as np
 
 from edge.core.config import Config, MqttSettings
-from edge.core.person import Person
 from edge.evaluation.bench.cast import Visitor, template_of
 from edge.evaluation.bench.matching import Tally
 from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
@@ -17,7 +16,7 @@ from edge.evaluation.bench.rig import Rig, rig
 from edge.evaluation.bench.rows import Row
 from edge.evaluation.bench.scratch import Site, add_people
 from edge.evaluation.bench.stopwatch import Timing, clock_ms, sample
-from edge.gallery.enrolment import Candidate, Enrolment
+from edge.gallery.enrolment import Candidate, Enroller
 from firmware_bridge.frame import Modality
 
 EVENT_MS = {Modality.IMAGE: 10, Modality.DEPTH: 14}
@@ -83,8 +82,8 @@ def changes(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
 
 
 def _enrolment(site: Site, rounds: int) -> Timing:
-    newcomer, enrolment = site.cast.newcomer, Enrolment(site.gallery, Config().false_accept_rate)
-    candidate = Candidate(Person(newcomer.person), dict(zip(map(str, count()), newcomer.captures, strict=False)))
+    newcomer, enrolment = site.cast.newcomer, Enroller(site.gallery, Config().false_accept_rate)
+    candidate = Candidate(newcomer.person, dict(zip(map(str, count()), newcomer.captures, strict=False)))
 
     def enrol(_: None) -> float:
         milliseconds = clock_ms(partial(enrolment.enrol, candidate))

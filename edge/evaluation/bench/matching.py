@@ -8,23 +8,24 @@ import numpy as np
 
 from edge.core.config import Config
 from edge.core.event import EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.evaluation.bench.cast import SAMPLES, Cast, Visitor
 from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
 from edge.evaluation.bench.rows import Row
 from edge.evaluation.bench.scratch import Site
 from edge.evaluation.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
-from edge.recognition import cascade, published, scan
 from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
-from edge.recognition.collaborative import Collaborative
-from edge.recognition.curvature import curvatures
-from edge.recognition.fusion import fusion_features
-from edge.recognition.ldp import ldp_features
-from edge.recognition.line_field import LineField
-from edge.recognition.probe import Probe
-from edge.recognition.template import Templates
-from edge.terminal.clock import Clock
+from edge.recognition.matching import cascade, scan
+from edge.recognition.matching.line_field import LineField
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.template import Templates
+from edge.recognition.published import methods
+from edge.recognition.published.collaborative import Collaborative
+from edge.recognition.published.curvature import curvatures
+from edge.recognition.published.fusion import fusion_features
+from edge.recognition.published.ldp import ldp_features
+from edge.system.clock import Clock
 from firmware_bridge.frame import Modality
 
 FUSION_SAMPLES = 4000
@@ -87,8 +88,8 @@ def stages(site: Site, repeats: int) -> Iterator[Row]:
 
     def rank(case: int) -> None:
         counts = Templates([template for palm in shortlists[case] for template in palm.templates]).counts()
-        classifier = published.classifier(modality, counts, np.arange(len(counts)) // SAMPLES)
-        classifier.scores(published.features(captures[case].relief.roi)[None])
+        classifier = methods.classifier(modality, counts, np.arange(len(counts)) // SAMPLES)
+        classifier.scores(methods.features(captures[case].relief.roi)[None])
 
     def glance(case: int) -> float:
         probe, finalists = Probe(captures[case], None), shortlists[case][: cascade.FINALISTS_BY_SCAN]
@@ -110,7 +111,7 @@ def stages(site: Site, repeats: int) -> Iterator[Row]:
 
 def durable_write(site: Site, repeats: int) -> Iterator[Row]:
     events, stamp = site.gallery.store.events, Clock(Config(), site.folder).stamp()
-    timing = sample(lambda why: clock_ms(lambda: events.append(stamp, EventType.DENY, why)), [Reason.NO_PALM], repeats)
+    timing = sample(lambda why: clock_ms(lambda: events.append(stamp, EventType.DENY, why)), [Advice.NO_PALM], repeats)
     events.mark_delivered(sys.maxsize)  # or a later daemon would have to send them
     yield timing.row(Group.STAGES, "Stage: the event's durable write")
 

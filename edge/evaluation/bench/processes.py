@@ -24,8 +24,8 @@ from edge.evaluation.bench.rows import Row
 from edge.evaluation.bench.scratch import Site
 from edge.evaluation.bench.stopwatch import clock_ms, sample
 from edge.evaluation.sync_site import cpu_seconds
+from firmware_bridge.cameras.freeze import RECENT_FRAMES
 from firmware_bridge.frame import Frame, Modality
-from firmware_bridge.freeze import RECENT_FRAMES
 from firmware_bridge.simulator.hand import DEPTH_UNIT_MM, FOCAL_LENGTH, empty_scene
 
 START_MS, COMMAND_MS, IDLE_PERCENT = 2000, 400, 5

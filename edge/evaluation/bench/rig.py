@@ -17,12 +17,13 @@ from edge.core.config import Config, MqttSettings
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Reason
-from edge.core.state import StateFolder
 from edge.link.broker import Broker
 from edge.link.connection import Connection
-from edge.recognition.cascade import Verdict
+from edge.recognition.matching.cascade import Verdict
+from edge.system.process import child
+from edge.system.signals import stop_signal
+from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
-from edge.terminal.process import child, stop_signal
 from edge.terminal.terminal import open_terminal
 from firmware_bridge.frame import Frame
 from firmware_bridge.server import serving

@@ -10,7 +10,7 @@ from edge.evaluation.bench.plan import FEWEST_PALMS, Group, Plan
 from edge.evaluation.bench.rig import NO_BROKER, broker_settings
 from edge.evaluation.bench.rows import Row
 from edge.evaluation.bench.scratch import Scratch, Site, scratch_space
-from edge.terminal.process import keep_scratch_memory
+from edge.system.process import keep_scratch_memory
 from firmware_bridge.frame import Modality
 
 _THROUGH_A_BROKER = {Group.EVENT: "Frame to subscriber", Group.CHANGE: "Add or remove a person"}

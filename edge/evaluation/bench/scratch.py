@@ -11,12 +11,12 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.core.state import StateFolder
 from edge.evaluation.bench.cast import BATCH_PALMS, Cast, template_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
-from edge.gallery.store import Store
-from edge.recognition.template import Template
+from edge.recognition.matching.template import Template
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Modality
 
 ON_DISK = "/var/tmp"  # /tmp may be in RAM, which a large gallery would fill

@@ -1,5 +1,6 @@
 """What the API takes and gives, and its OpenAPI description."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
@@ -9,11 +10,14 @@ import msgspec
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import Response
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
-from edge.core.details import details
-from edge.gallery.people import Member
-from edge.hub.console.trends import Struggler, Trend
+from edge.core.person_text import details, door_names, parse_update
+from edge.core.person_update import PersonUpdate
+from edge.gallery.people_service import Receipt
+from edge.hub.console.trends import FrequentRetries, Trend
+from edge.store.people import Member
 
 _DESCRIPTION = """People, enrolment, doors and events of a palmgate hub. An error is `{"detail": "its cause"}`."""
 _schemas: dict[str, Any] = {}
@@ -37,12 +41,12 @@ class Changes(Body):
     valid_until: date | None = None
     suspended: StrictBool = False
 
-    def texts(self) -> dict[str, str]:
+    def update(self) -> PersonUpdate:
         given = self.model_dump(exclude_unset=True, exclude={"person"})
+        texts = {field: given.pop(field) for field in ("name", "card", "schedule") if given.get(field) is not None}
         if self.doors is not None:
-            given["doors"] = ",".join(self.doors) if self.doors else "none"
-        lifted = {"doors": "all", "schedule": "always"}
-        return {field: lifted.get(field, "none") if value is None else str(value) for field, value in given.items()}
+            given["doors"] = door_names(self.doors)
+        return replace(parse_update(texts), **given)
 
 
 class NewPerson(Changes):
@@ -62,8 +66,7 @@ class NewDoor(Body):
     replace: Annotated[StrictBool, Field(description="Shut out this door's old terminal.")] = False
 
 
-@dataclass(frozen=True, slots=True)
-class PersonRecord:
+class PersonRecord(msgspec.Struct, omit_defaults=True):
     person: str
     name: str
     palms: int
@@ -74,10 +77,11 @@ class PersonRecord:
     valid_from: str | None
     valid_until: str | None
     suspended: bool
+    warnings: list[str] = []
 
     @classmethod
-    def of(cls, member: Member) -> "PersonRecord":
-        return cls(member.person.id, member.person.name, member.palms, **details(member.person))
+    def of(cls, member: Member, warnings: Iterable[str] = ()) -> "PersonRecord":
+        return cls(member.person.id, member.person.name, member.palms, **details(member.person), warnings=[*warnings])
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,11 +90,15 @@ class PeopleFound:
     people: list[PersonRecord]
 
 
-@dataclass(frozen=True, slots=True)
-class Unsigned:
-    """The doors that have not yet signed for it, and may still let people in."""
+class Done(msgspec.Struct, omit_defaults=True):
+    """`unsigned` lists the doors that have not yet signed for it, and may still let people in."""
 
     unsigned: list[str]
+    warnings: list[str] = []
+
+    @classmethod
+    def of(cls, receipt: Receipt) -> "Done":
+        return cls([door.name for door in receipt.unsigned], receipt.warnings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +116,9 @@ class Imported:
 
 
 @dataclass(frozen=True, slots=True)
-class Quality:
+class TrendReport:
     doors: list[Trend]
-    people: list[Struggler]
+    people: list[FrequentRetries]
 
 
 def answer(value: object) -> Response:

@@ -19,15 +19,17 @@ from starlette.formparsers import MultiPartParser
 from edge.core import limits
 from edge.core.config import ConsoleSettings
 from edge.core.errors import PalmgateError, Refusal, StoreFault
+from edge.gallery.people_service import NoSuchPerson
 from edge.hub.console import api, views
+from edge.hub.console.authentication import API, Authentication
 from edge.hub.console.console import Console
-from edge.hub.console.gate import API, Gate
-from edge.hub.console.pages import doors, enrol, events, people, sign_in, table
-from edge.hub.orders import DoorFailed
+from edge.hub.console.pages import doors, enrol, events, imports, people, sign_in
+from edge.hub.doors.commands import DoorFailed
 
 STOP_SECONDS = 2
 
 _STATUSES: dict[type[Exception], int] = {
+    NoSuchPerson: HTTPStatus.NOT_FOUND,
     StoreFault: HTTPStatus.SERVICE_UNAVAILABLE,
     DoorFailed: HTTPStatus.CONFLICT,
     Refusal: HTTPStatus.CONFLICT,
@@ -45,8 +47,8 @@ def application(console: Console) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.console = console
-    routers = [sign_in.open_router, table.upload_router, api.router, api.upload_router]
-    for router in (*routers, *(module.router for module in (sign_in, people, table, enrol, doors, events))):
+    routers = [sign_in.open_router, imports.upload_router, api.router, api.upload_router]
+    for router in (*routers, *(module.router for module in (sign_in, people, imports, enrol, doors, events))):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (*_STATUSES, HTTPException, RequestValidationError):
@@ -61,7 +63,7 @@ def serving(console: Console) -> Iterator[str]:
     """Serve from a thread while the block runs. It yields the address."""
     settings = console.settings
     config = uvicorn.Config(
-        Gate(application(console), console),
+        Authentication(application(console), console),
         lifespan="off",
         ws="none",
         log_config=None,

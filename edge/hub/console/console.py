@@ -3,28 +3,28 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Protocol, Self
 
 from edge.core.config import Config
 from edge.core.errors import StoreFault
-from edge.core.state import StateFolder
-from edge.gallery.store import Store
-from edge.hub.console.directory import Directory
 from edge.hub.console.enrolments import Enrolments
+from edge.hub.console.people_search import PeopleSearch
 from edge.hub.console.sessions import Sessions
 from edge.hub.console.trends import Trends
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 
 FOLLOW_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
-class Stage(Protocol):
+class DemoControls(Protocol):
     """The demo's simulated hands and doors."""
 
     @property
@@ -37,38 +37,32 @@ class Stage(Protocol):
 
 
 class Console:
-    def __init__(self, hub: Hub, config: Config, has_time: Callable[[], bool], stage: Stage | None) -> None:
-        self.has_time = has_time  # whether the hub's clock is trusted
+    def __init__(self, hub: Hub, demo: DemoControls | None) -> None:
+        self.config = config = hub.config
         self.folder = hub.folder
         self.settings = config.console
-        self.stage = stage
+        self.demo = demo
         self.hosts = {"localhost", *Identity.of(hub.store).hosts, *map(str.lower, config.console.hosts)}
         self.sessions = Sessions()
-        self.directory = Directory()
+        self.people_search = PeopleSearch()
         self.trends = Trends(config.log.retention_days)
-        self.enrolments = Enrolments(hub.folder, hub)
+        self.enrolments = Enrolments(hub)
 
     @classmethod
     @contextmanager
-    def open(
-        cls,
-        folder: StateFolder,
-        config: Config,
-        has_time: Callable[[], bool] = lambda: True,
-        stage: Stage | None = None,
-    ) -> Iterator[Self]:
+    def open(cls, folder: StateFolder, config: Config, demo: DemoControls | None = None) -> Iterator[Self]:
         """It reads the people and the recent log first, and then keeps up, so that no page has much to catch up."""
         stop = threading.Event()
-        with Hub.open(folder) as hub, Store(folder, read_only=True) as store:
-            console = cls(hub, config, has_time, stage)
+        with Hub.open(folder, config) as hub, Store(folder, read_only=True) as store:
+            console = cls(hub, demo)
             console._catch_up(store)
-            follower = threading.Thread(target=console._follow, args=(store, stop), name="follower", daemon=True)
-            follower.start()
+            reader = threading.Thread(target=console._follow, args=(store, stop), name="reader", daemon=True)
+            reader.start()
             try:
                 yield console
             finally:
                 stop.set()
-                follower.join()
+                reader.join()
 
     def _follow(self, store: Store, stop: threading.Event) -> None:
         while not stop.wait(FOLLOW_SECONDS):
@@ -77,7 +71,7 @@ class Console:
     def _catch_up(self, store: Store) -> None:
         self.sessions.tidy(time.monotonic())
         try:
-            self.directory.refresh(store)
+            self.people_search.refresh(store)
             self.trends.refresh(store, datetime.now(UTC))
         except StoreFault as fault:  # the page that needs it meets it again, and shows it
             log.debug("%s", fault)

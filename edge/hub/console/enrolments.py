@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING, Literal
 
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.core.state import StateFolder
-from edge.hub import roll
+from edge.gallery.people_service import Receipt
+from edge.hub.enrolment import at_door
 from edge.hub.hub import Hub
-from edge.hub.newcomers import Request
+from edge.store.hub.waiting_palms import PalmRequest
 
 if TYPE_CHECKING:
-    from edge.hub.intake import Intake
+    from edge.gallery.gallery import Gallery
 
 REMEMBERED = 100  # that have ended
-_SAMPLE_TAKEN = "Got it."  # how a door's prompt begins after each sample
 
 
 @dataclass(slots=True)
-class Enrolment:
+class EnrolmentStatus:
     """`waiting` means that the palm is at the hub, and opens nothing until it is confirmed."""
 
     id: str
@@ -34,18 +33,17 @@ class Enrolment:
 class Enrolments:
     """For any thread."""
 
-    def __init__(self, folder: StateFolder, hub: Hub) -> None:
+    def __init__(self, hub: Hub) -> None:
         """`hub` is for its use alone."""
-        self._folder = folder
         self._hub = hub
-        self._intake: Intake | None = None
+        self._gallery: Gallery | None = None
         self._confirming = threading.Lock()
-        self._all: dict[str, Enrolment] = {}
+        self._all: dict[str, EnrolmentStatus] = {}
 
-    def begin(self, hub: Hub, person: Person, door: str, by: str, *, replace: bool) -> Enrolment:
+    def begin(self, hub: Hub, person: Person, door: str, by: str, *, replace: bool) -> EnrolmentStatus:
         if person.consent is None:
             raise PalmgateError("record the date of their consent first")
-        if not hub.doors.get(door).online:
+        if not hub.terminals.get(door).online:
             raise PalmgateError(f"{door} is offline")
         ended = [each.id for each in list(self._all.values()) if each.state != "running"]
         for old in ended[:-REMEMBERED]:
@@ -53,49 +51,57 @@ class Enrolments:
         with hub.store.database.transaction():
             if hub.store.people.member(person.id) is None:  # confirming would add them again, with no rules
                 raise PalmgateError("they have just been removed")
-            command = hub.enrol(door, Request(Person(person.id), replace), by)
-        enrolment = self._all[command] = Enrolment(command, person.id, door)
+            command = at_door.begin(hub, door, PalmRequest(Person(person.id), replace), by)
+        enrolment = self._all[command] = EnrolmentStatus(command, person.id, door)
         threading.Thread(target=self._follow, args=(enrolment, by), name="enrolment", daemon=True).start()
         return enrolment
 
-    def find(self, hub: Hub, command: str) -> Enrolment | None:
+    def find(self, hub: Hub, command: str) -> EnrolmentStatus | None:
         """A palm that waits is found after a restart too, and so is one that `hub enroll` took.
 
         None if it no longer waits and was not decided on here, since a command may have confirmed it.
         """
         known = self._all.get(command)
         has_waited = known is not None and known.state == "waiting"  # read first: the palm may arrive meanwhile
-        waiting = {each.command: each for each in hub.newcomers.waiting()}.get(command)
+        waiting = {each.command: each for each in hub.store.waiting_palms.all()}.get(command)
         if waiting is not None:
-            return self._all.setdefault(command, Enrolment(command, waiting.request.person.id, waiting.door, "waiting"))
+            return self._all.setdefault(
+                command, EnrolmentStatus(command, waiting.request.person.id, waiting.door, "waiting")
+            )
         return None if has_waited else known
 
-    def cancel(self, hub: Hub, enrolment: Enrolment, by: str) -> None:
+    def cancel(self, hub: Hub, enrolment: EnrolmentStatus, by: str) -> None:
         if enrolment.state in ("running", "waiting"):
             enrolment.state = "cancelled"
             with hub.store.database.transaction():
-                if any(each.command == enrolment.id for each in hub.newcomers.waiting(enrolment.person)):
-                    roll.reject(hub.store, enrolment.person, by)
-                hub.newcomers.drop(enrolment.id)
+                if any(each.command == enrolment.id for each in hub.store.waiting_palms.all(enrolment.person)):
+                    at_door.reject(hub, enrolment.person, by)
+                hub.store.waiting_palms.drop(enrolment.id)
 
-    def confirm(self, enrolment: Enrolment, by: str) -> None:
+    def confirm(self, enrolment: EnrolmentStatus, by: str) -> Receipt:
         """Raises Refusal, and leaves the palm waiting, if it is someone else's."""
-        from edge.hub.intake import Intake
+        from edge.gallery.gallery import Gallery
+        from edge.hub.enrolment.confirmation import confirm
 
         with self._confirming:
-            waiting = [each for each in self._hub.newcomers.waiting(enrolment.person) if each.command == enrolment.id]
+            waiting = [
+                each for each in self._hub.store.waiting_palms.all(enrolment.person) if each.command == enrolment.id
+            ]
             if not waiting:
                 raise PalmgateError("that palm does not wait to be confirmed")
-            self._intake = self._intake or Intake(self._hub)
-            self._intake.confirm(waiting[0], by)
+            self._gallery = self._gallery or Gallery(self._hub.store)
+            receipt = confirm(self._hub, self._gallery, waiting[0], by)
         enrolment.state = "confirmed"
+        return receipt
 
-    def _follow(self, enrolment: Enrolment, by: str) -> None:
+    def _follow(self, enrolment: EnrolmentStatus, by: str) -> None:
         try:
-            with Hub.open(self._folder) as hub:
-                for prompt in hub.prompts(enrolment.terminal, enrolment.id, by, lambda: enrolment.state == "cancelled"):
-                    enrolment.prompts.append(prompt)
-                    enrolment.samples += prompt.startswith(_SAMPLE_TAKEN)
+            with Hub.open(self._hub.folder) as hub:
+                for prompt in at_door.prompts(
+                    hub, enrolment.terminal, enrolment.id, by, lambda: enrolment.state == "cancelled"
+                ):
+                    enrolment.prompts.append(prompt.text)
+                    enrolment.samples = prompt.samples
         except PalmgateError as error:
             enrolment.problem = str(error)
         if enrolment.state == "running":

@@ -10,12 +10,11 @@ from typing import Literal
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
-from edge.core.reasons import Reason
-from edge.gallery.store import Store
-from edge.hub.console.accounts import Operators, is_password
-from edge.hub.console.importing import Preview
+from edge.core.reasons import Audit
+from edge.hub.console.accounts import is_password
+from edge.hub.console.import_preview import Preview
 from edge.hub.console.throttle import Throttle
-from edge.hub.identity import record
+from edge.store.store import Store
 
 Tone = Literal["good", "warn", "bad"]
 
@@ -63,10 +62,10 @@ class Sessions:
                 raise Throttled(f"too many wrong passwords: try again in {math.ceil(wait)} s")
             for throttle, key in throttles:
                 throttle.count(key, now)
-        stored = Operators(store).stored_hash(name)
+        stored = store.accounts.password_hash(name)
         if not is_password(password, stored) or stored is None:
             if stored is not None:  # any other name may be a password typed in the wrong box
-                record(store, EventType.REFUSED, Reason.WRONG_PASSWORD, detail=f"{name}, from {address}")
+                store.audit_log.append(EventType.REFUSED, Audit.WRONG_PASSWORD, detail=f"{name}, from {address}")
             raise WrongPassword("the name or the password is wrong")
         with self._lock:
             for throttle, key in throttles:
@@ -76,7 +75,7 @@ class Sessions:
 
     def sign_in(self, store: Store, name: str, password: str, address: str) -> Session:
         stored = self.check_password(store, name, password, address)
-        record(store, EventType.CHANGE, Reason.SIGNED_IN, detail=f"{name}, from {address}")
+        store.audit_log.append(EventType.CHANGE, Audit.SIGNED_IN, detail=f"{name}, from {address}")
         session = Session(name, stored, time.monotonic(), time.monotonic())
         with self._lock:
             self._sessions[session.key] = session
@@ -86,7 +85,7 @@ class Sessions:
         session = self._sessions.get(key)
         if session is None or session.is_over(now):
             return None
-        return session if Operators(store).stored_hash(session.operator) == session.stored_hash else None
+        return session if store.accounts.password_hash(session.operator) == session.stored_hash else None
 
     def sign_out(self, session: Session) -> None:
         with self._lock:

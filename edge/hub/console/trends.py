@@ -12,10 +12,10 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from edge.core.event import EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Denial
 from edge.core.rules import Site
-from edge.gallery.event_log import microseconds
-from edge.gallery.store import Store
+from edge.store.hub.event_search import count_accepts, decisions
+from edge.store.store import Store
 
 DAYS = 14
 RETRY_SECONDS = 30
@@ -25,7 +25,7 @@ POOR = 0.8  # a recent rate below this is a warning
 FALL = 0.1  # and so is one this far below the earlier days'
 ENOUGH_RETRIES = 3
 MANY_RETRIES = 1 / 3  # of a person's entries
-MOST_STRUGGLERS = 20
+MOST_FREQUENT_RETRIES = 20
 
 _MICROSECONDS = 1_000_000
 _SLOT_SECONDS = 900  # every zone's midnight falls between two slots
@@ -51,7 +51,7 @@ class Trend:
 
 
 @dataclass(frozen=True, slots=True)
-class Struggler:
+class FrequentRetries:
     """Someone who often gets in only after a denial."""
 
     person: str
@@ -63,7 +63,7 @@ class Trends:
     """For any thread."""
 
     _seq: int  # of the last event counted
-    _from: int  # the first day's start, in microseconds
+    _from: datetime  # the first day's start
 
     def __init__(self, retention_days: int) -> None:
         self.days = min(DAYS, retention_days)
@@ -79,13 +79,12 @@ class Trends:
             trends = [_trend(door, [self._totals.get((door, day)) or Day(day) for day in days]) for door in doors]
         return sorted(trends, key=lambda trend: not trend.needs_attention)
 
-    def strugglers(self, store: Store, now: datetime) -> list[Struggler]:
+    def frequent_retries(self, store: Store, now: datetime) -> list[FrequentRetries]:
         self.refresh(store, now)
         with self._lock:
-            often = self._retries.most_common(MOST_STRUGGLERS)
-        entries = "SELECT count(*) FROM events INDEXED BY events_by_person WHERE person = ? AND microseconds >= ?"
+            often = self._retries.most_common(MOST_FREQUENT_RETRIES)
         found = (
-            Struggler(person, retries, store.database.value(f"{entries} AND event_type = 'accept'", person, self._from))
+            FrequentRetries(person, retries, count_accepts(store, person, self._from))
             for person, retries in often
             if retries >= ENOUGH_RETRIES and store.people.member(person)
         )
@@ -98,29 +97,24 @@ class Trends:
             today = site.local(now)
             midnight = today.replace(hour=0, minute=0, second=0, microsecond=0)
             self._move_to(midnight - timedelta(self.days - 1))
-            newest = store.database.value("SELECT max(seq) FROM events") or 0
+            newest = store.events.last_seq()
             while self._seq < newest:
                 end = min(self._seq + _BATCH_EVENTS, newest)
-                for row in store.database.run(
-                    """SELECT terminal, microseconds, event_type, reason, person FROM events NOT INDEXED
-                       WHERE seq > ? AND seq <= ? AND microseconds BETWEEN ? AND ? AND clock_trusted AND NOT replay
-                       AND event_type IN ('accept', 'deny') ORDER BY seq""",
-                    *(self._seq, end, self._from, microseconds(now + timedelta(1))),
-                ):
+                for row in decisions(store, self._seq, end, self._from, now + timedelta(1)):
                     self._count(*row)
                 self._seq = end
 
     def _start_again(self, site: Site) -> None:
         self._site = site
-        self._seq = self._from = 0
+        self._seq, self._from = 0, datetime.fromtimestamp(0, UTC)
         self._totals: dict[tuple[str, date], Day] = {}
         self._open_visits: dict[str, int] = {}  # by door, the time of its last unrecognised palm
         self._retries: Counter[str] = Counter()
         self._daily_retries: dict[date, Counter[str]] = defaultdict(Counter)
 
     def _move_to(self, first: datetime) -> None:
-        if microseconds(first) != self._from:
-            self._from = microseconds(first)
+        if first != self._from:
+            self._from = first
             self._totals = {key: day for key, day in self._totals.items() if day.day >= first.date()}
             for day in [day for day in self._daily_retries if day < first.date()]:
                 self._retries -= self._daily_retries.pop(day)
@@ -131,7 +125,7 @@ class Trends:
         is_retry = 0 <= time - self._open_visits.pop(door, 0) <= RETRY_SECONDS * _MICROSECONDS
         if event_type == EventType.DENY:
             totals.denials[reason] = totals.denials.get(reason, 0) + 1
-            if person is None and reason != Reason.ENROLLING:
+            if person is None and reason != Denial.ENROLLING:
                 totals.visits += not is_retry
                 self._open_visits[door] = time
         elif not is_retry:

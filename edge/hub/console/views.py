@@ -12,12 +12,13 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from edge.core import limits
-from edge.core.details import detail_texts
-from edge.core.reasons import Reason
+from edge.core.person_text import detail_texts
+from edge.core.reasons import REASONS
 from edge.core.rules import Site
-from edge.hub.console.gate import POLL_HEADER, READS
+from edge.gallery.people_service import Receipt
+from edge.hub.console.authentication import POLL_HEADER, READS
+from edge.hub.console.context import RequestContext
 from edge.hub.console.sessions import Session, Tone
-from edge.hub.console.visit import Visit
 
 PAGE_ROWS = 50
 
@@ -46,7 +47,7 @@ def _words(name: str) -> str:
 
 
 def _explained(reason: str) -> str:
-    return next((each.explanation for each in Reason if each == reason), reason)
+    return REASONS[reason].explanation if reason in REASONS else reason
 
 
 def _local(site: Site, time: datetime) -> str:
@@ -70,8 +71,8 @@ templates.filters |= {"words": _words, "sentence": sentence, "explained": _expla
 templates.filters |= {"count": "{:,}".format, "percent": lambda rate: "–" if rate is None else f"{rate:.0%}"}
 
 
-def session_of(visit: Visit) -> Session:
-    session: Session = visit.request.state.session
+def session_of(context: RequestContext) -> Session:
+    session: Session = context.request.state.session
     return session
 
 
@@ -80,18 +81,25 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, **value
     notices: list[tuple[Tone, str]] = []
     if session is not None and POLL_HEADER not in request.headers:
         notices, session.notices = session.notices, []
-    common = {"session": session, "notices": notices, "stage": request.app.state.console.stage, "problem": None}
+    common = {"session": session, "notices": notices, "demo": request.app.state.console.demo, "problem": None}
     return HTMLResponse(templates.get_template(f"{template}.html").render(common | values), status)
 
 
-def page(visit: Visit, template: str, **values: object) -> Response:
+def page(context: RequestContext, template: str, **values: object) -> Response:
     """With a `problem`, it is a form shown again."""
     status = HTTPStatus.BAD_REQUEST if values.get("problem") else HTTPStatus.OK
-    return render(visit.request, template, status, local=partial(_local, visit.store.site.get()), **values)
+    return render(context.request, template, status, local=partial(_local, context.store.site.get()), **values)
 
 
-def tell(visit: Visit, text: str, tone: Tone = "good") -> None:
-    session_of(visit).notices.append((tone, text))
+def tell(context: RequestContext, text: str, tone: Tone = "good") -> None:
+    session_of(context).notices.append((tone, text))
+
+
+def tell_receipt(context: RequestContext, receipt: Receipt) -> None:
+    if doors := ", ".join(door.name for door in receipt.unsigned):
+        tell(context, f"These doors have not confirmed it yet, and may still let them in: {doors}.", "warn")
+    for warning in receipt.warnings:
+        tell(context, sentence(warning), "warn")
 
 
 def go(path: str, **query: object) -> Response:

@@ -5,7 +5,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Reason
 from edge.recognition.locator.closeup import RADIUS, Closeup
 from edge.recognition.locator.silhouette import Backdrop, largest_outline
 from edge.recognition.locator.valleys import SLIT, find_valleys
@@ -22,7 +22,7 @@ OPPOSED, ALONGSIDE = -0.5, 0.7  # cosines between the directions of two gaps
 def advise(closeup: Closeup) -> Reason:
     """NO_HAND unless the shape has a gap between fingers, or stands free with the length of a closed hand."""
     if closeup.silhouette.backdrop is Backdrop.CLUTTERED:
-        return Reason.NO_HAND
+        return Advice.NO_HAND
     solid = cv2.fillPoly(np.zeros_like(closeup.mask), [largest_outline(closeup.mask)], 255)  # a hole is no gap
     directions = [valley.direction for valley in find_valleys(solid, closeup.centre) if valley.depth > SLIT]
     gaps = len(directions)
@@ -33,14 +33,14 @@ def advise(closeup: Closeup) -> Reason:
     mitten = not cut_off and size > FAR and length > FINGERTIPS and len(rows) < MITTEN * RADIUS**2
     fingered = (cut_off or length > STUBS) and gaps >= (1 if size > FAR else 2)
     if gaps > MOST_GAPS or _is_neck(directions) or not (mitten or fingered):
-        return Reason.NO_HAND
+        return Advice.NO_HAND
     if np.median(closeup.picture[rows, columns]) < DARK:
-        return Reason.TOO_DARK
+        return Advice.TOO_DARK
     if size > NEAR:
-        return Reason.TOO_NEAR
+        return Advice.TOO_NEAR
     if size < FAR:
-        return Reason.TOO_FAR
-    return Reason.NO_PALM if cut_off or gaps > 2 else Reason.SPREAD_FINGERS
+        return Advice.TOO_FAR
+    return Advice.NO_PALM if cut_off or gaps > 2 else Advice.SPREAD_FINGERS
 
 
 def _is_neck(directions: list[complex]) -> bool:

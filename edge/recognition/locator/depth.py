@@ -3,13 +3,13 @@
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array, Mask
 from edge.recognition.hand import Hand
-from edge.recognition.locator.camera import Camera
 from edge.recognition.locator.holes import fill_readings, readings
 from edge.recognition.locator.objects import candidates, is_riddled
 from edge.recognition.locator.placement import place_on_image, square
+from edge.recognition.locator.projection import Projection
 from edge.recognition.locator.search import search
 from firmware_bridge.frame import Geometry
 
@@ -20,34 +20,34 @@ GRID = np.array([(x, y, 1) for x in _TICKS for y in _TICKS])
 
 
 def find_in_depth(pixels: Array, geometry: Geometry, step: int) -> Hand:
-    camera = Camera.of(geometry, pixels.shape, step)
+    camera = Projection.of(geometry, pixels.shape, step)
     surface = readings(pixels, geometry.depth_unit, step)
     try:
         sightings = search(candidates(surface, camera))
     except Refusal:
         if is_riddled(surface, camera):
-            raise Refusal(Reason.DEPTH_HOLES) from None
+            raise Refusal(Advice.DEPTH_HOLES) from None
         raise
     closeup = sightings[0].closeup
     skin = fill_readings(surface, closeup.skin() & ((closeup.silhouette.mask > 0) | (surface == 0)))
     plane = _palm_plane(surface, skin, camera, sightings[0].valleys)
     if max(camera.tilt(sighting.valleys, plane) for sighting in sightings) > MAX_TILT:
-        raise Refusal(Reason.NO_PALM, "the palm is seen edge-on")
+        raise Refusal(Advice.NO_PALM, "the palm is seen edge-on")
     placements = tuple(_place(camera, plane, sighting.valleys) for sighting in sightings)
     return Hand(surface, skin, placements, closeup.outline(), sightings[0].valleys)
 
 
-def _palm_plane(surface: Array, skin: Mask, camera: Camera, valleys: Array) -> Array:
+def _palm_plane(surface: Array, skin: Mask, camera: Projection, valleys: Array) -> Array:
     """(a, b, c) of Z = aX + bY + c, by least squares over the skin under the valleys."""
     pixels = np.rint(GRID @ place_on_image(valleys)[:2].T).astype(int).clip(0, np.array(surface.shape[::-1]) - 1)
     pixels = pixels[skin[pixels[:, 1], pixels[:, 0]]]
     if len(pixels) < MIN_READINGS * len(GRID):
-        raise Refusal(Reason.DEPTH_HOLES)
+        raise Refusal(Advice.DEPTH_HOLES)
     points = camera.points(pixels, surface[pixels[:, 1], pixels[:, 0]].astype(float))
     return np.asarray(np.linalg.lstsq(np.column_stack([points[:, :2], np.ones(len(points))]), points[:, 2])[0])
 
 
-def _place(camera: Camera, plane: Array, valleys: Array) -> Array:
+def _place(camera: Projection, plane: Array, valleys: Array) -> Array:
     """3×3 homography from the RoI, through the plane, to the surface."""
     left, right = points = camera.on_plane(valleys, plane)
     down = np.cross([-plane[0], -plane[1], 1], right - left)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.arrays import Array, Mask
 from edge.recognition.hand import Hand
 from edge.recognition.locator.advice import DARK
@@ -63,8 +63,8 @@ def _locate(picture: Array) -> _Located:
     except Refusal as refusal:
         if traced := _by_networks(picture, []):
             return traced
-        if refusal.reason is Reason.NO_HAND and _is_hand_in_the_dark(picture):
-            raise Refusal(Reason.TOO_DARK) from None
+        if refusal.reason is Advice.NO_HAND and _is_hand_in_the_dark(picture):
+            raise Refusal(Advice.TOO_DARK) from None
         raise
     best, poses = sightings[0], [Pose.of(sighting.valleys) for sighting in sightings]
     backdrop = best.closeup.silhouette.backdrop
@@ -80,7 +80,7 @@ def _locate(picture: Array) -> _Located:
         return traced
     if best.misfit - opinion.odds < PLAUSIBLE:
         return _by_silhouette(best, both)
-    raise Refusal(Reason.NO_HAND)
+    raise Refusal(Advice.NO_HAND)
 
 
 def _by_silhouette(best: Sighting, poses: list[Pose]) -> _Located:

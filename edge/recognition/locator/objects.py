@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
-from edge.recognition.locator.camera import Camera
 from edge.recognition.locator.closeup import surroundings
+from edge.recognition.locator.projection import Projection
 from edge.recognition.locator.silhouette import Disc, Silhouette, fill_holes, find_discs, sketch_step
 
 # Millimetres.
@@ -27,7 +27,7 @@ RIDDLED = (0.25, 0.85)  # the share of a palm with readings
 BEHIND = 5.0  # misfit for anything but the nearest object
 
 
-def candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]]:
+def candidates(depth: Array, camera: Projection) -> Iterator[tuple[Silhouette, Disc]]:
     """`depth` is the surface in millimetres, with 0 for no reading."""
     sparse, step = _sparse(depth)
     sketch = cv2.medianBlur(sparse, 3)
@@ -45,7 +45,7 @@ def candidates(depth: Array, camera: Camera) -> Iterator[tuple[Silhouette, Disc]
                 yield Silhouette(picture, mask, BEHIND * min(rank, 1)), replace(disc, doubt=0)
 
 
-def is_riddled(depth: Array, camera: Camera) -> bool:
+def is_riddled(depth: Array, camera: Projection) -> bool:
     """Whether the nearest readings are scraps of something the size of a palm."""
     sparse, step = _sparse(depth)
     if np.count_nonzero(sparse) < MIN_AREA:
@@ -69,7 +69,7 @@ def _nearest(values: Array) -> float:
     return float(np.partition(values, MIN_AREA // 4)[MIN_AREA // 4])
 
 
-def _slabs(sketch: Array, camera: Camera, step: int) -> Iterator[tuple[int, Array]]:
+def _slabs(sketch: Array, camera: Projection, step: int) -> Iterator[tuple[int, Array]]:
     """The front parts of each connected surface, with its rank by distance."""
     if np.count_nonzero(sketch) < MIN_AREA:
         return

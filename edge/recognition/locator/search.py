@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.arrays import Array
 from edge.recognition.locator.advice import advise
 from edge.recognition.locator.closeup import Closeup
@@ -66,7 +66,7 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
         if best < SURE:
             break
     if not sightings:
-        raise Refusal(advise(likeliest) if likeliest else Reason.NO_HAND)
+        raise Refusal(advise(likeliest) if likeliest else Advice.NO_HAND)
     return [sighting for sighting in sightings[:MAX_PLACEMENTS] if sighting.misfit < best + RIVAL]
 
 

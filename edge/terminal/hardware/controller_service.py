@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from edge.core.errors import PalmgateError
-from edge.core.notify import Notifier
-from edge.core.state import StateFolder
+from edge.system.notify import Notifier
+from edge.system.state_folder import StateFolder
 from edge.terminal.hardware.controller import DoorController
 from edge.terminal.hardware.controller_protocol import peer
 from edge.terminal.hardware.known_wiring import with_known_wiring

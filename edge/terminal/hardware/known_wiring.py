@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import msgspec
 
-from edge.core.config import load_config
 from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
-from edge.core.state import StateFolder
+from edge.system.config_file import load_config
+from edge.system.state_folder import StateFolder
 from edge.terminal.hardware.controller_protocol import decoder, encode
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import OsdpSettings
-from edge.core.text import read_text
+from edge.system.files import read_text
 from firmware_bridge.door_io.wiegand import CARD_FORMATS
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import time
 
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Alarm, Fault, Reason, Unlocking
 from edge.door.indicator import Signal
 from edge.terminal.hardware.controller_client import ControllerClient
 from edge.terminal.hardware.controller_protocol import Acknowledge, Report, SetMode, ShowDecision
@@ -19,7 +19,7 @@ from edge.terminal.terminal import Terminal
 
 RENEW_SECONDS = 1.0
 PANEL_SECONDS = 10.0  # a panel that is starting, or setting up its secure channel, is no fault yet
-COMMANDS = {Reason.LOCAL_COMMAND, Reason.HUB_COMMAND}
+COMMANDS = {Unlocking.LOCAL_COMMAND, Unlocking.HUB_COMMAND}
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class DoorSupervisor:
     def turn(self, signal: Signal | None, *, repeated_denials: bool) -> None:
         """Call this on every turn of the loop, or the door locks and shows that it is out of order."""
         now = time.monotonic()
-        self._alarm(Reason.REPEATED_DENIALS, repeated_denials)
+        self._alarm(Alarm.REPEATED_DENIALS, repeated_denials)
         if self._door:
             self._watch_door(self._door)
             mode = (signal.name if signal else None, self._hours.are_on(now))
@@ -70,7 +70,7 @@ class DoorSupervisor:
 
     def _show(self, signal: Signal, *, pulse: bool = False) -> None:
         if self._door and not self._door.send(ShowDecision(time.monotonic(), signal.name, pulse)) and pulse:
-            log.error("The lock was not released: %s.", Reason.NO_GPIO.explanation)
+            log.error("The lock was not released: %s.", Fault.NO_GPIO.explanation)
 
     def _card(self, person: str) -> str | None:
         try:
@@ -82,7 +82,7 @@ class DoorSupervisor:
     def _watch_door(self, door: ControllerClient) -> None:
         while door.reports:
             report = door.reports.popleft()
-            self._fault(Reason.NO_GPIO, report is None)
+            self._fault(Fault.NO_GPIO, report is None)
             self._terminal.vitals.door = report.state if report else None
             self._terminal.report_health()
             if report is not None:
@@ -91,19 +91,19 @@ class DoorSupervisor:
 
     def _log(self, report: Report) -> None:
         if report.state.is_exit and report.time < self._started:
-            self._terminal.record_past(EventType.UNLOCK, Reason.EXIT_BUTTON, time.monotonic() - report.time)
+            self._terminal.record_past(EventType.UNLOCK, Unlocking.EXIT_BUTTON, time.monotonic() - report.time)
         elif report.state.is_exit:
-            self._terminal.record(EventType.UNLOCK, Reason.EXIT_BUTTON)
-        for reason in (Reason.FORCED_OPEN, Reason.HELD_OPEN, Reason.TAMPER):
+            self._terminal.record(EventType.UNLOCK, Unlocking.EXIT_BUTTON)
+        for reason in (Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER):
             self._alarm(reason, reason in report.state.alarms)
 
     def _watch_panel(self, panel: Panel, now: float) -> None:
-        panel.reader.is_tampered = Reason.TAMPER in self._terminal.vitals.alarms
+        panel.reader.is_tampered = Alarm.TAMPER in self._terminal.vitals.alarms
         if panel.reader.is_online:
             self._panel_seen = now
-        self._fault(Reason.NO_PANEL, now - self._panel_seen >= PANEL_SECONDS)
+        self._fault(Fault.NO_PANEL, now - self._panel_seen >= PANEL_SECONDS)
         for person, why in panel.failures():
-            self._terminal.record(EventType.FAULT, Reason.CARD_NOT_SENT, person, why)
+            self._terminal.record(EventType.FAULT, Fault.CARD_NOT_SENT, person, why)
 
     def _alarm(self, reason: Reason, holds: bool) -> None:
         vitals = self._terminal.vitals

@@ -4,7 +4,7 @@ import logging
 import math
 
 from edge.core.event import EventType
-from edge.core.reasons import Reason
+from edge.core.reasons import Denial, Fault, Reason, Unlocking
 from edge.door.access import in_hours
 from edge.terminal.terminal import Terminal
 
@@ -27,13 +27,13 @@ class UnlockedHours:
             if bar := self._bar():
                 self.end(bar)
             elif not self._are_on:
-                is_logged = self._terminal.record(EventType.UNLOCK, Reason.UNLOCKED_HOURS) is not None
+                is_logged = self._terminal.record(EventType.UNLOCK, Unlocking.UNLOCKED_HOURS) is not None
                 self._are_on = is_logged
                 if is_logged and (bar := self._bar()):  # the wait for the store can be long
                     self.end(bar)
         return self._are_on
 
-    def end(self, reason: Reason = Reason.UNLOCKED_HOURS) -> None:
+    def end(self, reason: Reason = Unlocking.UNLOCKED_HOURS) -> None:
         if self._are_on:
             self._are_on = False
             self._terminal.record(EventType.RELOCK, reason)
@@ -43,13 +43,13 @@ class UnlockedHours:
         store, stamp = self._terminal.gallery.store, self._terminal.clock.stamp()
         try:
             bars = {
-                Reason.LOCKDOWN: store.is_locked_down(),
-                Reason.SYNC_STALE: self._terminal.has_lost_hub(),
-                Reason.CLOCK_UNTRUSTED: not stamp.clock_trusted,
-                Reason.UNLOCKED_HOURS: not in_hours(self._schedule, store.site.get(), stamp.time),
+                Denial.LOCKDOWN: store.is_locked_down(),
+                Fault.SYNC_STALE: self._terminal.has_lost_hub(),
+                Denial.CLOCK_UNTRUSTED: not stamp.clock_trusted,
+                Unlocking.UNLOCKED_HOURS: not in_hours(self._schedule, store.site.get(), stamp.time),
             }
         except Exception as error:
             if self._are_on:
                 log.error("The unlocked hours cannot be checked, so the door locks: %s", error)
-            return Reason.ERROR
+            return Fault.ERROR
         return next((reason for reason, applies in bars.items() if applies), None)

@@ -7,12 +7,12 @@ import httpx
 import pytest
 
 from edge.core.config import Config, ConsoleSettings
-from edge.core.state import StateFolder
 from edge.hub import setup
 from edge.hub.console import accounts
 from edge.hub.console.app import serving
 from edge.hub.console.console import Console
 from edge.hub.hub import Hub
+from edge.system.state_folder import StateFolder
 
 PASSWORD = "a long test password"
 
@@ -40,7 +40,7 @@ def start(hub):
                 stack.enter_context(httpx.Client(base_url=address, verify=verify, trust_env=False, timeout=60))
                 for _ in range(3)
             )
-            api.headers["Authorization"] = f"Bearer {accounts.Tokens(hub.store).add('payroll', 'a test')}"
+            api.headers["Authorization"] = f"Bearer {accounts.AccountService(hub.store, 'a test').add_token('payroll')}"
             return SimpleNamespace(console=console, nobody=nobody, pages=pages, api=api, password=PASSWORD)
 
         yield start

@@ -5,18 +5,19 @@ from itertools import product
 
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, Denial, Matching
 from edge.core.rules import Site
 from edge.evaluation.console_history import make_up_history
-from edge.hub.console.directory import Directory
-from edge.hub.console.history import Filter, newest
+from edge.hub.console.people_search import PeopleSearch
 from edge.hub.console.trends import Trends
+from edge.store.event_log import EventFilter
+from edge.store.hub.event_search import newest
 
 NOW = datetime(2027, 3, 10, 12, tzinfo=UTC)
 
 
 def test_the_directory_follows_changes_even_past_the_end_of_the_feed(hub):
-    store, directory = hub.store, Directory()
+    store, directory = hub.store, PeopleSearch()
 
     def found(text):
         return [member.person.id for member in directory.search(store, text, 0, 5).members]
@@ -35,14 +36,14 @@ def test_the_directory_follows_changes_even_past_the_end_of_the_feed(hub):
 
 def test_pages_of_the_log_hold_just_what_a_plain_read_does(hub):
     store, chance = hub.store, random.Random(0)
-    kinds = [(EventType.ACCEPT, Reason.MATCH), (EventType.DENY, Reason.LOCKDOWN), (EventType.ALARM, Reason.LOCKDOWN)]
+    kinds = [(EventType.ACCEPT, Matching.MATCH), (EventType.DENY, Denial.LOCKDOWN), (EventType.ALARM, Denial.LOCKDOWN)]
     with store.database.transaction():
         for _ in range(120):
             stamp = Stamp(chance.choice("ab"), NOW + timedelta(chance.randrange(9)), True)
             store.events.append(stamp, *chance.choice(kinds), chance.choice(["p", None]))
-    choices = ("p", "a", EventType.DENY, Reason.LOCKDOWN, NOW + timedelta(2), NOW + timedelta(6))
+    choices = ("p", "a", EventType.DENY, Denial.LOCKDOWN, NOW + timedelta(2), NOW + timedelta(6))
     for values in product(*((None, choice) for choice in choices)):
-        wanted = Filter(*values)
+        wanted = EventFilter(*values)
         pages = [newest(store, wanted, 7)]
         while pages[-1].older:
             pages.append(newest(store, wanted, 7, pages[-1].older))
@@ -57,19 +58,19 @@ def test_first_try_acceptance_follows_its_definition(hub):
 
     def log(seconds, reason, person=None, door="front", **stamp):
         stamp = Stamp(door, NOW + timedelta(seconds=seconds), **{"clock_trusted": True} | stamp)
-        store.events.append(stamp, EventType.ACCEPT if reason is Reason.MATCH else EventType.DENY, reason, person)
+        store.events.append(stamp, EventType.ACCEPT if reason is Matching.MATCH else EventType.DENY, reason, person)
 
-    log(0, Reason.MATCH, "a")  # a first try
-    log(5, Reason.BLURRED)  # one visit of three tries
-    log(6, Reason.MATCH, "c", door="lab")
+    log(0, Matching.MATCH, "a")  # a first try
+    log(5, Advice.BLURRED)  # one visit of three tries
+    log(6, Matching.MATCH, "c", door="lab")
     trends.refresh(store, NOW)
-    log(25, Reason.UNKNOWN_PALM)
-    log(50, Reason.MATCH, "b")
-    log(55, Reason.SUSPENDED, "c")  # no visit
-    log(60, Reason.UNKNOWN_PALM)  # gave up
-    log(100, Reason.MATCH, "a")  # a first try
-    log(200, Reason.GLARE, replay=True)
-    log(300, Reason.GLARE, clock_trusted=False)
+    log(25, Matching.UNKNOWN_PALM)
+    log(50, Matching.MATCH, "b")
+    log(55, Denial.SUSPENDED, "c")  # no visit
+    log(60, Matching.UNKNOWN_PALM)  # gave up
+    log(100, Matching.MATCH, "a")  # a first try
+    log(200, Advice.GLARE, replay=True)
+    log(300, Advice.GLARE, clock_trusted=False)
     front, lab = trends.of(store, ["front", "lab"], NOW)
     assert (front.first_try, lab.first_try, front.days[-1].visits, front.days[-1].day.day) == (0.5, 1, 4, 11)
     assert front.denials == {"unknown_palm": 2, "blurred": 1, "suspended": 1}
@@ -85,6 +86,6 @@ def test_a_dirty_window_and_a_bad_enrolment_stand_out_until_the_person_is_erased
     make_up_history(store, ["clean", "dirty"], people, 3000, 14, NOW)
     doors = trends.of(store, ["clean", "dirty"], NOW)
     assert [(door.terminal, door.needs_attention) for door in doors] == [("dirty", True), ("clean", False)]
-    assert [each.person for each in trends.strugglers(store, NOW)] == ["a"]
+    assert [each.person for each in trends.frequent_retries(store, NOW)] == ["a"]
     store.people.remove("a")
-    assert trends.strugglers(store, NOW) == []
+    assert trends.frequent_retries(store, NOW) == []

@@ -6,13 +6,14 @@ from datetime import UTC, date, datetime
 from urllib.parse import quote
 
 from edge.core.event import EventType, Stamp
+from edge.core.palm import PackedPalm
 from edge.core.person import Person
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching
 from edge.core.rules import Rules
-from edge.gallery.palms import PackedPalm
-from edge.hub import setup
-from edge.hub.newcomers import Request
-from edge.link.pairing import Pairing
+from edge.hub.doors.pairing import add_terminal
+from edge.hub.enrolment import at_door
+from edge.store.hub.waiting_palms import PalmRequest
+from edge.sync.pairing import Pairing
 
 AWKWARD = ['<script>alert("x")</script>', "'); DROP TABLE people;--", "=SUM(1+1)", "007", "a/b?c#d%e&f+g", "{{ 7*7 }}"]
 
@@ -30,7 +31,7 @@ def shown(web, person):
 def test_names_of_html_sql_or_formulas_stay_text(web, hub):
     for text in AWKWARD:
         assert web.post("/people/new", person=text, name=text, reach="all").status_code == 200
-        hub.store.events.append(Stamp("front", datetime.now(UTC), True), EventType.ACCEPT, Reason.MATCH, text, text)
+        hub.store.events.append(Stamp("front", datetime.now(UTC), True), EventType.ACCEPT, Matching.MATCH, text, text)
         assert web.api.get(f"/api/people/{quote(text, safe='')}").json()["name"] == text
         assert [each["person"] for each in web.api.get("/api/people", params={"search": text}).json()["people"]] == [
             text
@@ -123,23 +124,23 @@ def test_an_absent_door_is_named(web, hub, tmp_path):
 
 
 def test_enrolment_needs_consent_and_a_waiting_palm_can_be_discarded(web, hub):
-    setup.add_terminal(hub, "front", "a test")
+    add_terminal(hub, "front", "a test")
     hub.store.people.put(Person("a"))
     assert "consent" in web.api.post("/api/enrolments", json={"person": "a", "terminal": "front"}).json()["detail"]
     assert "offline" in web.post("/enrol/door", person="a", door="front", consent="2027-01-04").text
-    command = hub.enrol("front", Request(Person("a")), "a shell")
-    hub.newcomers.arrive(command, PackedPalm("image", b"", (b"",)))
+    command = at_door.begin(hub, "front", PalmRequest(Person("a")), "a shell")
+    hub.store.waiting_palms.arrive(command, PackedPalm("image", b"", (b"",)))
     assert command in web.pages.get("/enrol").text
     assert web.api.delete(f"/api/enrolments/{command}").json()["state"] == "cancelled"
-    assert (web.api.post(f"/api/enrolments/{command}/confirm").status_code, hub.newcomers.waiting()) == (400, [])
+    assert (web.api.post(f"/api/enrolments/{command}/confirm").status_code, hub.store.waiting_palms.all()) == (400, [])
 
 
 def test_a_palm_that_a_command_has_decided_on_is_not_said_to_be_discarded(web, hub):
-    setup.add_terminal(hub, "front", "a test")
-    command = hub.enrol("front", Request(Person("a")), "a shell")
-    hub.newcomers.arrive(command, PackedPalm("image", b"", (b"",)))
+    add_terminal(hub, "front", "a test")
+    command = at_door.begin(hub, "front", PalmRequest(Person("a")), "a shell")
+    hub.store.waiting_palms.arrive(command, PackedPalm("image", b"", (b"",)))
     assert web.api.get(f"/api/enrolments/{command}").json()["state"] == "waiting"
-    hub.newcomers.drop(command)  # as confirming does
+    hub.store.waiting_palms.drop(command)  # as confirming does
     answer = web.post("/enrolment/cancel", id=command)
     assert (answer.status_code, "decided on elsewhere" in answer.text) == (404, True)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.arrays import DEPTH_PITCH
 from edge.recognition.locator.find import find_hand
 from firmware_bridge.frame import Frame, Geometry, Modality
@@ -185,20 +185,20 @@ def test_depth_fingers_held_together_are_parted_at_their_grooves():
 def test_hand_in_scraps_is_refused_for_its_holes():
     depth, _ = scanned_hand(0)
     depth[cv2.GaussianBlur(np.random.default_rng(0).normal(size=depth.shape), (0, 0), 2) < 0] = 0
-    assert refusal(Frame(depth, PINHOLE)) is Reason.DEPTH_HOLES
+    assert refusal(Frame(depth, PINHOLE)) is Advice.DEPTH_HOLES
 
 
 def test_palm_without_readings_is_refused():
     depth = cv2.circle(scanned_hand(0)[0], (320, 275), 42, 0, cv2.FILLED)
-    assert refusal(Frame(depth, PINHOLE)) is Reason.DEPTH_HOLES
+    assert refusal(Frame(depth, PINHOLE)) is Advice.DEPTH_HOLES
 
 
 @pytest.mark.parametrize(
     ("pixels", "advice"),
     [
-        (drawn_hand(splay=0, seams=False), Reason.SPREAD_FINGERS),
-        (drawn_hand(splay=0, seams=False) // 10, Reason.TOO_DARK),
-        (drawn_hand()[230:500, 260:390], Reason.TOO_NEAR),
+        (drawn_hand(splay=0, seams=False), Advice.SPREAD_FINGERS),
+        (drawn_hand(splay=0, seams=False) // 10, Advice.TOO_DARK),
+        (drawn_hand()[230:500, 260:390], Advice.TOO_NEAR),
     ],
 )
 def test_hand_with_no_roi_gets_advice(pixels, advice):
@@ -222,7 +222,7 @@ def test_hand_with_no_roi_gets_advice(pixels, advice):
     ids=["backdrop", "void", "black", "white", "noise", "ramp", "vignette", "nan", "wall", "depth-noise"],
 )
 def test_empty_scene_has_no_hand(frame):
-    assert refusal(frame) is Reason.NO_HAND
+    assert refusal(frame) is Advice.NO_HAND
 
 
 @pytest.mark.parametrize("name", ["polyu-ccd-hand", "polyu-nir-hand", "free-pose-hand"])

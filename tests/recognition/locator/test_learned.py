@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice
 from edge.recognition.capture import acquire
 from edge.recognition.locator.find import find_hand
 from edge.recognition.locator.tracing import Pose
-from edge.recognition.probe import Probe
-from edge.recognition.threshold import threshold
+from edge.recognition.matching.probe import Probe
+from edge.recognition.matching.threshold import threshold
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
 from models import locator
@@ -71,10 +71,10 @@ def test_clutter_is_not_taken_for_skin():
 def test_clutter_alone_has_no_hand(seed):
     with pytest.raises(Refusal) as raised:
         find_hand(Frame(clutter(seed)))
-    assert raised.value.reason is Reason.NO_HAND
+    assert raised.value.reason is Advice.NO_HAND
 
 
-@pytest.mark.parametrize(("pixels", "reason"), [(photo(0) // 26, Reason.TOO_DARK), (clutter(0) // 26, Reason.NO_HAND)])
+@pytest.mark.parametrize(("pixels", "reason"), [(photo(0) // 26, Advice.TOO_DARK), (clutter(0) // 26, Advice.NO_HAND)])
 def test_nearly_black_frame_draws_advice_only_if_it_has_a_hand(pixels, reason):
     with pytest.raises(Refusal) as raised:
         find_hand(Frame(pixels))

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from edge.core.config import Config, load_config
+from edge.core.config import Config
 from edge.core.event import Stamp
 from edge.core.hardware import DoorSettings
-from edge.core.reasons import Reason
+from edge.core.reasons import Advice, BadMessage, Fault, Unlocking
 from edge.core.rules import Site
+from edge.system.config_file import load_config
 from edge.terminal.doorway import Doorway
 from edge.terminal.hardware import unlocked_hours
 from edge.terminal.hardware.controller_client import ControllerClient
@@ -66,7 +67,7 @@ def test_with_a_read_only_store_only_the_exit_button_releases_the_lock(shop, boa
     terminal, turn = shop
     terminal.gallery.store.database.run("PRAGMA query_only = 1")
     turn()
-    assert terminal.unlock(Reason.LOCAL_COMMAND, "root", time.monotonic() + 10) is Reason.STORE_UNUSABLE
+    assert terminal.unlock(Unlocking.LOCAL_COMMAND, "root", time.monotonic() + 10) is Fault.STORE_UNUSABLE
     time.sleep(0.2)
     assert board.levels() == [0]
     board.press_exit()
@@ -74,8 +75,8 @@ def test_with_a_read_only_store_only_the_exit_button_releases_the_lock(shop, boa
 
 def test_hub_unlock_pulses_the_relay_unless_it_is_late(shop, board):
     terminal, _ = shop
-    assert terminal.unlock(Reason.HUB_COMMAND, "ada", time.monotonic() - 1) is Reason.DELAYED_MESSAGE
-    assert terminal.unlock(Reason.HUB_COMMAND, "ada", time.monotonic() + 10) is None
+    assert terminal.unlock(Unlocking.HUB_COMMAND, "ada", time.monotonic() - 1) is BadMessage.DELAYED_MESSAGE
+    assert terminal.unlock(Unlocking.HUB_COMMAND, "ada", time.monotonic() + 10) is None
     board.reaches(0, 1, 0)
     assert logged(terminal) == [("refused", "delayed_message"), ("unlock", "hub_command")]
 
@@ -105,7 +106,7 @@ def test_repeated_denials_slow_attempts_and_raise_one_alarm(terminal, stage):
 def test_advice_asks_for_adjustment_until_the_decision(terminal, stage):
     doorway = Doorway(terminal, lambda: stage.now)
     stage.viewer = doorway.see
-    stage.show(Reason.TOO_FAR, 1)
+    stage.show(Advice.TOO_FAR, 1)
     assert doorway.needs_adjusting
     stage.clear()
     assert not doorway.needs_adjusting

@@ -7,95 +7,105 @@ from http import HTTPStatus
 from fastapi import HTTPException
 from fastapi.responses import Response
 
+from edge.core.commands import SelfTest, Unlock
 from edge.core.errors import PalmgateError
-from edge.hub import setup
+from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.views import Text, Tick, go, page, pages, tell
-from edge.hub.console.visit import Visit, Visiting
-from edge.hub.orders import DoorFailed
-from edge.hub.reports import door_reports
-from edge.link import protocol
+from edge.hub.doors import pairing
+from edge.hub.doors.commands import DoorFailed
+from edge.hub.doors.reports import door_reports
+from edge.system.clock import Clock
 
 router = pages()
 
 
 @router.get("/")
 @router.get("/doors")
-def doors(visit: Visiting) -> Response:
-    return page(visit, "doors", doors=door_reports(visit.hub), has_time=visit.console.has_time())
+def doors(context: Context) -> Response:
+    return page(
+        context,
+        "doors",
+        doors=door_reports(context.hub),
+        has_time=Clock(context.hub.config, context.hub.folder, read_only=True).stamp().clock_trusted,
+    )
 
 
 @router.post("/doors/unlock")
-def unlock(visit: Visiting, door: Text) -> Response:
-    with _asking(visit, f"Could not unlock {door}"):
-        visit.hub.ask(door, protocol.Unlock(), visit.by)
-        tell(visit, f"Unlocked {door}.")
+def unlock(context: Context, door: Text) -> Response:
+    with _asking(context, f"Could not unlock {door}"):
+        context.hub.commands.ask(door, Unlock(), context.by)
+        tell(context, f"Unlocked {door}.")
     return go("/doors")
 
 
 @router.post("/doors/lockdown")
-def lock_down(visit: Visiting, door: Text = "", everywhere: Tick = False) -> Response:
-    names = [each.name for each in visit.hub.doors.all()] if everywhere else [door]
-    unsigned = [each.name for each in visit.hub.lock_down(names, visit.by)]
+def lock_down(context: Context, door: Text = "", everywhere: Tick = False) -> Response:
+    names = [each.name for each in context.hub.terminals.all()] if everywhere else [door]
+    unsigned = [each.name for each in context.hub.commands.lock_down(names, context.by)]
     if signed := [name for name in names if name not in unsigned]:
-        tell(visit, f"In lockdown: {', '.join(signed)}.")
+        tell(context, f"In lockdown: {', '.join(signed)}.")
     if unsigned:
-        tell(visit, f"Not in lockdown yet, but will be on hearing from the hub: {', '.join(unsigned)}.", "warn")
+        tell(context, f"Not in lockdown yet, but will be on hearing from the hub: {', '.join(unsigned)}.", "warn")
     return go("/doors")
 
 
 @router.post("/doors/release")
-def release(visit: Visiting, door: Text) -> Response:
-    with _asking(visit, f"Could not end the lockdown at {door}"):
-        list(visit.hub.orders.follow(visit.hub.release(door, visit.by)))
-        tell(visit, f"The lockdown at {door} is over.")
+def release(context: Context, door: Text) -> Response:
+    with _asking(context, f"Could not end the lockdown at {door}"):
+        list(context.hub.commands.follow(context.hub.commands.release(door, context.by)))
+        tell(context, f"The lockdown at {door} is over.")
     return go("/doors")
 
 
 @router.post("/doors/selftest")
-def selftest(visit: Visiting, door: Text) -> Response:
-    with _asking(visit, f"Could not test {door}"):
-        checks = visit.hub.ask(door, protocol.SelfTest(), visit.by)[-1].checks
+def selftest(context: Context, door: Text) -> Response:
+    with _asking(context, f"Could not test {door}"):
+        checks = context.hub.commands.ask(door, SelfTest(), context.by)[-1].checks
         has_failed = any(check.outcome == "failed" for check in checks)
-        tell(visit, f"The self-test at {door} {'failed' if has_failed else 'passed'}.", "bad" if has_failed else "good")
+        tell(
+            context, f"The self-test at {door} {'failed' if has_failed else 'passed'}.", "bad" if has_failed else "good"
+        )
     return go("/doors")
 
 
 @router.get("/doors/pair")
-def pair_form(visit: Visiting) -> Response:
-    return _pairing(visit, "")
+def pair_form(context: Context) -> Response:
+    return _pairing(context, "")
 
 
 @router.post("/doors/pair")
-def pair(visit: Visiting, name: Text = "", replace: Tick = False) -> Response:
+def pair(context: Context, name: Text = "", replace: Tick = False) -> Response:
     try:
-        return visit.pairing_file(name.strip(), replace=replace)
+        return context.pairing_file(name.strip(), replace=replace)
     except PalmgateError as error:
-        return _pairing(visit, name, error)
+        return _pairing(context, name, error)
 
 
 @router.post("/doors/unpair")
-def unpair(visit: Visiting, door: Text) -> Response:
-    setup.remove_terminal(visit.hub, door, visit.by)
-    tell(visit, f"Removed {door}. It keeps the people it has, so take it off its door. Restart Mosquitto too.", "warn")
+def unpair(context: Context, door: Text) -> Response:
+    pairing.remove_terminal(context.hub, door, context.by)
+    tell(
+        context, f"Removed {door}. It keeps the people it has, so take it off its door. Restart Mosquitto too.", "warn"
+    )
     return go("/doors")
 
 
 @router.post("/demo")
-def show_hand(visit: Visiting, hand: Text, door: Text) -> Response:
-    stage = visit.console.stage
-    if stage is None or hand not in stage.hands or door not in stage.doors:
+def show_hand(context: Context, hand: Text, door: Text) -> Response:
+    demo = context.console.demo
+    if demo is None or hand not in demo.hands or door not in demo.doors:
         raise HTTPException(HTTPStatus.NOT_FOUND)
-    stage.show(hand, door)
+    demo.show(hand, door)
     return Response(status_code=HTTPStatus.NO_CONTENT)  # so the browser stays on its page
 
 
-def _pairing(visit: Visit, name: str, problem: Exception | None = None) -> Response:
-    return page(visit, "pair", name=name, doors=[door.name for door in visit.hub.doors.all()], problem=problem)
+def _pairing(context: RequestContext, name: str, problem: Exception | None = None) -> Response:
+    return page(context, "pair", name=name, doors=[door.name for door in context.hub.terminals.all()], problem=problem)
 
 
 @contextmanager
-def _asking(visit: Visit, failure: str) -> Iterator[None]:
+def _asking(context: RequestContext, failure: str) -> Iterator[None]:
     try:
         yield
     except DoorFailed as error:
-        tell(visit, f"{failure}: {error}.", "bad")
+        tell(context, f"{failure}: {error}.", "bad")

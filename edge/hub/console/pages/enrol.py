@@ -3,9 +3,11 @@
 from fastapi.responses import Response
 
 from edge.core.errors import PalmgateError, Refusal
-from edge.hub.console.views import Text, Tick, go, page, pages, sentence, tell
-from edge.hub.console.visit import Visit, Visiting
-from edge.hub.reports import door_reports
+from edge.core.person import person_id
+from edge.core.person_text import parse_update
+from edge.hub.console.context import Context, RequestContext
+from edge.hub.console.views import Text, Tick, go, page, pages, sentence, tell, tell_receipt
+from edge.hub.doors.reports import door_reports
 
 CHOICES = 8  # of people
 
@@ -13,52 +15,54 @@ router = pages()
 
 
 @router.get("/enrol")
-def choose_person(visit: Visiting, search: str = "") -> Response:
-    found = visit.console.directory.search(visit.store, search, 0, CHOICES)
-    return page(visit, "enrol", found=found, search=search, waiting=visit.hub.newcomers.waiting())
+def choose_person(context: Context, search: str = "") -> Response:
+    found = context.console.people_search.search(context.store, search, 0, CHOICES)
+    return page(context, "enrol", found=found, search=search, waiting=context.hub.store.waiting_palms.all())
 
 
 @router.get("/enrol/door")
-def choose_door(visit: Visiting, id: str) -> Response:
-    return _doors(visit, id)
+def choose_door(context: Context, id: str) -> Response:
+    return _doors(context, id)
 
 
 @router.post("/enrol/door")
-def begin(visit: Visiting, person: Text, door: Text = "", consent: Text = "", replace: Tick = False) -> Response:
+def begin(context: Context, person: Text, door: Text = "", consent: Text = "", replace: Tick = False) -> Response:
     try:
-        member = visit.amend(person, {"consent": consent} if consent else {})
+        update = parse_update({"consent": consent} if consent else {})
+        (change,) = context.people.change(person_id(person), update).changes
         if not door:
             raise PalmgateError("choose a door")
-        enrolment = visit.console.enrolments.begin(visit.hub, member.person, door, visit.by, replace=replace)
+        enrolment = context.console.enrolments.begin(context.hub, change.after, door, context.by, replace=replace)
     except PalmgateError as error:
-        return _doors(visit, person, error)
+        return _doors(context, person, error)
     return go("/enrolment", id=enrolment.id)
 
 
 @router.get("/enrolment")
-def follow(visit: Visiting, id: str) -> Response:
-    enrolment = visit.enrolment(id)
-    member = visit.store.people.member(enrolment.person)
-    return page(visit, "enrolment", enrolment=enrolment, name=(member and member.person.name) or enrolment.person)
+def follow(context: Context, id: str) -> Response:
+    enrolment = context.enrolment(id)
+    member = context.store.people.member(enrolment.person)
+    return page(context, "enrolment", enrolment=enrolment, name=(member and member.person.name) or enrolment.person)
 
 
 @router.post("/enrolment/confirm")
-def confirm(visit: Visiting, id: Text) -> Response:
-    enrolment = visit.enrolment(id)
+def confirm(context: Context, id: Text) -> Response:
+    enrolment = context.enrolment(id)
     try:
-        visit.console.enrolments.confirm(enrolment, visit.by)
+        receipt = context.console.enrolments.confirm(enrolment, context.by)
     except Refusal as refusal:
-        tell(visit, f"Not enrolled. {sentence(refusal)}", "bad")
+        tell(context, f"Not enrolled. {sentence(refusal)}", "bad")
         return go("/enrolment", id=id)
-    tell(visit, "The palm is enrolled, and is on its way to their doors.")
+    tell(context, "The palm is enrolled, and is on its way to their doors.")
+    tell_receipt(context, receipt)
     return go("/person", id=enrolment.person)
 
 
 @router.post("/enrolment/cancel")
-def cancel(visit: Visiting, id: Text) -> Response:
-    visit.console.enrolments.cancel(visit.hub, visit.enrolment(id), visit.by)
+def cancel(context: Context, id: Text) -> Response:
+    context.console.enrolments.cancel(context.hub, context.enrolment(id), context.by)
     return go("/enrolment", id=id)
 
 
-def _doors(visit: Visit, person: str, problem: Exception | None = None) -> Response:
-    return page(visit, "enrol_door", member=visit.member(person), doors=door_reports(visit.hub), problem=problem)
+def _doors(context: RequestContext, person: str, problem: Exception | None = None) -> Response:
+    return page(context, "enrol_door", member=context.member(person), doors=door_reports(context.hub), problem=problem)

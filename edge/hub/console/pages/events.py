@@ -6,17 +6,18 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Query
 from fastapi.responses import Response
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from edge.core.event import EventType
 from edge.core.person import person_id
-from edge.core.reasons import Reason
+from edge.core.reasons import REASONS
 from edge.core.rules import Site
 from edge.hub.console import trends as definitions
-from edge.hub.console.history import LAST, Filter, newest
+from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.views import PAGE_ROWS, Start, page, pages
-from edge.hub.console.visit import Visit, Visiting
-from edge.hub.identity import HUB_NAME
+from edge.store.event_log import EventFilter
+from edge.store.hub.audit_log import HUB_NAME
+from edge.store.hub.event_search import LAST, newest
 
 CHARTS = 12  # on a page
 
@@ -26,71 +27,81 @@ Day = Annotated[date, Field(ge=date(1900, 1, 1), lt=date(9999, 1, 1))]
 router = pages()
 
 
+def _known(reason: str) -> str:
+    if reason and reason not in REASONS:
+        raise ValueError("no such reason")
+    return reason
+
+
 class FilterForm(BaseModel):
     """Both days are included, and are the site's."""
 
     person: str = ""
     door: str = ""
     type: EventType | Blank = ""
-    reason: Reason | Blank = ""
+    reason: Annotated[str, AfterValidator(_known)] = ""
     first: Day | Blank = ""
     last: Day | Blank = ""
     before: Annotated[int, Field(ge=0, le=LAST)] = 0
 
-    def wanted(self, site: Site) -> Filter:
+    def wanted(self, site: Site) -> EventFilter:
         zone = ZoneInfo(site.time_zone) if site.time_zone else None
         days = (self.first, self.last and self.last + timedelta(1))
         since, until = (datetime.combine(day, time(), zone).astimezone(UTC) if day else None for day in days)
         person = person_id(self.person) if self.person.strip() else None
-        return Filter(person, self.door or None, self.type or None, self.reason or None, since, until)
+        return EventFilter(person, self.door or None, self.type or None, REASONS.get(self.reason), since, until)
 
 
 Filtering = Annotated[FilterForm, Query()]
 
 
 @router.get("/events")
-def events(visit: Visiting, form: Filtering) -> Response:
-    return _log(visit, "/events", form)
+def events(context: Context, form: Filtering) -> Response:
+    return _log(context, "/events", form)
 
 
 @router.get("/changes")
-def changes(visit: Visiting, form: Filtering) -> Response:
-    return _log(visit, "/changes", form.model_copy(update={"door": HUB_NAME}))
+def changes(context: Context, form: Filtering) -> Response:
+    return _log(context, "/changes", form.model_copy(update={"door": HUB_NAME}))
 
 
 @router.get("/events.csv")
-def export(visit: Visiting, form: Filtering) -> Response:
-    return visit.export(form.wanted(visit.store.site.get()))
+def export(context: Context, form: Filtering) -> Response:
+    return context.export(form.wanted(context.store.site.get()))
 
 
 @router.get("/trends")
-def trends(visit: Visiting, start: Start = 0) -> Response:
-    totals, now = visit.console.trends, datetime.now(UTC)
-    doors = totals.of(visit.store, [door.name for door in visit.hub.doors.all()], now)
-    strugglers = totals.strugglers(visit.store, now)
-    names = _names(visit, {each.person for each in strugglers})
+def trends(context: Context, start: Start = 0) -> Response:
+    totals, now = context.console.trends, datetime.now(UTC)
+    doors = totals.of(context.store, [door.name for door in context.hub.terminals.all()], now)
+    frequent_retries = totals.frequent_retries(context.store, now)
+    names = _names(context, {each.person for each in frequent_retries})
     shown = {"doors": doors[start : start + CHARTS], "start": start, "total": len(doors), "size": CHARTS}
-    return page(visit, "trends", **shown, strugglers=strugglers, names=names, days=totals.days, rules=definitions)
-
-
-def _log(visit: Visit, path: str, form: FilterForm) -> Response:
-    site = visit.store.site.get()
-    history = newest(visit.store, form.wanted(site), PAGE_ROWS, form.before or None)
     return page(
-        visit,
+        context, "trends", **shown, frequent_retries=frequent_retries, names=names, days=totals.days, rules=definitions
+    )
+
+
+def _log(context: RequestContext, path: str, form: FilterForm) -> Response:
+    site = context.store.site.get()
+    history = newest(context.store, form.wanted(site), PAGE_ROWS, form.before or None)
+    return page(
+        context,
         "events",
         path=path,
         history=history,
         form=form,
         query=form.model_dump(exclude={"before"}),
-        names=_names(visit, {event.person for event in history.events if event.person}),
-        doors=list(dict.fromkeys(filter(None, [*(door.name for door in visit.hub.doors.all()), HUB_NAME, form.door]))),
+        names=_names(context, {event.person for event in history.events if event.person}),
+        doors=list(
+            dict.fromkeys(filter(None, [*(door.name for door in context.hub.terminals.all()), HUB_NAME, form.door]))
+        ),
         types=list(EventType),
-        reasons=sorted(Reason),
+        reasons=sorted(REASONS.values()),
     )
 
 
-def _names(visit: Visit, people: set[str]) -> dict[str, str]:
+def _names(context: RequestContext, people: set[str]) -> dict[str, str]:
     """Someone who was erased has none."""
-    members = filter(None, map(visit.store.people.member, people))
+    members = filter(None, map(context.store.people.member, people))
     return {member.person.id: member.person.name or member.person.id for member in members}

@@ -6,15 +6,18 @@ from typing import Annotated, Literal
 
 from fastapi import Form
 from fastapi.responses import Response
+from msgspec.structs import replace
 from pydantic import BaseModel
 
-from edge.core.details import detail_texts
 from edge.core.errors import PalmgateError
-from edge.core.person import Person
-from edge.gallery.people import Member
-from edge.hub.console.history import Filter, newest
-from edge.hub.console.views import PAGE_ROWS, Start, Text, Tick, go, page, pages, tell
-from edge.hub.console.visit import Visit, Visiting
+from edge.core.person import Person, person_id
+from edge.core.person_text import detail_texts, door_names, parse_update
+from edge.core.person_update import PersonUpdate
+from edge.hub.console.context import Context, RequestContext
+from edge.hub.console.views import PAGE_ROWS, Start, Text, Tick, go, page, pages, tell, tell_receipt
+from edge.store.event_log import EventFilter
+from edge.store.hub.event_search import newest
+from edge.store.people import Member
 
 RECENT_EVENTS = 8
 
@@ -42,6 +45,14 @@ class PersonForm(BaseModel):
         given = self.model_dump() | {"doors": "all" if self.reach == "all" else ", ".join(sorted(self.door)) or "none"}
         return {field: given[field].strip() or blank for field, blank in _BLANK.items()}
 
+    def update(self, shown: Mapping[str, str] | None = None) -> PersonUpdate:
+        """Of the fields that differ from `shown`. The doors stay a list throughout."""
+        edited = {field: text for field, text in self.texts().items() if shown is None or text != shown[field]}
+        doors = {"doors": None if self.reach == "all" else door_names(self.door)}
+        is_as_shown = edited.pop("doors", None) is None
+        update = parse_update(edited, label=lambda field: field.replace("_", " "))
+        return update if is_as_shown else replace(update, **doors)
+
     def shown(self) -> dict[str, str]:
         if len(self.was) != len(_BLANK):
             raise PalmgateError("that form is incomplete: load the page again")
@@ -49,71 +60,67 @@ class PersonForm(BaseModel):
 
 
 @router.get("/people")
-def people(visit: Visiting, search: str = "", start: Start = 0) -> Response:
-    found = visit.console.directory.search(visit.store, search, start, PAGE_ROWS)
-    today = visit.store.site.get().local(datetime.now(UTC)).date()
-    return page(visit, "people", found=found, search=search, start=start, today=today)
+def people(context: Context, search: str = "", start: Start = 0) -> Response:
+    found = context.console.people_search.search(context.store, search, start, PAGE_ROWS)
+    today = context.store.site.get().local(datetime.now(UTC)).date()
+    return page(context, "people", found=found, search=search, start=start, today=today)
 
 
 @router.get("/people/new")
-def new_person(visit: Visiting) -> Response:
-    return _form(visit, None, "", _BLANK, _BLANK)
+def new_person(context: Context) -> Response:
+    return _form(context, None, "", _BLANK, _BLANK)
 
 
 @router.post("/people/new")
-def add_person(visit: Visiting, form: Annotated[PersonForm, Form()]) -> Response:
+def add_person(context: Context, form: Annotated[PersonForm, Form()]) -> Response:
     try:
-        person = visit.amend(form.person, form.texts(), is_new=True).person
+        receipt = context.people.add(person_id(form.person), form.update())
     except PalmgateError as error:
-        return _form(visit, None, form.person, form.texts(), _BLANK, error)
-    tell(visit, f"Added {person.name or person.id}. Next, enrol a palm.")
+        return _form(context, None, form.person, form.texts(), _BLANK, error)
+    person = receipt.changes[0].after
+    tell(context, f"Added {person.name or person.id}. Next, enrol a palm.")
+    tell_receipt(context, receipt)
     return go("/person", id=person.id)
 
 
 @router.get("/person")
-def show_person(visit: Visiting, id: str) -> Response:
-    member = visit.member(id)
-    return _form(visit, member, member.person.id, _texts(member.person), _texts(member.person))
+def show_person(context: Context, id: str) -> Response:
+    member = context.member(id)
+    return _form(context, member, member.person.id, _texts(member.person), _texts(member.person))
 
 
 @router.post("/person")
-def change_person(visit: Visiting, form: Annotated[PersonForm, Form()]) -> Response:
-    member, texts, shown = visit.member(form.person), form.texts(), form.shown()
+def change_person(context: Context, form: Annotated[PersonForm, Form()]) -> Response:
+    member, texts, shown = context.member(form.person), form.texts(), form.shown()
     try:
-        after = visit.amend(form.person, {field: text for field, text in texts.items() if text != shown[field]}).person
+        receipt = context.people.change(member.person.id, form.update(shown))
     except PalmgateError as error:
-        return _form(visit, member, form.person, texts, shown, error)
-    tell(visit, "Saved.")
-    if after.rules != member.person.rules:
-        warn_of(visit, visit.unsigned(after.id))
-    return go("/person", id=after.id)
+        return _form(context, member, form.person, texts, shown, error)
+    tell(context, "Saved.")
+    tell_receipt(context, receipt)
+    return go("/person", id=member.person.id)
 
 
 @router.post("/person/suspend")
-def suspend(visit: Visiting, person: Text, suspended: Tick) -> Response:
-    after = visit.amend(person, {"suspended": str(suspended)}).person
-    tell(visit, f"{after.name or after.id} is {'suspended' if suspended else 'no longer suspended'}.")
-    if suspended:
-        warn_of(visit, visit.unsigned(after.id))
+def suspend(context: Context, person: Text, suspended: Tick) -> Response:
+    receipt = context.people.change(person_id(person), PersonUpdate(suspended=suspended))
+    after = receipt.changes[0].after
+    tell(context, f"{after.name or after.id} is {'suspended' if suspended else 'no longer suspended'}.")
+    tell_receipt(context, receipt)
     return go("/person", id=after.id)
 
 
 @router.get("/person/erase")
-def ask_to_erase(visit: Visiting, id: str) -> Response:
-    return page(visit, "erase", member=visit.member(id))
+def ask_to_erase(context: Context, id: str) -> Response:
+    return page(context, "erase", member=context.member(id))
 
 
 @router.post("/person/erase")
-def erase(visit: Visiting, person: Text) -> Response:
-    unsigned = visit.erase(person)
-    tell(visit, f"Erased {person}.")
-    warn_of(visit, unsigned)
+def erase(context: Context, person: Text) -> Response:
+    receipt = context.people.erase(person_id(person))
+    tell(context, f"Erased {person}.")
+    tell_receipt(context, receipt)
     return go("/people")
-
-
-def warn_of(visit: Visit, unsigned: list[str]) -> None:
-    if unsigned:
-        tell(visit, f"These doors have not confirmed it yet, and may still let them in: {', '.join(unsigned)}.", "warn")
 
 
 def _texts(person: Person) -> dict[str, str]:
@@ -122,7 +129,7 @@ def _texts(person: Person) -> dict[str, str]:
 
 
 def _form(
-    visit: Visit,
+    context: RequestContext,
     member: Member | None,
     person: str,
     texts: Mapping[str, str],
@@ -131,15 +138,15 @@ def _form(
 ) -> Response:
     chosen = set() if texts["doors"] in ("all", "none") else set(texts["doors"].split(", "))
     return page(
-        visit,
+        context,
         "person",
         member=member,
         person=person,
         fields={field: "" if text == _BLANK[field] else text for field, text in texts.items()},
         was=[f":{text}" for text in shown.values()],  # never empty, since a form drops empty values
         chosen=chosen,
-        doors=sorted(chosen | {door.name for door in visit.hub.doors.all()}),
-        events=newest(visit.store, Filter(person=person), RECENT_EVENTS).events if member else [],
-        today=visit.store.site.get().local(datetime.now(UTC)).date(),
+        doors=sorted(chosen | {door.name for door in context.hub.terminals.all()}),
+        events=newest(context.store, EventFilter(person=person), RECENT_EVENTS).events if member else [],
+        today=context.store.site.get().local(datetime.now(UTC)).date(),
         problem=problem,
     )

@@ -1,0 +1,1 @@
+"""`palmgate hub`."""

@@ -1,0 +1,97 @@
+"""`palmgate hub operator` and `palmgate hub token`: who may use the console and its API."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.cli import options
+from edge.cli.hub.setup import open_hub
+from edge.cli.options import who_asks
+from edge.cli.printing import note, say
+from edge.cli.secret import ask_secret
+from edge.hub.console.accounts import AccountService
+from edge.hub.console.process import NOT_INSTALLED, is_installed
+
+operator = typer.Typer(help="Who may sign in to the console.", no_args_is_help=True, rich_markup_mode=None)
+token = typer.Typer(help="Tokens for the HTTP API.", no_args_is_help=True, rich_markup_mode=None)
+
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The log shows it beside what they do.")]
+PasswordOption = Annotated[
+    Path | None, typer.Option("--password-file", metavar="FILE", help="Read the password here, and do not ask.")
+]
+
+
+@operator.command("add")
+def add_operator(
+    name: NameArgument,
+    password_file: PasswordOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Add an operator. `hub serve` starts the console once there is one."""
+    with open_hub(state, config) as hub:
+        AccountService(hub.store, who_asks()).add_operator(name, ask_secret("password", password_file, twice=True))
+    say(f"Added the operator {name}.")
+    _say_where(state, config)
+
+
+@operator.command("password")
+def set_password(
+    name: NameArgument,
+    password_file: PasswordOption = None,
+    state: options.StateOption = None,
+    config: options.ConfigOption = None,
+) -> None:
+    """Set an operator's password, and sign them out."""
+    with open_hub(state, config) as hub:
+        AccountService(hub.store, who_asks()).set_password(name, ask_secret("password", password_file, twice=True))
+    say(f"Set the password of {name}.")
+
+
+@operator.command("remove")
+def remove_operator(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Remove an operator, at once, and revoke the tokens that they made."""
+    with open_hub(state, config) as hub:
+        AccountService(hub.store, who_asks()).remove_operator(name)
+    say(f"Removed the operator {name}.")
+
+
+@operator.command("list")
+def list_operators(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """List the operators."""
+    with open_hub(state, config) as hub:
+        for name in hub.store.accounts.operators():
+            say(name)
+
+
+@token.command("add")
+def add_token(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Make a token and print it. It cannot be shown again."""
+    with open_hub(state, config) as hub:
+        say(AccountService(hub.store, who_asks()).add_token(name))
+    _say_where(state, config)
+
+
+@token.command("revoke")
+def revoke_token(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """Revoke a token, at once."""
+    with open_hub(state, config) as hub:
+        AccountService(hub.store, who_asks()).revoke_token(name)
+    say(f"Revoked the token {name}.")
+
+
+@token.command("list")
+def list_tokens(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+    """List the tokens: name, when made, and by which operator."""
+    with open_hub(state, config) as hub:
+        for each in hub.store.accounts.tokens():
+            say(each.name, each.made.astimezone().isoformat(" ", "seconds"), each.operator)
+
+
+def _say_where(state: Path | None, config: Path | None) -> None:
+    settings = options.read_config(config, state).console
+    if is_installed():
+        note(f"While `palmgate hub serve` runs, the console is at {settings.listen}, port {settings.port}.")
+    else:
+        note(f"Warning: {NOT_INSTALLED}.")

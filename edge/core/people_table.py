@@ -1,0 +1,91 @@
+"""A table of people: what it asks for each, and what is wrong with each row. Reading one changes nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from edge.core.dates import DateOrder
+from edge.core.errors import PalmgateError
+from edge.core.person import Person, person_id, person_name
+from edge.core.person_text import FIELDS, parse_detail
+from edge.core.person_update import PersonUpdate
+from edge.core.rules import check_dates
+from edge.core.table import Row, parse_table
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    row: Row
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.row.place}: {self.text}"
+
+
+@dataclass(slots=True)
+class Entry:
+    """One person's rows. With any problem none of it may be used: the bad cell may be the one that restricts them."""
+
+    person: str
+    rows: list[Row] = field(default_factory=list)
+    update: PersonUpdate = field(default_factory=PersonUpdate)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def parse_people(
+    path: Path, text: str, order: DateOrder | None = None, required: Sequence[str] = (), optional: Sequence[str] = ()
+) -> list[Entry]:
+    """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows."""
+    entries: dict[str, Entry] = {}
+    for row in parse_table(path, text, ("person", *required), (*FIELDS, *optional)):
+        try:
+            person = _whose(row, entries)
+        except PalmgateError as error:
+            entries[f"\n{row.line}"] = Entry(row["person"], [row], problems=[Problem(row, str(error))])
+        else:
+            _add(entries.setdefault(person, Entry(person)), row, order)
+    if not entries:
+        raise PalmgateError(f"{path}: there is nobody to enrol or change under the header")
+    _refuse_shared_cards(entries.values())
+    return list(entries.values())
+
+
+def unread_columns(entries: Sequence[Entry]) -> str | None:
+    """A warning, since a misspelt heading would otherwise drop a restriction unnoticed."""
+    columns = entries[0].rows[0].unread
+    return f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}." if columns else None
+
+
+def _whose(row: Row, entries: dict[str, Entry]) -> str:
+    """A row that gives an id a second name is taken to be someone else's, so it does not spoil the first's entry."""
+    person, name = person_id(row["person"]), person_name(row["name"])
+    earlier = (entries[person].update.name if person in entries else name) or name
+    if name and earlier != name:
+        raise PalmgateError(f"an earlier row gives {person} the name {earlier}, not {name}")
+    return person
+
+
+def _refuse_shared_cards(entries: Iterable[Entry]) -> None:
+    """A panel sees only the number, so leading zeros do not make another card."""
+    holders: dict[int, str] = {}
+    for entry in entries:
+        if (card := entry.update.card) and holders.setdefault(int(card), entry.person) != entry.person:
+            entry.problems.append(Problem(entry.rows[0], f"an earlier row gives card {card} to {holders[int(card)]}"))
+
+
+def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
+    entry.rows.append(row)
+    for column in filter(row.cells.get, FIELDS):
+        try:
+            value = parse_detail(column, row[column], order)
+            if getattr(entry.update, column) not in (UNSET, value):
+                earlier = next(filter(None, (each[column] for each in entry.rows)))
+                raise PalmgateError(f"an earlier row gives {entry.person} the {column} {earlier}, not {row[column]}")
+            entry.update = replace(entry.update, **{column: value})
+            if column in ("valid_from", "valid_until"):
+                check_dates(entry.update.applied_to(Person(entry.person)).rules)
+        except PalmgateError as error:
+            entry.problems.append(Problem(row, f"{error} (column {column})"))

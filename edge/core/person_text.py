@@ -1,0 +1,117 @@
+"""A person's name, card, consent and rules as text: one spelling for options, table cells and listings."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from datetime import date
+from typing import Any
+
+from edge.core import limits
+from edge.core.config import TERMINAL_NAME
+from edge.core.dates import DateOrder, folded, parse_date
+from edge.core.errors import PalmgateError
+from edge.core.person import Person, person_name
+from edge.core.person_update import PersonUpdate
+from edge.core.rules import Schedule
+from edge.core.schedule import parse_schedule, schedule_text
+
+FIELDS = PersonUpdate.__struct_fields__
+DOOR_WORDS = ("all", "any", "none")  # in a rule they stand for a set of doors, so none is a door's name
+
+_YES_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+def parse_detail(field: str, text: str, order: DateOrder | None = None) -> Any:
+    """The value of one of FIELDS, from text that is not blank."""
+    if len(text) > limits.DETAIL_CHARACTERS:
+        raise PalmgateError(f"longer than the limit of {limits.DETAIL_CHARACTERS:,} characters")
+
+    def day(text: str) -> date | None:
+        return None if folded(text) in ("none", "any") else parse_date(text, order)
+
+    parsers: dict[str, Callable[[str], Any]] = {
+        "name": person_name,
+        "card": _card,
+        "doors": _doors,
+        "schedule": _schedule,
+        "suspended": _yes_or_no,
+    }
+    return parsers.get(field, day)(text)
+
+
+def parse_update(
+    texts: Mapping[str, str], order: DateOrder | None = None, label: Callable[[str], str] = lambda field: field
+) -> PersonUpdate:
+    """From text by field. An error begins with the field's `label`.
+
+    A blank is refused, since it is more often a script's empty variable than a wish to lift the rule.
+    """
+    values = {}
+    for field, text in texts.items():
+        try:
+            if not text.strip() and field != "name":
+                raise PalmgateError("it is empty")
+            values[field] = parse_detail(field, text, order)
+        except PalmgateError as error:
+            raise PalmgateError(f"{label(field)}: {error}") from error
+    return PersonUpdate(**values)
+
+
+def door_names(names: Collection[str]) -> tuple[str, ...]:
+    """A list of doors, in which each item is one door's name and nothing else."""
+    if len(names) > limits.DOORS_A_PERSON:
+        raise PalmgateError(f"a person has at most {limits.DOORS_A_PERSON:,} doors")
+    doors = sorted({unicodedata.normalize("NFC", name).strip() for name in names})
+    for door in doors:
+        if not TERMINAL_NAME.fullmatch(door) or folded(door) in DOOR_WORDS:
+            raise PalmgateError(f"{door!r} is not a door's name; give `all` or `none` alone, or a list of names")
+    return tuple(doors)
+
+
+def details(person: Person) -> dict[str, Any]:
+    """Card, consent and rules as JSON values, with None for what is not set."""
+    rules = person.rules
+    return {
+        "card": person.card,
+        "consent": person.consent and person.consent.isoformat(),
+        "doors": None if rules.doors is None else list(rules.doors),
+        "schedule": None if rules.schedule is None else schedule_text(rules.schedule),
+        "valid_from": rules.valid_from and rules.valid_from.isoformat(),
+        "valid_until": rules.valid_until and rules.valid_until.isoformat(),
+        "suspended": rules.suspended,
+    }
+
+
+def detail_texts(person: Person) -> dict[str, str]:
+    """Those that are set, spelt as `parse_detail` reads them."""
+    given = {field: value for field, value in details(person).items() if value not in (None, False)}
+    if "doors" in given:
+        given["doors"] = ", ".join(given["doors"]) or "none"
+    return given | ({"suspended": "yes"} if person.rules.suspended else {})
+
+
+def _card(text: str) -> str | None:
+    card = folded(text).removeprefix("'")
+    if card == "none":
+        return None
+    if not re.fullmatch(rf"[0-9]{{1,{limits.CARD_DIGITS}}}", card):
+        raise PalmgateError(f"{text!r} is not 1 to {limits.CARD_DIGITS} digits; in a spreadsheet, format it as text")
+    return card
+
+
+def _doors(text: str) -> tuple[str, ...] | None:
+    if folded(text) in DOOR_WORDS:
+        return () if folded(text) == "none" else None
+    return door_names([door for door in re.split(r"[,;|/\n]", text) if door.strip()] or [text])
+
+
+def _schedule(text: str) -> Schedule | None:
+    if folded(text) in ("always", "any", "24/7"):
+        return None
+    return () if folded(text) == "never" else parse_schedule(text)
+
+
+def _yes_or_no(text: str) -> bool:
+    if folded(text) not in _YES_NO:
+        raise PalmgateError(f"{text!r} is neither yes nor no")
+    return _YES_NO[folded(text)]

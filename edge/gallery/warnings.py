@@ -1,0 +1,46 @@
+"""What whoever changes people should be told, since the doors may not do what they meant."""
+
+from collections.abc import Iterator, Sequence
+
+from edge.core.event import Stamp
+from edge.gallery.person_change import PersonChange
+from edge.store.store import Store
+
+NO_HUB_CLOCK = (
+    "the hub has no source of time, so it gives its doors none and deletes no old event. Give it NTP"
+    " or a real-time clock (`rtc` in its config), or set `trust_system_clock = true` if its clock is right."
+)
+_NAMED = 5  # people in one warning
+
+
+def about_changes(store: Store, here: Stamp, changes: Sequence[PersonChange]) -> Iterator[str]:
+    """`here` gives this machine's name and clock."""
+    changes = [change for change in changes if not change.problems]
+    rules = {change.after.rules for change in changes if change.update.sets_a_rule}
+    has_time = {here.terminal: here.clock_trusted}
+    if store.is_hub():
+        has_time = {door.name: here.clock_trusted or door.status.clock_trusted for door in store.terminals.all()}
+    timed = [each for each in rules if each.needs_time]
+    for door in has_time:
+        if not has_time[door] and any(each.allows_door(door) for each in timed):
+            yield (
+                f"{door} has no source of time, so it denies everyone with a schedule or a date."
+                " Give it NTP, a real-time clock (`rtc` in its config) or a hub that has one."
+            )
+    if timed and store.is_hub() and not here.clock_trusted:
+        yield NO_HUB_CLOCK
+    if unknown := sorted({door for each in rules for door in each.doors or ()}.difference(has_time)):
+        yield f"no door here is named {', '.join(unknown)}. The doors are: {', '.join(has_time) or 'none yet'}."
+    unasked = list({each.after.id: None for each in changes if each.adds_palm and not each.after.consent})
+    if unasked and store.is_hub():
+        people = ", ".join(unasked[:_NAMED]) + (f" and {len(unasked) - _NAMED:,} more" if unasked[_NAMED:] else "")
+        yield f"no consent to enrolment is recorded for {people}. Ask them, and record the day as `consent`."
+
+
+def about_loss_of_access(store: Store) -> Iterator[str]:
+    for door in store.terminals.all():
+        if door.status.unadopted:
+            yield (
+                f"{door.name} still lets in people of its own ({door.status.unadopted:,}), and this person"
+                f" may be among them. Run: palmgate hub adopt {door.name}"
+            )

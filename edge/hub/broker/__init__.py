@@ -1,0 +1,1 @@
+"""The config, access list and certificates from which the hub's Mosquitto runs."""

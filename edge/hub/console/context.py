@@ -1,0 +1,79 @@
+"""One request: its caller, its own connection to the store, and what both pages and the API do with them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.responses import Response, StreamingResponse
+
+from edge.core.errors import PalmgateError
+from edge.core.event_table import event_table
+from edge.core.person import person_id
+from edge.gallery.people_service import NoSuchPerson, PeopleService
+from edge.hub.console.console import Console
+from edge.hub.console.enrolments import EnrolmentStatus
+from edge.hub.doors import pairing
+from edge.hub.hub import Hub
+from edge.store.event_log import EventFilter
+from edge.store.people import Member
+from edge.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class RequestContext:
+    request: Request
+    console: Console
+    hub: Hub
+
+    @property
+    def store(self) -> Store:
+        return self.hub.store
+
+    @property
+    def by(self) -> str:
+        return str(self.request.state.by)
+
+    @property
+    def people(self) -> PeopleService:
+        return self.hub.people(self.by)
+
+    def member(self, person: str) -> Member:
+        member = self.store.people.member(person_id(person))
+        if member is None:
+            raise NoSuchPerson(person)
+        return member
+
+    def enrolment(self, command: str) -> EnrolmentStatus:
+        enrolment = self.console.enrolments.find(self.hub, command)
+        if enrolment is None:
+            raise HTTPException(HTTPStatus.NOT_FOUND, "that enrolment is over, or was decided on elsewhere")
+        return enrolment
+
+    def pairing_file(self, name: str, *, replace: bool) -> Response:
+        if not replace and self.hub.terminals.find(name):
+            raise PalmgateError(f"{name} is paired already; choose to replace its terminal, or give another name")
+        content = pairing.pairing_file(pairing.add_terminal(self.hub, name, self.by, replace=replace))
+        return Response(content, media_type="application/json", headers=_download("pairing.json"))
+
+    def export(self, wanted: EventFilter) -> Response:
+        def pieces() -> Iterator[str]:
+            yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # by which a spreadsheet knows UTF-8
+            with Store(self.console.folder, read_only=True) as store:
+                yield from event_table(store.events.read(wanted))
+
+        return StreamingResponse(pieces(), media_type="text/csv", headers=_download("events.csv"))
+
+
+def _download(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _begin(request: Request) -> Iterator[RequestContext]:
+    console: Console = request.app.state.console
+    with Hub.open(console.folder, console.config) as hub:
+        yield RequestContext(request, console, hub)
+
+
+Context = Annotated[RequestContext, Depends(_begin, scope="function")]

@@ -1,0 +1,1 @@
+"""Palms that come to the hub from a terminal."""

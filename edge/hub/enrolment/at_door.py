@@ -1,0 +1,35 @@
+"""Having a door take a palm. It waits at the hub, and opens nothing, until `confirmation` lets it in."""
+
+from collections.abc import Callable, Iterator
+
+from edge.core.commands import Cancel, Enrol, Response
+from edge.core.reasons import Audit
+from edge.hub.doors.commands import DoorFailed
+from edge.hub.hub import Hub
+from edge.store.hub.waiting_palms import PalmRequest
+
+
+def begin(hub: Hub, door: str, request: PalmRequest, by: str) -> str:
+    """Returns the command's id. An earlier palm that waits is erased, so one confirmation never lets in two."""
+    with hub.store.database.transaction():
+        hub.store.waiting_palms.drop_person(request.person.id)
+        command = hub.commands.send(door, Enrol(request.person.id), by)
+        hub.store.waiting_palms.expect(command, door, request)
+    return command
+
+
+def prompts(hub: Hub, door: str, command: str, by: str, is_abandoned: Callable[[], bool]) -> Iterator[Response]:
+    """What the door says, until the palm waits here. Raises DoorFailed, and then the door gets its camera back."""
+    try:
+        yield from (response for response in hub.commands.follow(command, is_abandoned) if response.text)
+    except DoorFailed:
+        hub.store.waiting_palms.drop(command)
+        hub.commands.send(door, Cancel(command), by)
+        raise
+
+
+def reject(hub: Hub, person: str, by: str) -> None:
+    """Erase the palm that waits."""
+    with hub.store.database.transaction():
+        if hub.store.waiting_palms.drop_person(person):
+            hub.store.audit_log.change(Audit.REJECTED, by, person)

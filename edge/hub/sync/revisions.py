@@ -1,0 +1,109 @@
+"""The hub's revisions. Triggers note who has changed, and this numbers each change and signs each loss of access.
+
+Invariants:
+- One counter numbers everything, and a person's record always has a number at or after their last narrowing.
+- Removals are numbered first, so none waits for an import.
+- Whether a narrowing has been applied here is whether its (epoch, number) is in `narrowings`. A restore forgets both.
+"""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from edge.core.errors import StoreFault
+from edge.core.rules import Rules, narrowed
+from edge.hub.doors.commands import await_doors
+from edge.hub.identity import Identity
+from edge.store.hub.revisions import NARROWINGS, URGENT
+from edge.store.hub.terminals import PairedTerminal
+from edge.store.store import Store
+from edge.sync.envelope import Statement
+from edge.sync.protocol import NARROWING, AnyNarrowing, Removal, Restriction, Retirement, site_digest
+
+BATCH_PEOPLE = 200
+
+log = logging.getLogger(__name__)
+
+
+class Revisions:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._tables = store.revisions
+
+    def catch_up(self, person: str | None = None) -> None:
+        """Number one person's change, or else the most urgent batch, and any change to the site's settings."""
+        site = site_digest(self._store.site.get().named())
+        if site == self._store.meta.get("hub_site") and not self._tables.is_behind():
+            return
+        with self._store.database.transaction():
+            if site != self._store.meta.get("hub_site"):
+                self._store.meta.put("hub_site", site)
+                self._tables.next_number()
+            for changed, was_removed in self._tables.take_changed(BATCH_PEOPLE, person):
+                self._share(changed, was_removed=was_removed)
+
+    def catch_up_wholly(self) -> None:
+        while self._tables.is_behind():
+            self.catch_up()
+
+    def unsigned(self, person: str | None = None) -> list[PairedTerminal]:
+        """The doors that have not signed for every loss of access so far, `person`'s latest included."""
+        if person is None:
+            self.catch_up_wholly()
+        else:
+            self.catch_up(person)
+        return await_doors(self._store, self.signed_so_far())
+
+    def signed_so_far(self) -> Callable[[PairedTerminal], bool]:
+        """A test of whether a door has signed for every loss of access that has a number by now."""
+        epoch, (urgent, narrowings) = self._tables.epoch(), map(self._tables.last_statement, (URGENT, NARROWINGS))
+
+        def has_signed(door: PairedTerminal) -> bool:
+            cursor = door.cursor
+            has_all = cursor.urgent >= urgent and cursor.narrowings >= narrowings
+            return (cursor.epoch == epoch and has_all) or not (urgent or narrowings)
+
+        return has_signed
+
+    def lag(self, door: PairedTerminal) -> int:
+        """How many revisions it has yet to sign for."""
+        return self._tables.latest() - (door.cursor.records if door.cursor.epoch == self._tables.epoch() else 0)
+
+    def losses(self) -> list[AnyNarrowing]:
+        """Every removal, suspension and retirement that this hub knows of, and all that was handed back."""
+        return list(map(NARROWING.decode, self._tables.urgent_bodies()))
+
+    def retire(self, terminal: str, issued: datetime) -> None:
+        self._issue(URGENT, Retirement, terminal, issued)
+
+    def note(self, narrowing: AnyNarrowing, statement: Statement, feed: str | None = None) -> bool:
+        """False if it was known."""
+        return self._tables.add_statement(narrowing.epoch, narrowing.number, feed, statement.body, statement.signature)
+
+    def _share(self, person_id: str, *, was_removed: bool) -> None:
+        before = self._tables.unshare(person_id)
+        if was_removed:
+            self._issue(URGENT, Removal, person_id)
+            before = None
+        try:
+            person = self._store.people.get(person_id)
+        except StoreFault as fault:
+            log.warning("%s; the doors are told to keep this person out", fault)
+            self._issue(URGENT, Restriction, person_id, Rules(suspended=True), ())
+            return
+        if person is None:
+            return
+        rules, digests = person.rules, [palm.digest for palm in self._store.palms.of(person_id)]
+        old_rules, old_digests = before or (replace(rules, suspended=False), [])
+        erased = tuple(digest for digest in old_digests if digest not in digests)
+        if erased or old_rules not in (rules, narrowed(old_rules, rules)):
+            feed = URGENT if rules.suspended and not old_rules.suspended else NARROWINGS
+            self._issue(feed, Restriction, person_id, rules, erased)
+        self._tables.share(person_id, rules, digests)
+
+    def _issue(self, feed: str, kind: type[AnyNarrowing], *fields: Any) -> None:
+        narrowing = kind(self._tables.epoch(), self._tables.next_number(), datetime.now(UTC), *fields)
+        self.note(narrowing, Identity.of(self._store).keys[0].state(narrowing), feed)

@@ -1,0 +1,1 @@
+"""From an RoI to a person: templates, the scan, the verifier and its threshold."""

@@ -1,0 +1,130 @@
+"""Who a palm belongs to: the scan narrows the gallery, the published method ranks, and the verifier decides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Protocol
+
+import numpy as np
+
+from edge.core.reasons import Fault, Matching, Reason
+from edge.recognition.arrays import Array
+from edge.recognition.capture import Capture
+from edge.recognition.matching import scan
+from edge.recognition.matching.fixed_pattern import FixedPattern
+from edge.recognition.matching.line_field import LineField
+from edge.recognition.matching.probe import Comparison, Probe, View
+from edge.recognition.matching.template import Template, Templates
+from edge.recognition.matching.threshold import PROMISING, gallery_threshold, threshold
+from edge.recognition.published import methods
+from firmware_bridge.frame import Modality
+
+SHORTLIST = 16
+FINALISTS_BY_SCAN = 5
+CROWD = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
+UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Palm:
+    id: int
+    person: str
+    templates: Sequence[Template]
+
+
+class Palms(Protocol):
+    """What recognition asks of a gallery."""
+
+    def count(self, modality: Modality) -> int: ...
+
+    def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
+        """The palms with the highest `scan.close_similarities`, best first."""
+
+    def pattern(self, camera: str) -> FixedPattern | None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    reason: Reason
+    person: str | None = None  # set only with `Matching.MATCH`
+    palm: int | None = None
+    score: float | None = None  # the best, or None with nobody to compare
+    compared: Sequence[tuple[Palm, Comparison]] = ()  # best first
+
+
+def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
+    count = palms.count(capture.modality)
+    probe = Probe(capture, palms.pattern(capture.camera))
+    compared = compare(probe, palms, gallery_threshold(false_accept_rate, count))
+    return decide(capture, compared, false_accept_rate, count)
+
+
+def decide(
+    capture: Capture, compared: Sequence[tuple[Palm, Comparison]], false_accept_rate: float, count: int
+) -> Verdict:
+    """The verdict on comparisons, best first, with a gallery of `count` palms.
+
+    A member whose hand lies just where it lay at enrolment loses most of the score to the fixed-pattern discount.
+    But a pattern strong enough to explain that would make every palm that carries it seem to match. So where one
+    person alone seems to, a stranger had one chance and not `count`, and the threshold for one palm applies.
+    """
+    needed = gallery_threshold(false_accept_rate, count)
+    suspects = {palm.person for palm, comparison in compared if comparison.apparent >= needed}
+    if len(suspects) == 1 and any(comparison.apparent >= needed + UNMISTAKABLE for _, comparison in compared):
+        needed = threshold(false_accept_rate, 1)
+    score = compared[0][1].score if compared else None
+    matches = [(palm, found.score) for palm, found in compared if palm.person in suspects and found.score >= needed]
+    if len({palm.person for palm, _ in matches}) == 1:
+        palm, score = matches[0]
+        return Verdict(Matching.MATCH, palm.person, palm.id, score, compared)
+    if suspects:
+        return Verdict(Matching.AMBIGUOUS if matches else Fault.FIXED_PATTERN, score=score, compared=compared)
+    return Verdict(capture.advice or Matching.UNKNOWN_PALM, score=score, compared=compared)
+
+
+def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Comparison]]:
+    """The finalists with their scores, best first. Further placements of the RoI are tried until one matches."""
+    compared: list[tuple[Palm, Comparison]] = []
+    for placement in probe.hand.placements:
+        view = probe.at(placement)
+        compared += _verify(view, _finalists(view.field, palms), needed)
+        if any(comparison.score >= needed for _, comparison in compared):
+            break
+    return sorted(compared, key=lambda pair: -pair[1].score)
+
+
+def _finalists(field: LineField, palms: Palms) -> list[Palm]:
+    """The few palms that are worth verifying, each with its likeliest sample first."""
+    modality, queries = field.roi.modality, scan.queries(field)
+    crowding = palms.count(modality) / CROWD
+    shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + crowding)))
+    if not shortlist:
+        return []
+    templates = [template for palm in shortlist for template in palm.templates]
+    owners = np.repeat(np.arange(len(shortlist)), [len(palm.templates) for palm in shortlist])
+    ranked: dict[int, list[Template]] = {}
+    for sample in np.argsort(-scan.close_similarities(queries, scan.packed(Templates(templates).sketches()))).tolist():
+        ranked.setdefault(int(owners[sample]), []).append(templates[sample])
+    best = [replace(shortlist[index], templates=ranked[index]) for index in islice(ranked, SHORTLIST)]
+    by_scan = FINALISTS_BY_SCAN + int(crowding)
+    if len(best) > by_scan and (winner := _published_winner(field, best)) >= by_scan:
+        return [*best[:by_scan], best[winner]]
+    return best[:by_scan]
+
+
+def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
+    samples = Templates([template for palm in palms for template in palm.templates]).counts()
+    labels = np.repeat(np.arange(len(palms)), [len(palm.templates) for palm in palms])
+    classifier = methods.classifier(field.roi.modality, samples, labels)
+    return int(classifier.scores(methods.features(field.roi)[None]).argmax())
+
+
+def _verify(view: View, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
+    """A glance at each palm's likeliest sample. The favourite, and any palm that comes near, gets the full work."""
+    if not finalists:
+        return
+    for palm, first in zip(finalists, view.glance([palm.templates[0] for palm in finalists]), strict=True):
+        if palm is finalists[0] or first.alignment.peak >= PROMISING:
+            yield palm, view.compare(palm.templates, needed, first)
+        else:
+            yield palm, Comparison(first.alignment.score, first.alignment.score)

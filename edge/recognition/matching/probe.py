@@ -1,0 +1,122 @@
+"""A presented hand, compared with stored samples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.recognition.arrays import Array
+from edge.recognition.capture import Capture
+from edge.recognition.hand import Hand
+from edge.recognition.matching import fixed_pattern
+from edge.recognition.matching.fixed_pattern import FixedPattern
+from edge.recognition.matching.line_field import LineField
+from edge.recognition.matching.template import Template, Templates
+from edge.recognition.matching.threshold import PROMISING
+from edge.recognition.matching.verifier import NARROW, WIDE, Alignment, Verifier
+from edge.recognition.relief import Relief
+from edge.recognition.roi import cut
+
+_MOST_LOOKS = 3
+_PROGRESS = 0.02
+
+
+class Glance(NamedTuple):
+    template: Template
+    code: Array
+    alignment: Alignment
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    score: float  # what the skin alone earns
+    apparent: float  # with what may be a fixed pattern counted too
+
+
+class View:
+    """One RoI of a presented hand."""
+
+    def __init__(self, hand: Hand, relief: Relief) -> None:
+        self.hand = hand
+        self.field = LineField(relief)
+
+    def at(self, placement: Array) -> "View":
+        if np.abs(placement - self.field.roi.placement).max() < 1e-4:
+            return self
+        return View(self.hand, Relief(cut(self.hand, self.field.roi.modality, placement)))
+
+    def template(self) -> Template:
+        return Template.of(self.hand, self.field)
+
+    def glance(self, templates: Sequence[Template]) -> list[Glance]:
+        """Where each sample fits best on this RoI as it is."""
+        codes = Templates(templates).codes()
+        return list(map(Glance, templates, codes, self._verifier.align(codes)))
+
+    def compare(self, templates: Sequence[Template], needed: float, first: Glance | None = None) -> Comparison:
+        """The best that any of one palm's samples earns. `first` is the glance at the first, if it has been taken."""
+        glances, found = [first or self.glance(templates[:1])[0]], []
+        if glances[0].alignment.score >= needed:
+            found.append(self._examine(glances.pop(), needed))
+            if found[0].score >= needed:
+                return found[0]
+        if len(templates) > 1:
+            glances += self.glance(templates[1:])
+        for glance in sorted(glances, key=lambda glance: -glance.alignment.peak):
+            if found and (found[-1].score >= needed or glance.alignment.peak < PROMISING):
+                break
+            found.append(self._examine(glance, needed))
+        return Comparison(max(each.score for each in found), max(each.apparent for each in found))
+
+    def _examine(self, glance: Glance, needed: float) -> Comparison:
+        """The score that counts. Work stops once it is the `needed` one, or has ceased to grow."""
+        skin = cache(lambda: self._skin(glance.template, glance.code))
+        score = apparent = 0.0
+        for verifier, found in islice(self._looks(glance), _MOST_LOOKS):
+            counted = found.score
+            if counted >= PROMISING:
+                counted = min(counted, verifier.align(skin()[None])[0].score)
+            score, apparent = max(score, counted), max(apparent, found.score)
+            if score >= needed:
+                break
+        return Comparison(score, apparent)
+
+    def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Alignment]]:
+        """The glance, then the hand cut again as the sample was cut, for as long as that helps."""
+        view, found = self, glance.alignment
+        yield self._verifier, found
+        while True:
+            view, before = view.at(view.field.roi.placement @ found.motion()), found.peak
+            verifier = Verifier(view.field.fine, NARROW)
+            (found,) = verifier.align(glance.code[None])
+            yield verifier, found
+            if found.peak < max(before + _PROGRESS, PROMISING):
+                return
+
+    @cached_property
+    def _verifier(self) -> Verifier:
+        return Verifier(self.field.fine, WIDE)
+
+    def _skin(self, template: Template, code: Array) -> Array:
+        """What is left of a code once nothing in it could be a fixed pattern."""
+        in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement)).field
+        return (
+            code
+            if fixed_pattern.is_same_picture(template.shade, in_place.relief)
+            else fixed_pattern.discounted(code, in_place)
+        )
+
+
+class Probe(View):
+    """The locator's first choice, with the camera's fixed pattern taken out."""
+
+    def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:
+        self.capture = capture
+        if pattern is None:
+            super().__init__(capture.hand, capture.relief)
+        else:
+            hand = pattern.removed_from(capture)
+            super().__init__(hand, Relief(cut(hand, capture.modality, hand.placements[0])))

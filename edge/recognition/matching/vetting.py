@@ -1,0 +1,86 @@
+"""What a palm must pass before it joins the gallery."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from edge.core.errors import Refusal
+from edge.core.reasons import Advice, Fault, Matching
+from edge.recognition.capture import Capture
+from edge.recognition.matching.cascade import UNMISTAKABLE, Palms, compare, decide
+from edge.recognition.matching.probe import Comparison, Probe
+from edge.recognition.matching.template import Template
+from edge.recognition.matching.threshold import gallery_threshold, threshold
+
+_Pair = tuple[int, int]  # of samples, by index
+
+
+@dataclass(frozen=True, slots=True)
+class Vetted:
+    templates: list[Template]
+    refused: dict[int, Refusal]  # by the capture's index
+
+
+def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accept_rate: float) -> Vetted:
+    """Templates of the good samples of one palm. Raises `Refusal` if the palm as a whole must stay out.
+
+    Samples that agree only at the same place on the sensor show either a hand that kept still, or two hands behind
+    one dirty window. They are not refused, but only one of them is kept: the rest add little, or add a stranger.
+    """
+    refused = {index: Refusal(capture.advice) for index, capture in enumerate(captures) if capture.advice}
+    probes = {
+        index: Probe(capture, palms.pattern(capture.camera))
+        for index, capture in enumerate(captures)
+        if index not in refused
+    }
+    if not probes:
+        raise refused.get(0, Refusal(Advice.NO_PALM))
+    templates = {index: probe.template() for index, probe in probes.items()}
+    needed = threshold(false_accept_rate, 1)
+    pairs = _compare_samples(probes, templates, needed)
+    agreeing = max(_groups(probes, [pair for pair, found in pairs if found.apparent >= needed]), key=len)
+    if 2 * len(agreeing) <= len(probes):
+        raise Refusal(Matching.SAMPLES_DISAGREE)
+    refused |= {index: Refusal(Matching.SAMPLES_DISAGREE) for index in probes.keys() - agreeing}
+
+    def merit(group: set[int]) -> tuple[int, float]:
+        return len(group), max((found.apparent for pair, found in pairs if group.intersection(pair)), default=0)
+
+    proven = _groups(probes, [pair for pair, found in pairs if found.score >= needed])
+    kept = sorted(max((group for group in proven if group <= agreeing), key=merit))
+    for index in kept:
+        _refuse_if_taken(person, probes[index], palms, false_accept_rate)
+    return Vetted([templates[index] for index in kept], refused)
+
+
+def _compare_samples(
+    probes: dict[int, Probe], templates: dict[int, Template], needed: float
+) -> list[tuple[_Pair, Comparison]]:
+    """Each sample with each other, but for those that matches already link."""
+    pairs: list[tuple[_Pair, Comparison]] = []
+    for one, other in permutations(probes, 2):
+        proven = _groups(probes, [pair for pair, found in pairs if found.score >= needed])
+        if not any({one, other} <= group for group in proven):
+            pairs.append(((one, other), probes[one].compare([templates[other]], needed)))
+    return pairs
+
+
+def _groups(samples: Iterable[int], links: Iterable[_Pair]) -> list[set[int]]:
+    """For each sample in order, all that are linked to it, directly or through each other."""
+    groups = {index: {index} for index in samples}
+    for one, other in links:
+        joined = groups[one] | groups[other]
+        groups |= dict.fromkeys(joined, joined)
+    return list(groups.values())
+
+
+def _refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:
+    """A palm that plainly seems to be someone else's stays out even if a fixed pattern could be the cause."""
+    count = palms.count(probe.capture.modality)
+    needed = gallery_threshold(false_accept_rate, count)
+    others = [pair for pair in compare(probe, palms, needed) if pair[0].person != person]
+    verdict = decide(probe.capture, others, false_accept_rate, count)
+    if verdict.reason in (Matching.MATCH, Matching.AMBIGUOUS):
+        raise Refusal(Matching.ALREADY_ENROLLED, verdict.person or "")
+    if any(found.apparent >= needed + UNMISTAKABLE for _, found in others):
+        raise Refusal(Fault.FIXED_PATTERN, "or this palm belongs to someone else")

@@ -1,0 +1,133 @@
+"""One connection to the SQLite file. Every failure leaves here as a StoreFault."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from edge.core import limits
+from edge.core.errors import StoreFault
+from edge.core.reasons import Fault
+
+PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
+BRIEF_WAIT_SECONDS = 0.1  # an erasure's wait in a service, which can try again later
+
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
+
+log = logging.getLogger(__name__)
+
+
+def _file_id(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
+
+
+class Database:
+    """For one thread at a time. It never creates its file."""
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self.rollbacks = 0  # whatever was read before the latest one may never have been committed
+        self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers, with other writers shut out meanwhile
+        self.log_is_emptied = False  # whether the write-ahead log is known to hold nothing that was erased
+        self._erased = False
+        self._file = _file_id(path)
+        try:
+            # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
+            self._connection = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode=rw",
+                uri=True,
+                timeout=limits.STORE_WAIT_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+        try:
+            for setting in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY"):
+                self.run(f"PRAGMA {setting}")
+            self.run(f"PRAGMA query_only={int(read_only)}")
+        except StoreFault:
+            self.close()
+            raise
+
+    @contextmanager
+    def changing_a_copy(self) -> Iterator[None]:
+        """For a reader: the block changes a copy in memory, which takes the file's place from then on."""
+        with closing(self._connection) as file:
+            self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            try:
+                file.backup(self._connection)
+            except sqlite3.Error as error:
+                raise self._fault(error) from error
+        yield
+        self.run("PRAGMA query_only=1")
+
+    def check(self) -> str:
+        """`ok`, or the first damage that SQLite finds in the file."""
+        return str(self.value("PRAGMA quick_check(1)"))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, statement: str, *values: object) -> Sequence[Any]:
+        """Run one statement to its end, and return its rows."""
+        try:
+            return self._connection.execute(statement, values).fetchall()
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message can quote damaged bytes
+            raise self._fault(error) from error
+        except MemoryError as error:
+            cause = f"{self.path}: a row needs more memory than there is, and is probably damaged"
+            raise StoreFault(Fault.STORE_UNUSABLE, cause) from error
+
+    def value(self, statement: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with other writers shut out from the start. An inner one is part of the outer."""
+        if self._connection.in_transaction:
+            yield
+            return
+        if _file_id(self.path) != self._file:  # SQLite would go on writing to a file that nobody can read
+            raise StoreFault(Fault.STORE_DAMAGED, f"{self.path} was deleted or replaced while in use; restart")
+        self.run("BEGIN IMMEDIATE")
+        self._erased = False
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self.rollbacks += 1
+            self._connection.rollback()
+            raise
+        if self._erased:
+            self.empty_write_ahead_log()
+            if not self.log_is_emptied:
+                log.warning("erased data stays, encrypted, in %s-wal until that can be emptied", self.path)
+
+    def erase(self, statement: str, *values: object) -> int:
+        """Run a DELETE ... RETURNING whose bytes must leave the card, and count its rows."""
+        with self.transaction():
+            count = len(self.run(statement, *values))
+            self._erased |= count > 0
+        return count
+
+    def empty_write_ahead_log(self) -> None:
+        """The change is committed by now, so a failure here is no reason to report that it was not."""
+        try:
+            self.run(f"PRAGMA busy_timeout={round(1000 * self.erasure_wait_seconds)}")
+            self.log_is_emptied = not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        except StoreFault:
+            self.log_is_emptied = False
+        finally:
+            self.run(f"PRAGMA busy_timeout={round(1000 * limits.STORE_WAIT_SECONDS)}")
+
+    def _fault(self, error: Exception) -> StoreFault:
+        primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+        reason = Fault.STORE_DAMAGED if primary_code in _DAMAGE else Fault.STORE_UNUSABLE
+        return StoreFault(reason, f"{self.path}: {error}")

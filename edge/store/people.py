@@ -1,0 +1,117 @@
+"""Who is enrolled. Each person's record is encrypted whole, so a new field needs no new column."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import msgspec
+
+from edge.core.errors import StoreFault
+from edge.core.person import Person
+from edge.core.rules import Rules
+from edge.store.cipher import Cipher
+from edge.store.database import PAGE_ROWS, Database
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    person: Person
+    palms: int
+    samples: int
+    modalities: list[str]
+
+
+class People:
+    def __init__(self, database: Database, cipher: Cipher) -> None:
+        self._database = database
+        self._cipher = cipher
+
+    def count(self) -> int:
+        """From a tally that triggers keep, since counting would read every record."""
+        return int(self._database.value("SELECT value FROM meta WHERE key = 'people'"))
+
+    def get(self, person: str) -> Person | None:
+        record = self._database.value("SELECT record FROM people WHERE id = ?", person)
+        return None if record is None else self._read(person, record)
+
+    def put(self, person: Person) -> None:
+        """Add the person or change their record. Their palms stay, and so does an expiry unless it is put off."""
+        record = self._cipher.seal(msgspec.msgpack.encode(person), ("person", person.id))
+        self._database.run(
+            """INSERT INTO people (id, record, valid_until, card) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE
+               SET record = ?2, valid_until = ?3, card = ?4, expired = expired AND ifnull(?3 <= valid_until, 0)""",
+            person.id,
+            record,
+            person.rules.valid_until and person.rules.valid_until.isoformat(),
+            self.card_digest(person.card),
+        )
+
+    def card_digest(self, card: str | None) -> bytes | None:
+        """A panel sees only the number, so leading zeros do not make another card."""
+        return self._cipher.digest(("card", str(int(card)))) if card else None
+
+    def holders(self, card: str) -> list[str]:
+        return [
+            person for (person,) in self._database.run("SELECT id FROM people WHERE card = ?", self.card_digest(card))
+        ]
+
+    def revision(self) -> int:
+        """On a hub, a number that grows with every change to a record."""
+        return self._database.value("SELECT max(revision) FROM people_changes") or 0
+
+    def changed_since(self, revision: int) -> set[str] | None:
+        """None if the hub's feed of changes no longer reaches back so far."""
+        changes = self._database.run("SELECT * FROM people_changes WHERE revision > ? ORDER BY revision", revision)
+        return {person for _, person in changes} if changes and changes[0][0] == revision + 1 else None
+
+    def owner(self, palm: int) -> str | None:
+        person: str | None = self._database.value("SELECT person FROM palms WHERE id = ?", palm)
+        return person
+
+    def expire(self, today: date) -> None:
+        """Mark everyone whose last day was before `today`."""
+        self._database.run("UPDATE people SET expired = 1 WHERE valid_until < ? AND NOT expired", today.isoformat())
+
+    def has_expired(self, person: str) -> bool:
+        return bool(self._database.value("SELECT expired FROM people WHERE id = ?", person))
+
+    def remove(self, person: str) -> bool:
+        """Erase the person and their palms. False if there is no such person."""
+        return self._database.erase("DELETE FROM people WHERE id = ? RETURNING id", person) > 0
+
+    def members(self) -> Iterator[Member]:
+        """Everyone, in order of id. A damaged record is reported and listed as suspended, without its name."""
+        after = ""
+        while members := self._members(">", after):
+            yield from members
+            after = members[-1].person.id
+
+    def member(self, person: str) -> Member | None:
+        """One person, as `members` lists them."""
+        return next(iter(self._members("=", person)), None)
+
+    def _members(self, comparison: str, person: str) -> list[Member]:
+        rows = self._database.run(
+            f"""SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
+                FROM people LEFT JOIN palms ON palms.person = people.id
+                WHERE people.id {comparison} ? GROUP BY people.id ORDER BY people.id LIMIT ?""",
+            person,
+            PAGE_ROWS,
+        )
+        return [
+            Member(self._listed(each, record), palms, int(samples), sorted(kinds.split(",")) if kinds else [])
+            for each, record, palms, samples, kinds in rows
+        ]
+
+    def _listed(self, person: str, record: bytes) -> Person:
+        try:
+            return self._read(person, record)
+        except StoreFault as fault:
+            log.warning("%s; remove this person and enrol them again", fault)
+            return Person(person, rules=Rules(suspended=True))
+
+    def _read(self, person: str, record: bytes) -> Person:
+        return msgspec.msgpack.decode(self._cipher.unseal(record, ("person", person)), type=Person)

@@ -1,0 +1,57 @@
+"""The tables that a paired terminal keeps beside its copy of the hub's people."""
+
+from edge.store.database import Database
+
+
+class ReplicaTables:
+    """`unadopted` people were enrolled here before the pairing. `unswept` ones have yet to be named by the snapshot
+    under way, and are erased if it ends without them. `held` statements are the hub's signed losses of access.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def begin_with_new_hub(self) -> None:
+        self._database.run("INSERT OR IGNORE INTO unadopted SELECT id FROM people")
+        self._database.run("DELETE FROM unswept")
+        self._database.run("DELETE FROM held")
+
+    def count_unadopted(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM unadopted"))
+
+    def is_unadopted(self, person: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM unadopted WHERE person = ?", person))
+
+    def unadopted(self, after: str, most: int) -> list[str]:
+        rows = self._database.run("SELECT person FROM unadopted WHERE person > ? ORDER BY person LIMIT ?", after, most)
+        return [person for (person,) in rows]
+
+    def end_adoption(self) -> None:
+        self._database.run("INSERT OR IGNORE INTO unswept SELECT person FROM unadopted")
+        self._database.run("DELETE FROM unadopted")
+
+    def begin_snapshot(self) -> None:
+        self._database.run("INSERT OR IGNORE INTO unswept SELECT id FROM people EXCEPT SELECT person FROM unadopted")
+
+    def note_in_snapshot(self, person: str) -> None:
+        self._database.run("DELETE FROM unswept WHERE person = ?", person)
+
+    def erase_left_out(self, most: int) -> bool:
+        """Whether the snapshot had left anyone out."""
+        if not self._database.run("SELECT 1 FROM unswept LIMIT 1"):  # far cheaper than a DELETE that finds nothing
+            return False
+        left_out = "SELECT person FROM unswept LIMIT ?"
+        return self._database.erase(f"DELETE FROM people WHERE id IN ({left_out}) RETURNING id", most) > 0
+
+    def hold(self, epoch: str, number: int, body: bytes, signature: bytes) -> bool:
+        """False if it was held already."""
+        insert = "INSERT OR IGNORE INTO held VALUES (NULL, ?, ?, ?, ?) RETURNING id"
+        return bool(self._database.run(insert, epoch, number, body, signature))
+
+    def last_held(self) -> int:
+        return self._database.value("SELECT max(id) FROM held") or 0
+
+    def held(self, after: int, last: int, most: int) -> list[tuple[int, bytes, bytes]]:
+        """Each one's row, body and signature."""
+        select = "SELECT id, body, signature FROM held WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+        return list(self._database.run(select, after, last, most))

@@ -1,0 +1,1 @@
+"""Real cameras, each read by a process of its own."""

@@ -1,0 +1,3 @@
+from tests.gallery.conftest import folder
+
+__all__ = ["folder"]

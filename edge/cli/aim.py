@@ -16,7 +16,7 @@ from edge.system.owner import rights_passed_on
 from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
-    from edge.terminal.aim import Aim
+    from edge.diagnostics.aim import Aim
     from firmware_bridge.client import BridgeClient
     from firmware_bridge.frame import Frame
 
@@ -35,7 +35,7 @@ def aim(
     config: options.ConfigOption = None,
 ) -> None:
     """List cameras, and show distance, focus, exposure and advice live."""
-    from edge.terminal.aim import frames_of
+    from edge.diagnostics.aim import frames_of
 
     camera = read_config(config, state).camera
     if snapshot and not snapshot.parent.is_dir():
@@ -49,7 +49,7 @@ def aim(
         note("The camera gave no frame.")
         raise typer.Exit(EXIT_REFUSED)
     if snapshot:
-        from edge.evaluation.stages import draw_stages
+        from edge.diagnostics.stages import draw_stages
 
         snapshot.touch(0o600)
         draw_stages(best).picture.save(snapshot, "PNG")
@@ -69,8 +69,8 @@ def _list_cameras() -> None:
 
 def _watch(bridge: "BridgeClient", seconds: float) -> "Frame | None":
     """The frame with the best palm, or else the last."""
+    from edge.diagnostics.aim import measure
     from edge.system.signals import stop_signal
-    from edge.terminal.aim import measure
     from firmware_bridge.frame import Frame
     from firmware_bridge.source import BridgeError, CameraFault
 

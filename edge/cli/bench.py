@@ -10,7 +10,7 @@ import typer
 
 from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
 from edge.cli.printing import note, say, say_json
-from edge.evaluation.bench.plan import (
+from edge.diagnostics.bench.plan import (
     FEWEST_PALMS,
     LARGE_PALMS,
     MOST_PALMS,
@@ -47,8 +47,8 @@ def bench(
     """Measure this board's speed and memory, on simulated palms in temporary galleries."""
     from statistics import median
 
-    from edge.evaluation.bench.rows import REFERENCE_MS, markdown
-    from edge.evaluation.bench.run import measure
+    from edge.diagnostics.bench.rows import REFERENCE_MS, markdown
+    from edge.diagnostics.bench.run import measure
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the galleries are deleted then too
     plan, rows = Plan(frozenset(only or USUAL_GROUPS), palms, large_palms, repeats), []

@@ -28,8 +28,8 @@ def demo(
     if console:
         _serve_console()
         return
+    from edge.demo.door import STORY, simulated_door
     from edge.system.signals import stop_signal
-    from edge.terminal.demo import STORY, simulated_door
 
     say("These palms are simulated. They show how the parts work together, and say nothing of accuracy.")
     wrong = 0
@@ -50,7 +50,7 @@ def demo(
 def _serve_console() -> None:
     if not is_installed():
         raise PalmgateError(NOT_INSTALLED)
-    from edge.evaluation.console_demo import simulated_site
+    from edge.demo.console import simulated_site
     from edge.system.signals import stop_signal
 
     with stop_signal() as stop, simulated_site() as entrance:

@@ -37,7 +37,7 @@ def inspect(
     if out.exists() and out.samefile(file):
         raise PalmgateError(f"--out would overwrite the frame {file}")
 
-    from edge.evaluation.stages import draw_stages
+    from edge.diagnostics.stages import draw_stages
 
     stages = draw_stages(frame)
     stages.picture.save(out, "PNG")

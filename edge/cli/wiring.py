@@ -24,11 +24,11 @@ class Console:
 
 def wiring(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
     """Try each of the door's inputs and outputs in turn. Stop the daemon first."""
+    from edge.diagnostics.wiring import WiringCheck
     from edge.store.store import Store
     from edge.system.clock import Clock
     from edge.system.locks import instance_lock
     from edge.terminal.hardware.controller_client import lines_freed
-    from edge.terminal.hardware.wiring_check import WiringCheck
 
     settings, folder = read_config(config, state), StateFolder.at(state)
     if not settings.door.lines:

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from edge.core.config import Config
+from edge.diagnostics.aim import frames_of
 from edge.link.broker import Broker
 from edge.link.connection import DEAD_SECONDS, Connection
 from edge.sync.pairing import Pairing
 from edge.system.state_folder import StateFolder
-from edge.terminal.aim import frames_of
 from edge.terminal.hardware.panel import read_key
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.door_io.chips import HEADER_LABELS, find_chip, list_chips

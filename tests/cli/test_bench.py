@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from edge.evaluation.bench.cast import in_clutter
-from edge.evaluation.bench.plan import Group
+from edge.diagnostics.bench.plan import Group
+from edge.diagnostics.bench.population import in_clutter
 from edge.recognition.capture import acquire
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand

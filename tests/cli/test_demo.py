@@ -18,7 +18,7 @@ def test_demo_shows_a_subscribers_events_and_leaves_nothing_behind(spawn, tmp_pa
 
 def test_demo_fails_on_a_wrong_decision(palmgate, monkeypatch):
     door = SimpleNamespace(play=lambda scene: scene.admits is None)
-    monkeypatch.setattr("edge.terminal.demo.simulated_door", lambda *_: nullcontext(door))
+    monkeypatch.setattr("edge.demo.door.simulated_door", lambda *_: nullcontext(door))
     result = palmgate("demo")
     assert (result.status, "2 wrong decisions" in result.err) == (1, True)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.evaluation import stages
+from edge.diagnostics import stages
 from firmware_bridge.frame import Modality
 from tests.hands import INPUT_OPTIONS
 

@@ -4,7 +4,7 @@ from itertools import count
 
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.evaluation.crowd import made_up_palm
+from edge.demo.palms import made_up_palm
 
 CROWD = 40  # it grows to this, then stays
 PALMS_EACH = 2

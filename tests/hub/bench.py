@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.evaluation.crowd import made_up_palm
+from edge.demo.palms import made_up_palm
 from edge.hub import setup
 from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub

@@ -9,7 +9,7 @@ from edge.core import limits
 from edge.core.commands import Response, Unlock
 from edge.core.person import Person
 from edge.core.terminal_status import Cursor
-from edge.evaluation.crowd import made_up_palm
+from edge.demo.palms import made_up_palm
 from edge.hub import setup
 from edge.hub.doors import commands
 from edge.hub.enrolment import at_door

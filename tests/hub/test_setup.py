@@ -8,7 +8,7 @@ from cryptography import x509
 from edge.core.config import Config, SyncSettings
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Fault, Matching, Unlocking
-from edge.evaluation import sync_bench
+from edge.diagnostics.bench import sync as sync_bench
 from edge.gallery.enrolment import Enroller
 from edge.hub import setup
 from edge.hub.doors.pairing import add_terminal

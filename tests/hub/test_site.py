@@ -16,7 +16,7 @@ from edge.core.event import EventType
 from edge.core.person import Person
 from edge.core.reasons import Audit, Unlocking
 from edge.core.rules import Rules
-from edge.evaluation.crowd import made_up_palm
+from edge.demo.palms import made_up_palm
 from edge.store.event_log import EventFilter
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Modality

@@ -7,7 +7,7 @@ from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.reasons import Advice, Denial, Matching
 from edge.core.rules import Site
-from edge.evaluation.console_history import make_up_history
+from edge.demo.history import make_up_history
 from edge.hub.console.people_search import PeopleSearch
 from edge.hub.console.trends import Trends
 from edge.store.event_log import EventFilter

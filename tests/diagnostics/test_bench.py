@@ -8,13 +8,14 @@ import pytest
 
 from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError
-from edge.evaluation.bench import reference, rig
-from edge.evaluation.bench.cast import Cast, Visitor
-from edge.evaluation.bench.matching import Tally
-from edge.evaluation.bench.plan import Group, Plan
-from edge.evaluation.bench.rows import Row, markdown
-from edge.evaluation.bench.run import measure
-from edge.evaluation.bench.stopwatch import Timing, sample
+from edge.diagnostics.bench import reference
+from edge.diagnostics.bench import timed_door as rig
+from edge.diagnostics.bench.matching import Tally
+from edge.diagnostics.bench.plan import Group, Plan
+from edge.diagnostics.bench.population import Cast, Visitor
+from edge.diagnostics.bench.rows import Row, markdown
+from edge.diagnostics.bench.run import measure
+from edge.diagnostics.bench.stopwatch import Timing, sample
 from edge.recognition.matching.template import palm_vector
 from edge.recognition.published.curvature import curvatures
 from edge.recognition.published.fusion import fusion_features

@@ -16,14 +16,14 @@ import tomlkit
 
 from edge.core.config import MqttSettings
 from edge.core.errors import PalmgateError
-from edge.evaluation.bench import projector
-from edge.evaluation.bench.cast import in_clutter
-from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
-from edge.evaluation.bench.rig import PATIENCE_SECONDS, forgetting, new_config
-from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import Site
-from edge.evaluation.bench.stopwatch import clock_ms, sample
-from edge.evaluation.sync_site import cpu_seconds
+from edge.diagnostics.bench import camera_program
+from edge.diagnostics.bench.galleries import Site
+from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
+from edge.diagnostics.bench.population import in_clutter
+from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.stopwatch import clock_ms, sample
+from edge.diagnostics.bench.sync_site import cpu_seconds
+from edge.diagnostics.bench.timed_door import PATIENCE_SECONDS, forgetting, new_config
 from firmware_bridge.cameras.freeze import RECENT_FRAMES
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator.hand import DEPTH_UNIT_MM, FOCAL_LENGTH, empty_scene
@@ -74,7 +74,7 @@ def idle(site: Site, mqtt: MqttSettings | None, repeats: int) -> Iterator[Row]:
         seconds = time.monotonic() - began
         shares = [100 * (cpu_seconds(pid) - before) / seconds for pid, before in zip(pids, used, strict=True)]
         written = sorted({name for name, *_ in files ^ _files(site)})
-    scene = f"Empty {site.cast.modality} scene at {projector.FRAME_RATE} frames a second"
+    scene = f"Empty {site.cast.modality} scene at {camera_program.FRAME_RATE} frames a second"
     note = "daemon {:.1f}%, bridge {:.1f}%".format(*shares)
     yield Row(Group.IDLE, f"{scene}: share of a core", sum(shares), "%", IDLE_PERCENT, timing.reference_ms, note)
     yield Row(Group.IDLE, f"{scene}: files written", len(written), "files", 0, note=", ".join(written))
@@ -96,7 +96,7 @@ def _door(site: Site, mqtt: MqttSettings | None) -> Iterator[tuple[int, int]]:
 @contextmanager
 def _configured(site: Site, mqtt: MqttSettings | None) -> Iterator[None]:
     config, frame = new_config(mqtt), site.cast.visits[0].frame
-    command = [sys.executable, "-I", projector.__file__, str(_film(site)), str(frame.pixels.nbytes)]
+    command = [sys.executable, "-I", camera_program.__file__, str(_film(site)), str(frame.pixels.nbytes)]
     link = msgspec.to_builtins(config.mqtt, enc_hook=lambda path: str(path.absolute()))
     tables = {
         "terminal": config.terminal,

@@ -9,11 +9,11 @@ import numpy as np
 from edge.core.config import Config
 from edge.core.event import EventType
 from edge.core.reasons import Advice
-from edge.evaluation.bench.cast import SAMPLES, Cast, Visitor
-from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
-from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import Site
-from edge.evaluation.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
+from edge.diagnostics.bench.galleries import Site
+from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
+from edge.diagnostics.bench.population import SAMPLES, Cast, Visitor
+from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
 from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
 from edge.recognition.matching import cascade, scan

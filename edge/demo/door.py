@@ -18,10 +18,10 @@ from edge.core.config import Config, MqttSettings
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Matching
+from edge.demo.broker import HOST, embedded_broker
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.link.broker import Broker
-from edge.link.embedded import HOST, embedded_broker
 from edge.recognition.capture import acquire
 from edge.store.store import Store
 from edge.system.process import child

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.evaluation.bench.cast import BATCH_PALMS, Cast, template_of
+from edge.diagnostics.bench.population import BATCH_PALMS, Cast, template_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.matching.template import Template

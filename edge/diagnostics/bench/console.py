@@ -1,4 +1,4 @@
-"""How fast the console's pages are: `python -m edge.evaluation.console_bench`. The people and the log are made up."""
+"""How fast the console's pages are: `python -m edge.diagnostics.bench.console`. The people and the log are made up."""
 
 import os
 import random
@@ -17,7 +17,7 @@ import typer
 from edge.core.config import Config, ConsoleSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.evaluation.console_history import make_up_history
+from edge.demo.history import make_up_history
 from edge.hub import setup
 from edge.hub.console.accounts import AccountService
 from edge.hub.console.app import serving

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from edge.evaluation.bench.cast import POSES, SAMPLES, Cast
-from edge.evaluation.bench.plan import Group
-from edge.evaluation.bench.processes import command_ms
-from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import PALM_BYTES, Scratch, Site
-from edge.evaluation.bench.stopwatch import sample
+from edge.diagnostics.bench.galleries import PALM_BYTES, Scratch, Site
+from edge.diagnostics.bench.plan import Group
+from edge.diagnostics.bench.population import POSES, SAMPLES, Cast
+from edge.diagnostics.bench.processes import command_ms
+from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.stopwatch import sample
 
 STORED_TO_ENROLLED = 500  # enrolment and evaluation work on a set this many times smaller than the gallery
 FEWEST_ENROLLED = 2

@@ -4,12 +4,12 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 
 from edge.core.config import MqttSettings
-from edge.evaluation.bench import door, matching, processes
-from edge.evaluation.bench.growth import growth
-from edge.evaluation.bench.plan import FEWEST_PALMS, Group, Plan
-from edge.evaluation.bench.rig import NO_BROKER, broker_settings
-from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import Scratch, Site, scratch_space
+from edge.diagnostics.bench import door, matching, processes
+from edge.diagnostics.bench.galleries import Scratch, Site, scratch_space
+from edge.diagnostics.bench.growth import growth
+from edge.diagnostics.bench.plan import FEWEST_PALMS, Group, Plan
+from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.timed_door import NO_BROKER, broker_settings
 from edge.system.process import keep_scratch_memory
 from firmware_bridge.frame import Modality
 

@@ -14,7 +14,9 @@ from edge.core.config import Config, ConsoleSettings, MqttSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.evaluation.console_history import make_up_history
+from edge.demo.broker import HOST, embedded_broker
+from edge.demo.door import run_daemon
+from edge.demo.history import make_up_history
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.hub import setup
@@ -26,13 +28,11 @@ from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
 from edge.hub.server import Server
 from edge.link.broker import Broker
-from edge.link.embedded import HOST, embedded_broker
 from edge.recognition.capture import acquire
 from edge.sync.pairing import pair
 from edge.system.process import child
 from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
-from edge.terminal.demo import run_daemon
 from edge.terminal.live_enrolment import SAMPLES
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving

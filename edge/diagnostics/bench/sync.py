@@ -1,4 +1,4 @@
-"""How fast the sync is: `python -m edge.evaluation.sync_bench`. The palms are made up, at the size of real ones."""
+"""How fast the sync is: `python -m edge.diagnostics.bench.sync`. The palms are made up, at the size of real ones."""
 
 import json
 import os
@@ -19,9 +19,9 @@ from edge.core.event import Event, EventType
 from edge.core.person import Person
 from edge.core.reasons import Matching
 from edge.core.rules import Rules
+from edge.demo.palms import made_up_palm
+from edge.diagnostics.bench.sync_site import Site, cpu_seconds, wait_until
 from edge.door.presentation import Shot
-from edge.evaluation.crowd import made_up_palm
-from edge.evaluation.sync_site import Site, cpu_seconds, wait_until
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.hub.hub import Hub

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from edge.evaluation.bench.plan import Group
+from edge.diagnostics.bench.plan import Group
 
 REFERENCE_MS = 13.0  # the limits are stated for a machine on which the reference takes this long
 

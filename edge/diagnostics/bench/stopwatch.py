@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from edge.evaluation.bench import reference
-from edge.evaluation.bench.plan import Group
-from edge.evaluation.bench.rows import Row
+from edge.diagnostics.bench import reference
+from edge.diagnostics.bench.plan import Group
+from edge.diagnostics.bench.rows import Row
 
 T = TypeVar("T")
 

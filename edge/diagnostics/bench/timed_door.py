@@ -99,7 +99,7 @@ def broker_settings(url: str | None, settings: MqttSettings) -> Iterator[MqttSet
     elif find_spec("amqtt") is None:
         yield None
     else:
-        from edge.link.embedded import HOST, embedded_broker
+        from edge.demo.broker import HOST, embedded_broker
 
         with embedded_broker() as port:
             yield MqttSettings(f"mqtt://{HOST}:{port}", PREFIX, "3.1.1", home_assistant=False)

@@ -9,13 +9,13 @@ from itertools import count
 import numpy as np
 
 from edge.core.config import Config, MqttSettings
-from edge.evaluation.bench.cast import Visitor, template_of
-from edge.evaluation.bench.matching import Tally
-from edge.evaluation.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
-from edge.evaluation.bench.rig import Rig, rig
-from edge.evaluation.bench.rows import Row
-from edge.evaluation.bench.scratch import Site, add_people
-from edge.evaluation.bench.stopwatch import Timing, clock_ms, sample
+from edge.diagnostics.bench.galleries import Site, add_people
+from edge.diagnostics.bench.matching import Tally
+from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
+from edge.diagnostics.bench.population import Visitor, template_of
+from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.stopwatch import Timing, clock_ms, sample
+from edge.diagnostics.bench.timed_door import Rig, rig
 from edge.gallery.enrolment import Candidate, Enroller
 from firmware_bridge.frame import Modality
 

@@ -1,0 +1,1 @@
+"""The demos, and the simulated site that they share with the benchmarks."""

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.options import EXIT_REFUSED, State
 from edge.cli.printing import note, say
 from edge.core.errors import PalmgateError
 from edge.system.owner import rights_passed_on
-from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from edge.diagnostics.aim import Aim
@@ -24,6 +22,7 @@ PAUSE_SECONDS = 0.25  # between readings: slow enough to read, and it leaves a r
 
 
 def aim(
+    state: State,
     only_list: Annotated[bool, typer.Option("--list", help="List the cameras, and exit.")] = False,
     snapshot: Annotated[
         Path | None, typer.Option("--snapshot", metavar="PNG", help="At the end, save the best frame with its RoI.")
@@ -31,19 +30,17 @@ def aim(
     seconds: Annotated[
         float | None, typer.Option("--seconds", metavar="N", min=0, help="Stop after this long, not at Ctrl-C.")
     ] = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """List cameras, and show distance, focus, exposure and advice live."""
     from edge.diagnostics.aim import frames_of
 
-    camera = read_config(config, state).camera
+    camera = state.read_config().camera
     if snapshot and not snapshot.parent.is_dir():
         raise PalmgateError(f"--snapshot: there is no folder {snapshot.parent}")
     _list_cameras()
     if only_list:
         return
-    with frames_of(StateFolder.at(state), camera) as bridge:
+    with frames_of(state.folder, camera) as bridge:
         best = _watch(bridge, math.inf if seconds is None else seconds)
     if best is None:
         note("The camera gave no frame.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from msgspec.structs import replace as with_fields
 
-from edge.cli.options import ConfigOption, StateOption, config_file, read_config
+from edge.cli.options import State
 from edge.cli.printing import counted, note, say
 from edge.cli.secret import ask_secret
 from edge.core import limits
@@ -29,14 +29,12 @@ PassphraseOption = Annotated[
 ]
 
 
-def backup(
-    file: FileArgument, passphrase_file: PassphraseOption = None, state: StateOption = None, config: ConfigOption = None
-) -> None:
+def backup(state: State, file: FileArgument, passphrase_file: PassphraseOption = None) -> None:
     """Save people, rules, config, keys and log in one encrypted file."""
     from edge.store.backup.save import check_target, save
     from edge.store.hub.audit_log import HUB_NAME
 
-    settings, folder = read_config(config, state), StateFolder.at(state)
+    settings, folder = state.read_config(), state.folder
     check_target(file)
     store = Store.find(folder, read_only=False)
     if store is None:
@@ -50,24 +48,23 @@ def backup(
         stamp = Clock(settings, folder, read_only=True).stamp()
         if store.is_hub():
             stamp = with_fields(stamp, terminal=HUB_NAME)
-        save(store, folder, config_file(config, state), file, passphrase, stamp)
+        save(store, folder, state.config_file, file, passphrase, stamp)
         say(f"Backed up {_people(store.people.count())} to {file}. Only its passphrase can open it.")
     if file.resolve().is_relative_to(folder.path.resolve()):
         note("The backup is inside the state folder, and would be lost with it: copy it elsewhere.")
 
 
 def restore(
+    state: State,
     file: FileArgument,
     passphrase_file: PassphraseOption = None,
     replace: Annotated[bool, typer.Option("--replace", help="Set an existing gallery aside, and go on.")] = False,
-    state: StateOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Recover everything from a backup. Stop the daemon or the hub first."""
     from edge.store.backup import restore as restoring
     from edge.store.backup.archive import Archive
 
-    folder = StateFolder.at(state)
+    folder = state.folder
     with file.open("rb") as opened:
         archive = Archive(opened)
         if not replace:
@@ -77,8 +74,8 @@ def restore(
             stamp = with_fields(Clock(Config(), folder, read_only=True).stamp(), terminal=label.terminal)
             restored = restoring.restore(label, contents, folder, stamp, replace=replace)
     _report(label, restored, folder)
-    if config is not None and folder.config.exists():
-        note(f"{config} is unchanged. Leave out --config to use the restored config.")
+    if state.named_config is not None and folder.config.exists():
+        note(f"{state.named_config} is unchanged. Leave out --config to use the restored config.")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
+from edge.cli.options import JsonOption, State
 from edge.cli.printing import note, say, say_json
 from edge.diagnostics.bench.plan import (
     FEWEST_PALMS,
@@ -25,6 +25,7 @@ MOST_REPEATS = 10_000
 
 
 def bench(
+    state: State,
     only: Annotated[
         list[Group] | None, typer.Option("--only", help="Measure this group of rows alone. It may be repeated.")
     ] = None,
@@ -41,8 +42,6 @@ def bench(
         str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the embedded broker.")
     ] = None,
     as_json: JsonOption = False,
-    state: StateOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Measure this board's speed and memory, on simulated palms in temporary galleries."""
     from statistics import median
@@ -52,7 +51,7 @@ def bench(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the galleries are deleted then too
     plan, rows = Plan(frozenset(only or USUAL_GROUPS), palms, large_palms, repeats), []
-    with closing(measure(plan, broker, read_config(config, state).mqtt, note)) as measured:
+    with closing(measure(plan, broker, state.read_config().mqtt, note)) as measured:
         for row in measured:
             rows.append(row)
             if as_json:

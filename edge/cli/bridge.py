@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import Inputs, read_config
+from edge.cli.options import Inputs, State
 from edge.cli.printing import note
 from edge.cli.run import files_to_replay
 from edge.core.errors import PalmgateError
-from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
     from firmware_bridge.source import FrameSource
@@ -27,6 +25,8 @@ class Simulated(StrEnum):
 
 
 def bridge(
+    state: State,
+    inputs: Inputs,
     simulate: Annotated[
         Simulated | None, typer.Option("--simulate", help="Serve a simulated hand that comes and goes.")
     ] = None,
@@ -34,22 +34,15 @@ def bridge(
     replay: Annotated[
         Path | None, typer.Option("--replay", metavar="DIR", help="Play this folder's frame files once, as a film.")
     ] = None,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Serve the config's camera to the daemon."""
     from edge.system.locks import instance_lock
     from edge.terminal.bridge import Film, camera_from, serve_frames
 
-    camera = read_config(config, state).camera
+    camera = state.read_config().camera
     if simulate and replay:
         raise PalmgateError("the bridge needs one source of frames: give --simulate or --replay, not both")
-    files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
+    files = files_to_replay(replay, inputs)
     source: AbstractContextManager[FrameSource]
     if files:
         source = nullcontext(Film(files))
@@ -61,7 +54,7 @@ def bridge(
         raise PalmgateError(
             "the bridge needs one source of frames: a [camera] in the config, --simulate image|depth or --replay DIR"
         )
-    folder = StateFolder.at(state)
+    folder = state.folder
     with instance_lock("bridge", folder), source as frames:
         serve_frames(folder.bridge_socket, frames)
 

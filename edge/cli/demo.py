@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED
+from edge.cli.options import EXIT_REFUSED, State
 from edge.cli.printing import counted, note, say
 from edge.core.errors import PalmgateError
 from edge.hub.console.process import NOT_INSTALLED, is_installed
@@ -15,14 +14,13 @@ from edge.system.config_file import load_config
 
 
 def demo(
+    state: State,
     console: Annotated[
         bool, typer.Option("--console", help="Start a hub and two doors, to click through in a browser.")
     ] = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Watch a simulated door at work. It keeps to a temporary state and a broker of its own."""
-    load_config(config)
+    load_config(state.named_config)
     if find_spec("amqtt") is None:
         raise PalmgateError("the demo needs its embedded broker: install the `demo` extra, as palmgate[demo]")
     if console:

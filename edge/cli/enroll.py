@@ -9,7 +9,7 @@ import typer
 
 from edge.cli import options
 from edge.cli.live import enrol_live
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config, read_people, update_from, who_asks
+from edge.cli.options import EXIT_REFUSED, Inputs, State, read_people, update_from, who_asks
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.receipts import people_in, say_receipt
 from edge.core import limits
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 
 def enroll(
+    state: State,
+    inputs: Inputs,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")] = None,
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Samples of one palm.")] = None,
     name: options.NameOption = None,
@@ -40,18 +42,10 @@ def enroll(
         bool, typer.Option("--replace", help="Erase the person's earlier palms once the new one has passed.")
     ] = False,
     date_order: options.DateOrderOption = None,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Enrol a palm from files or at the camera, or many from a table."""
-    settings = read_config(config, state)
-    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
-    folder = StateFolder.at(state)
+    settings = state.read_config()
+    folder = state.folder
     refuse_if_paired(folder)
     report, update = Report(), update_from(date_order, name=name or None, consent=consent)
     if table is not None:

@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config
+from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import explained, note, progress, say, say_json
 from edge.core.errors import PalmgateError
 from edge.evaluation.choices import DEFAULT_FPIRS, Method, Protocol
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 def evaluate(
+    state: State,
+    inputs: Inputs,
     path: Annotated[
         Path, typer.Argument(metavar="SET", help="A manifest.csv or its folder, or PolyU II, PolyU 3D or Tongji.")
     ],
@@ -34,17 +36,9 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML report. It holds pictures of palms.")
     ] = None,
     as_json: options.JsonOption = False,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Measure accuracy on a set of labelled palms. The terminal's own gallery is not touched."""
-    settings = read_config(config, state)
-    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    settings = state.read_config()
     for rate in fpir or ():
         if not 0 <= rate < 1:
             raise PalmgateError(f"--fpir is a share from 0 to below 1, such as 0.001 for 0.1%, not {rate:g}")

@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from edge.cli.options import ConfigOption, JsonOption, StateOption, read_config
+from edge.cli.options import JsonOption, State
 from edge.cli.printing import say, say_json
 from edge.cli.receipts import find_store
 from edge.core.errors import PalmgateError
@@ -17,10 +17,10 @@ from edge.core.event import Event, EventType
 from edge.core.event_table import event_table
 from edge.core.person import person_id
 from edge.store.event_log import EventFilter
-from edge.system.state_folder import StateFolder
 
 
 def events(
+    state: State,
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a table for a spreadsheet.")] = False,
     person: Annotated[str | None, typer.Option("--person", metavar="PERSON", help="Only this person's.")] = None,
@@ -33,17 +33,15 @@ def events(
     last: Annotated[
         int | None, typer.Option("--last", metavar="N", min=1, max=sys.maxsize, help="Only the newest N.")
     ] = None,
-    state: StateOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Print the event log, oldest first."""
-    read_config(config, state)
+    state.read_config()
     if as_json and as_csv:
         raise PalmgateError("give --json or --csv, not both")
     person = None if person is None else person_id(person)
     start, end = _time("--since", since), _time("--until", until)
     write = _write_json if as_json else _write_csv if as_csv else _write_text
-    store = find_store(StateFolder.at(state))
+    store = find_store(state.folder)
     with store or nullcontext():
         write(store.events.read(EventFilter(person, terminal, event_type, None, start, end), last) if store else ())
 

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config
+from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import explained, note, progress, say, say_json
 from edge.cli.receipts import find_store
 from edge.core.errors import Refusal, StoreFault
 from edge.core.reasons import Fault, Matching, Reason
 from edge.system.clock import Clock
-from edge.system.state_folder import StateFolder
 from edge.terminal.admission import judge
 
 if TYPE_CHECKING:
@@ -31,22 +30,16 @@ class Decision:
 
 
 def identify(
+    state: State,
+    inputs: Inputs,
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="Frames of the palms to identify.")],
     as_json: options.JsonOption = False,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Say what the door would decide for each file, without opening it."""
-    settings = read_config(config, state)
-    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    settings = state.read_config()
     from edge.gallery.gallery import Gallery
 
-    folder = StateFolder.at(state)
+    folder = state.folder
     store = find_store(folder)
     clock = Clock(settings, folder, read_only=True)
     denied = False

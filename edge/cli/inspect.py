@@ -5,28 +5,21 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, read_config
+from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import explained, say
 from edge.core.errors import PalmgateError, Refusal
 
 
 def inspect(
+    state: State,
+    inputs: Inputs,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A frame.")],
     out: Annotated[
         Path | None, typer.Option("--out", metavar="PNG", help="Where to write; NAME-stages.png here by default.")
     ] = None,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Draw what each stage makes of a frame."""
-    read_config(config, state)
-    inputs = Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length)
+    state.read_config()
     try:
         frame = inputs.read(file)
     except Refusal as refusal:

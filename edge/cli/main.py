@@ -34,7 +34,7 @@ from edge.cli import (
     wiring,
 )
 from edge.cli.hub.app import app as hub_app
-from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
+from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED, add_command
 from edge.cli.printing import note
 from edge.core.errors import PalmgateError
 
@@ -48,31 +48,31 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("demo")(demo.demo)
-app.command("run")(run.run)
-app.command("bridge")(bridge.bridge)
-app.command("door")(door.door)
-app.command("aim")(aim.aim)
-app.command("wiring")(wiring.wiring)
-app.command("unlock")(unlock.unlock)
-app.command("lock")(unlock.lock)
-app.command("enroll")(enroll.enroll)
-app.command("identify")(identify.identify)
-app.command("list")(people.list_people)
-app.command("remove")(people.remove)
-app.command("rules")(rules.rules)
-app.command("suspend")(rules.suspend)
-app.command("resume")(rules.resume)
-app.command("site")(site.site)
-app.command("backup")(backup.backup)
-app.command("restore")(backup.restore)
-app.command("pair")(pair.pair)
+add_command(app, "demo", demo.demo)
+add_command(app, "run", run.run)
+add_command(app, "bridge", bridge.bridge)
+add_command(app, "door", door.door)
+add_command(app, "aim", aim.aim)
+add_command(app, "wiring", wiring.wiring)
+add_command(app, "unlock", unlock.unlock)
+add_command(app, "lock", unlock.lock)
+add_command(app, "enroll", enroll.enroll)
+add_command(app, "identify", identify.identify)
+add_command(app, "list", people.list_people)
+add_command(app, "remove", people.remove)
+add_command(app, "rules", rules.rules)
+add_command(app, "suspend", rules.suspend)
+add_command(app, "resume", rules.resume)
+add_command(app, "site", site.site)
+add_command(app, "backup", backup.backup)
+add_command(app, "restore", backup.restore)
+add_command(app, "pair", pair.pair)
 app.add_typer(hub_app, name="hub")
-app.command("events")(events.events)
-app.command("inspect")(inspect.inspect)
-app.command("selftest")(selftest.selftest)
-app.command("evaluate")(evaluate.evaluate)
-app.command("bench")(bench.bench)
+add_command(app, "events", events.events)
+add_command(app, "inspect", inspect.inspect)
+add_command(app, "selftest", selftest.selftest)
+add_command(app, "evaluate", evaluate.evaluate)
+add_command(app, "bench", bench.bench)
 
 
 def _forbid_core_dumps() -> None:

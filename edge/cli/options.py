@@ -3,8 +3,9 @@
 import getpass
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import Signature, getdoc, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,32 +59,32 @@ DateOrderOption = Annotated[
 
 NameOption = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")]
 ConsentOption = Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to be enrolled; or none.")]
-RoiOption = Annotated[bool, typer.Option("--roi", help="The files are already cut to the palm.")]
-DepthOption = Annotated[bool, typer.Option("--depth", help="The files hold distance from the camera.")]
-DepthUnitOption = Annotated[
-    float | None, typer.Option("--depth-unit", metavar="MM", help="Millimetres for one step of a depth value.")
-]
-PixelPitchOption = Annotated[
-    float | None, typer.Option("--pixel-pitch", metavar="MM", help="Millimetres between the pixels of a depth grid.")
-]
-FocalLengthOption = Annotated[
-    float | None, typer.Option("--focal-length", metavar="PX", help="A depth camera's focal length, in pixels.")
-]
 
 
-def config_file(config: Path | None, state: Path | None) -> Path | None:
-    """The file that the user named, or else the state folder's own, if it has one."""
-    return config or StateFolder.at(state).own_config()
+@dataclass(frozen=True, slots=True)
+class State:
+    """Where a command's files are, as --state and --config say. Nothing is read until the command asks."""
 
+    folder: StateFolder
+    named_config: Path | None
 
-def read_config(config: Path | None, state: Path | None) -> Config:
-    """On a paired terminal, the pairing file gives the name and the topics."""
-    settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
-    if not folder.is_paired:
-        return settings
-    from edge.sync.pairing import Pairing
+    @classmethod
+    def from_options(cls, state: StateOption = None, config: ConfigOption = None) -> "State":
+        return cls(StateFolder.at(state), config)
 
-    return Pairing.read(folder.pairing).applied_to(settings)
+    @property
+    def config_file(self) -> Path | None:
+        """The file that the user named, or else the state folder's own, if it has one."""
+        return self.named_config or self.folder.own_config()
+
+    def read_config(self) -> Config:
+        """On a paired terminal, the pairing file gives the name and the topics."""
+        settings = load_config(self.config_file)
+        if not self.folder.is_paired:
+            return settings
+        from edge.sync.pairing import Pairing
+
+        return Pairing.read(self.folder.pairing).applied_to(settings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +96,19 @@ class Inputs:
 
     @classmethod
     def from_options(
-        cls, roi: bool, depth: bool, depth_unit: float | None, pixel_pitch: float | None, focal_length: float | None
+        cls,
+        roi: Annotated[bool, typer.Option("--roi", help="The files are already cut to the palm.")] = False,
+        depth: Annotated[bool, typer.Option("--depth", help="The files hold distance from the camera.")] = False,
+        depth_unit: Annotated[
+            float | None, typer.Option(metavar="MM", help="Millimetres for one step of a depth value.")
+        ] = None,
+        pixel_pitch: Annotated[
+            float | None, typer.Option(metavar="MM", help="Millimetres between the pixels of a depth grid.")
+        ] = None,
+        focal_length: Annotated[
+            float | None, typer.Option(metavar="PX", help="A depth camera's focal length, in pixels.")
+        ] = None,
     ) -> "Inputs":
-        from firmware_bridge.frame import BadFrame, Geometry
-
         lengths = {"--depth-unit": depth_unit, "--pixel-pitch": pixel_pitch, "--focal-length": focal_length}
         for option, length in lengths.items():
             if length is not None and not depth:
@@ -111,6 +121,8 @@ class Inputs:
             raise PalmgateError("--depth needs --depth-unit: the millimetres for one step of a pixel's value")
         if (pixel_pitch is None) == (focal_length is None):
             raise PalmgateError("--depth needs one of --pixel-pitch and --focal-length")
+        from firmware_bridge.frame import BadFrame, Geometry
+
         try:
             return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length))
         except BadFrame as error:
@@ -125,6 +137,21 @@ class Inputs:
             return read_frame(path, is_roi=self.is_roi, geometry=self.geometry)
         except BadFrame as error:
             raise Refusal(Advice.BAD_FILE, str(error)) from error
+
+
+def add_command(app: typer.Typer, word: str, command: Callable[..., None]) -> None:
+    """Its `inputs: Inputs` and `state: State` stand for the options of those types' `from_options`."""
+    own = dict(signature(command).parameters)
+    shared = {name: own.pop(name).annotation.from_options for name in ("inputs", "state") if name in own}
+    options = {name: signature(make).parameters for name, make in shared.items()}
+
+    def run(**given: object) -> None:
+        made = {name: make(**{option: given.pop(option) for option in options[name]}) for name, make in shared.items()}
+        command(**given, **made)
+
+    parameters = [*own.values(), *(option for group in options.values() for option in group.values())]
+    vars(run)["__signature__"] = Signature(parameters)  # which is what Typer reads
+    app.command(word, help=getdoc(command))(run)
 
 
 def who_asks() -> str:

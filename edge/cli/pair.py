@@ -5,23 +5,19 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import config_file
+from edge.cli.options import State
 from edge.cli.printing import note, say
 from edge.system.config_file import load_config
-from edge.system.state_folder import StateFolder
 
 
 def pair(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="From `palmgate hub add-terminal`.")],
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
+    state: State, file: Annotated[Path, typer.Argument(metavar="FILE", help="From `palmgate hub add-terminal`.")]
 ) -> None:
     """Make this terminal follow a hub."""
     from edge.sync import pairing as pairings
 
-    settings = load_config(config_file(config, state))
-    folder, pairing = StateFolder.at(state), pairings.Pairing.read(file)
+    settings = load_config(state.config_file)
+    folder, pairing = state.folder, pairings.Pairing.read(file)
     waiting = pairings.pair(folder, pairing, settings.terminal)
     say(f"Paired as {pairing.terminal} with the hub whose key is {pairing.hub.id.hex()}, through {pairing.broker}.")
     note(f"Start or restart `palmgate run`. Delete {file}: it holds this terminal's keys.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from edge.cli.options import EXIT_REFUSED, ConfigOption, JsonOption, StateOption, config_file, read_config
+from edge.cli.options import EXIT_REFUSED, JsonOption, State
 from edge.cli.printing import counted, note, say, say_json
 from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.person import person_id
@@ -12,13 +12,12 @@ from edge.core.person_text import detail_texts, details
 from edge.gallery.people_service import NoSuchPerson
 from edge.store.vetoes import Cause, Vetoes
 from edge.system.config_file import load_config
-from edge.system.state_folder import StateFolder
 
 
-def list_people(as_json: JsonOption = False, state: StateOption = None, config: ConfigOption = None) -> None:
+def list_people(state: State, as_json: JsonOption = False) -> None:
     """List who is enrolled, one line a person."""
-    read_config(config, state)
-    store = find_store(StateFolder.at(state))
+    state.read_config()
+    store = find_store(state.folder)
     if store is None:
         return
     with store:
@@ -33,16 +32,12 @@ def list_people(as_json: JsonOption = False, state: StateOption = None, config: 
                 say(person.id, person.name or None, palms, samples, ", ".join(member.modalities) or None, *texts)
 
 
-def remove(
-    person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")],
-    state: StateOption = None,
-    config: ConfigOption = None,
-) -> None:
+def remove(state: State, person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")]) -> None:
     """Erase a person and their palms, at once."""
-    load_config(config_file(config, state))  # a mistake here is no fault of the card
-    person, folder = person_id(person), StateFolder.at(state)
+    load_config(state.config_file)  # a mistake here is no fault of the card
+    person, folder = person_id(person), state.folder
     with Vetoes(folder).on_failure(Cause.REMOVAL, person):
-        settings, store = read_config(config, state), find_store(folder, read_only=False)
+        settings, store = state.read_config(), find_store(folder, read_only=False)
     with people_in(store, settings) as people:
         try:
             receipt = people.erase(person)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config, read_people, update_from
+from edge.cli.options import EXIT_REFUSED, State, read_people, update_from
 from edge.cli.printing import note, say, say_json
 from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.config import Config
@@ -28,6 +28,7 @@ PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="The perso
 
 
 def rules(
+    state: State,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id.")] = None,
     doors: Annotated[str | None, typer.Option(metavar="NAMES", help="Such as front,lab; or all, or none.")] = None,
     schedule: Annotated[
@@ -44,11 +45,9 @@ def rules(
     date_order: options.DateOrderOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
     as_json: options.JsonOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Show or set where and when people may enter."""
-    settings, folder = read_config(config, state), StateFolder.at(state)
+    settings, folder = state.read_config(), state.folder
     update = update_from(
         date_order,
         name=name,
@@ -71,18 +70,18 @@ def rules(
         say_receipt(receipt, as_json=as_json)
 
 
-def suspend(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def suspend(state: State, person: PersonArgument) -> None:
     """Keep a person out, at once, without erasing them."""
     person = person_id(person)
-    receipt = _change(person, PersonUpdate(suspended=True), StateFolder.at(state), read_config(config, state))
+    receipt = _change(person, PersonUpdate(suspended=True), state.folder, state.read_config())
     say(f"Suspended {person}.")
     say_receipt(receipt)
 
 
-def resume(person: PersonArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def resume(state: State, person: PersonArgument) -> None:
     """End a person's suspension."""
     person = person_id(person)
-    _change(person, PersonUpdate(suspended=False), StateFolder.at(state), read_config(config, state))
+    _change(person, PersonUpdate(suspended=False), state.folder, state.read_config())
     say(f"{person} is not suspended now. Their other rules still hold.")
 
 

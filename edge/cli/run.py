@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, config_file
+from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import counted, note, progress, say
 from edge.core import limits
 from edge.core.config import Config
@@ -30,27 +29,22 @@ if TYPE_CHECKING:
 
 
 def run(
+    state: State,
+    inputs: Inputs,
     broker: Annotated[
         str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the config's.")
     ] = None,
     replay: Annotated[
         Path | None, typer.Option("--replay", metavar="DIR", help="Decide each frame file in this folder, then exit.")
     ] = None,
-    roi: options.RoiOption = False,
-    depth: options.DepthOption = False,
-    depth_unit: options.DepthUnitOption = None,
-    pixel_pitch: options.PixelPitchOption = None,
-    focal_length: options.FocalLengthOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Run the door: decide each palm, and publish over MQTT."""
     from edge.system.files import private_files
     from edge.system.signals import stop_signal
 
     with stop_signal() as stop:
-        settings, folder = load_config(config_file(config, state)), StateFolder.at(state)
-        files = files_to_replay(replay, Inputs.from_options(roi, depth, depth_unit, pixel_pitch, focal_length))
+        settings, folder = load_config(state.config_file), state.folder
+        files = files_to_replay(replay, inputs)
         connection = partial(_connection, folder, settings, broker)
         with as_owner():
             if files is not None or settings.door.exit_button is None:  # a damaged pairing must not stop the button
@@ -63,7 +57,7 @@ def run(
                 def opener() -> "AbstractContextManager[Terminal]":
                     nonlocal is_sole
                     is_sole = is_sole or _hold(held, folder, may_wait=False)
-                    return open_terminal(folder, *connection(), selftest=partial(_selftest, folder, config))
+                    return open_terminal(folder, *connection(), selftest=partial(_selftest, folder, state.named_config))
 
                 if files is None:
                     keep_door(folder, settings, opener, _print, stop)

@@ -6,27 +6,25 @@ from typing import Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config
+from edge.cli.options import EXIT_REFUSED, State
 from edge.cli.printing import note, say, say_json
 from edge.core.errors import PalmgateError
-from edge.system.state_folder import StateFolder
 
 
 def selftest(
+    state: State,
     junit: Annotated[
         Path | None, typer.Option("--junit", metavar="FILE", dir_okay=False, help="Also write a JUnit report.")
     ] = None,
     as_json: options.JsonOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Check recognition, the gallery, this board and its hardware. Safe on a live door."""
     from edge.selftest.runner import run_selftests
 
-    read_config(config, state)
+    state.read_config()
     if junit and not junit.parent.is_dir():
         raise PalmgateError(f"--junit: there is no folder {junit.parent}")
-    summary = run_selftests(StateFolder.at(state).path, config)
+    summary = run_selftests(state.folder.path, state.named_config)
     for check in summary.checks:
         if as_json:
             say_json({"test": check.name, "outcome": check.outcome, "note": check.note or None})

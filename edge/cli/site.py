@@ -7,7 +7,7 @@ import msgspec
 import typer
 
 from edge.cli import options
-from edge.cli.options import read_config
+from edge.cli.options import State
 from edge.cli.printing import say, say_json
 from edge.cli.receipts import find_store, people_in
 from edge.core.calendar import parse_zone
@@ -15,10 +15,10 @@ from edge.core.dates import parse_date
 from edge.core.rules import Site
 from edge.store.store import Store
 from edge.system.clock import Clock
-from edge.system.state_folder import StateFolder
 
 
 def site(
+    state: State,
     time_zone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Such as Europe/Paris; or machine, for this machine's.")
     ] = None,
@@ -26,11 +26,9 @@ def site(
     remove_holiday: Annotated[list[str] | None, typer.Option(metavar="DATE", help="May be repeated.")] = None,
     date_order: options.DateOrderOption = None,
     as_json: options.JsonOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Show or set the site's time zone and holidays."""
-    settings, folder = read_config(config, state), StateFolder.at(state)
+    settings, folder = state.read_config(), state.folder
     added, removed = ({parse_date(day, date_order) for day in days or ()} for days in (add_holiday, remove_holiday))
     zone = msgspec.UNSET if time_zone is None else parse_zone(time_zone)
     if time_zone is not None or added or removed:

@@ -4,25 +4,23 @@ import time
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config, who_asks
+from edge.cli.options import EXIT_REFUSED, State, who_asks
 from edge.cli.printing import note, say
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
 from edge.system.owner import as_owner
-from edge.system.state_folder import StateFolder
 
 
-def unlock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def unlock(state: State) -> None:
     """Pulse the lock through the running daemon, and log who asked."""
     from edge.system.signals import stop_signal
     from edge.terminal.control import ask_daemon
     from edge.terminal.enrol_messages import UnlockRequest
     from firmware_bridge.transport import connect
 
-    read_config(config, state)
-    folder = StateFolder.at(state)
+    state.read_config()
+    folder = state.folder
     try:
         daemon = connect(folder.control_socket)
     except (ConnectionRefusedError, FileNotFoundError):
@@ -35,13 +33,13 @@ def unlock(state: options.StateOption = None, config: options.ConfigOption = Non
     say(answer.text)
 
 
-def lock(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def lock(state: State) -> None:
     """Drive the relay to locked after a crash, and exit."""
     from edge.terminal.hardware.controller_client import lines_freed
     from edge.terminal.hardware.known_wiring import with_known_wiring
     from edge.terminal.hardware.pins import lock_relay
 
-    folder = StateFolder.at(state)
+    folder = state.folder
 
     def lock_door(door: DoorSettings) -> None:
         if door.relay is None:
@@ -51,4 +49,4 @@ def lock(state: options.StateOption = None, config: options.ConfigOption = None)
             lock_relay(door)
         say("Locked.")
 
-    with_known_wiring(folder, config, lock_door)
+    with_known_wiring(folder, state.named_config, lock_door)

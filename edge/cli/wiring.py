@@ -2,14 +2,12 @@
 
 import typer
 
-from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, read_config, who_asks
+from edge.cli.options import EXIT_REFUSED, State, who_asks
 from edge.cli.printing import note, say
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
 from edge.core.reasons import Unlocking
 from edge.system.owner import as_owner
-from edge.system.state_folder import StateFolder
 
 
 class Console:
@@ -22,7 +20,7 @@ class Console:
         note(instruction)
 
 
-def wiring(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def wiring(state: State) -> None:
     """Try each of the door's inputs and outputs in turn. Stop the daemon first."""
     from edge.diagnostics.wiring import WiringCheck
     from edge.store.store import Store
@@ -30,7 +28,7 @@ def wiring(state: options.StateOption = None, config: options.ConfigOption = Non
     from edge.system.locks import instance_lock
     from edge.terminal.hardware.controller_client import lines_freed
 
-    settings, folder = read_config(config, state), StateFolder.at(state)
+    settings, folder = state.read_config(), state.folder
     if not settings.door.lines:
         raise PalmgateError("the config's [door] gives no GPIO line, so there is nothing to try")
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from edge.cli import options
 from edge.cli.hub.setup import open_hub
-from edge.cli.options import who_asks
+from edge.cli.options import State, who_asks
 from edge.cli.printing import note, say
 from edge.cli.secret import ask_secret
 from edge.hub.console.accounts import AccountService
@@ -22,75 +21,58 @@ PasswordOption = Annotated[
 ]
 
 
-@operator.command("add")
-def add_operator(
-    name: NameArgument,
-    password_file: PasswordOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
-) -> None:
+def add_operator(state: State, name: NameArgument, password_file: PasswordOption = None) -> None:
     """Add an operator. `hub serve` starts the console once there is one."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         AccountService(hub.store, who_asks()).add_operator(name, ask_secret("password", password_file, twice=True))
     say(f"Added the operator {name}.")
-    _say_where(state, config)
+    _say_where(state)
 
 
-@operator.command("password")
-def set_password(
-    name: NameArgument,
-    password_file: PasswordOption = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
-) -> None:
+def set_password(state: State, name: NameArgument, password_file: PasswordOption = None) -> None:
     """Set an operator's password, and sign them out."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         AccountService(hub.store, who_asks()).set_password(name, ask_secret("password", password_file, twice=True))
     say(f"Set the password of {name}.")
 
 
-@operator.command("remove")
-def remove_operator(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def remove_operator(state: State, name: NameArgument) -> None:
     """Remove an operator, at once, and revoke the tokens that they made."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         AccountService(hub.store, who_asks()).remove_operator(name)
     say(f"Removed the operator {name}.")
 
 
-@operator.command("list")
-def list_operators(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def list_operators(state: State) -> None:
     """List the operators."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         for name in hub.store.accounts.operators():
             say(name)
 
 
-@token.command("add")
-def add_token(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def add_token(state: State, name: NameArgument) -> None:
     """Make a token and print it. It cannot be shown again."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         say(AccountService(hub.store, who_asks()).add_token(name))
-    _say_where(state, config)
+    _say_where(state)
 
 
-@token.command("revoke")
-def revoke_token(name: NameArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def revoke_token(state: State, name: NameArgument) -> None:
     """Revoke a token, at once."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         AccountService(hub.store, who_asks()).revoke_token(name)
     say(f"Revoked the token {name}.")
 
 
-@token.command("list")
-def list_tokens(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def list_tokens(state: State) -> None:
     """List the tokens: name, when made, and by which operator."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         for each in hub.store.accounts.tokens():
             say(each.name, each.made.astimezone().isoformat(" ", "seconds"), each.operator)
 
 
-def _say_where(state: Path | None, config: Path | None) -> None:
-    settings = options.read_config(config, state).console
+def _say_where(state: State) -> None:
+    settings = state.read_config().console
     if is_installed():
         note(f"While `palmgate hub serve` runs, the console is at {settings.listen}, port {settings.port}.")
     else:

@@ -9,7 +9,7 @@ import typer
 
 from edge.cli import options
 from edge.cli.hub.setup import DoorArgument, open_hub
-from edge.cli.options import EXIT_REFUSED, who_asks
+from edge.cli.options import EXIT_REFUSED, State, who_asks
 from edge.cli.printing import note, say, say_json
 from edge.cli.receipts import say_receipt
 from edge.core.errors import PalmgateError
@@ -35,23 +35,18 @@ def asking(door: str) -> Iterator[None]:
         raise typer.Exit(EXIT_REFUSED) from None
 
 
-def unlock(name: DoorArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def unlock(state: State, name: DoorArgument) -> None:
     """Open a door once."""
     from edge.core.commands import Unlock
 
-    with open_hub(state, config) as hub, asking(name):
+    with open_hub(state) as hub, asking(name):
         hub.commands.ask(name, Unlock(), who_asks())
     say(f"Unlocked {name}.")
 
 
-def lockdown(
-    names: DoorsArgument = None,
-    everywhere: AllOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
-) -> None:
+def lockdown(state: State, names: DoorsArgument = None, everywhere: AllOption = False) -> None:
     """Let nobody in until `hub release`. A door that is offline obeys when it is back."""
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         chosen = _chosen(hub, names, everywhere)
         unsigned = hub.commands.lock_down(chosen, who_asks())
     for name in sorted(set(chosen) - {door.name for door in unsigned}):
@@ -61,17 +56,12 @@ def lockdown(
         raise typer.Exit(EXIT_REFUSED)
 
 
-def release(
-    names: DoorsArgument = None,
-    everywhere: AllOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
-) -> None:
+def release(state: State, names: DoorsArgument = None, everywhere: AllOption = False) -> None:
     """End a lockdown. A door that is offline stays in it."""
     from edge.hub.doors.commands import DoorFailed
 
     has_failed = False
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         commands = {name: hub.commands.release(name, who_asks()) for name in _chosen(hub, names, everywhere)}
         for name, command in commands.items():
             try:
@@ -85,16 +75,11 @@ def release(
         raise typer.Exit(EXIT_REFUSED)
 
 
-def selftest(
-    name: DoorArgument,
-    as_json: options.JsonOption = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
-) -> None:
+def selftest(state: State, name: DoorArgument, as_json: options.JsonOption = False) -> None:
     """Have a terminal check itself."""
     from edge.core.commands import SelfTest
 
-    with open_hub(state, config) as hub, asking(name):
+    with open_hub(state) as hub, asking(name):
         checks = hub.commands.ask(name, SelfTest(), who_asks())[-1].checks
     for check in checks:
         if as_json:
@@ -106,16 +91,13 @@ def selftest(
 
 
 def unblock(
-    name: DoorArgument,
-    person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")],
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
+    state: State, name: DoorArgument, person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id.")]
 ) -> None:
     """Lift the block that `palmgate remove` at a terminal put on a person."""
     from edge.core.commands import Unblock
 
     person = person_id(person)
-    with open_hub(state, config) as hub, asking(name):
+    with open_hub(state) as hub, asking(name):
         hub.commands.ask(name, Unblock(person), who_asks())
     say(f"{person} is not blocked at {name} now. The hub's rules for them hold.")
 

@@ -9,7 +9,7 @@ import typer
 from edge.cli import options
 from edge.cli.hub.doors import asking
 from edge.cli.hub.setup import DoorArgument, open_hub
-from edge.cli.options import EXIT_REFUSED, update_from, who_asks
+from edge.cli.options import EXIT_REFUSED, State, update_from, who_asks
 from edge.cli.printing import counted, explained, note, say
 from edge.cli.receipts import say_receipt
 from edge.core.errors import PalmgateError, Refusal
@@ -22,13 +22,12 @@ PairsOption = list[str] | None
 
 
 def enroll(
+    state: State,
     person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")],
     door: Annotated[str, typer.Option("--door", metavar="NAME", help="The terminal at which they stand.")],
     name: options.NameOption = None,
     consent: options.ConsentOption = None,
     replace: Annotated[bool, typer.Option("--replace", help="Erase their earlier palms on confirming.")] = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Take a palm at a door. It opens nothing until `hub confirm`."""
     from edge.hub.enrolment import at_door
@@ -36,7 +35,7 @@ def enroll(
     from edge.system.signals import stop_signal
 
     request = PalmRequest(update_from(None, name=name, consent=consent).applied_to(Person(person_id(person))), replace)
-    with open_hub(state, config) as hub, asking(door), stop_signal() as stop:
+    with open_hub(state) as hub, asking(door), stop_signal() as stop:
         command = at_door.begin(hub, door, request, who_asks())
         for prompt in at_door.prompts(hub, door, command, who_asks(), stop.is_set):
             note(prompt.text)
@@ -44,17 +43,16 @@ def enroll(
 
 
 def confirm(
+    state: State,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="Leave it out to list who waits.")] = None,
     reject: Annotated[bool, typer.Option("--reject", help="Erase the palm instead.")] = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Check a palm taken at a door against the whole site, and share it."""
     from edge.hub.enrolment import at_door
 
     if reject and person is None:
         raise PalmgateError("--reject needs PERSON")
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         waiting = hub.store.waiting_palms.all(None if person is None else person_id(person))
         if person is None:
             for taken in waiting:
@@ -81,6 +79,7 @@ def confirm(
 
 
 def adopt(
+    state: State,
     name: DoorArgument,
     same: Annotated[
         PairsOption, typer.Option(metavar="ID[=HUB_ID]", help="The terminal's person is this one of the hub's.")
@@ -90,8 +89,6 @@ def adopt(
         PairsOption, typer.Option(metavar="ID", help="Do not adopt them: the terminal erases them.")
     ] = None,
     drop_all: Annotated[bool, typer.Option("--drop-all", help="Adopt nobody.")] = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Take in the people whom a terminal had before it was paired."""
     from edge.hub.enrolment.adoption import Adoption
@@ -101,7 +98,7 @@ def adopt(
     if drop_all and given:
         raise PalmgateError("--drop-all takes no other answer")
     open_questions = 0
-    with open_hub(state, config) as hub, asking(name):
+    with open_hub(state) as hub, asking(name):
         adoption = Adoption(hub, name, who_asks())
         for offered in () if drop_all else adoption.offers():
             open_questions += not _decide(adoption, offered, _given_answer(offered.person.id, given))

@@ -10,7 +10,7 @@ import msgspec
 import typer
 
 from edge.cli import options
-from edge.cli.options import read_config, who_asks
+from edge.cli.options import State, who_asks
 from edge.cli.printing import counted, note, say, say_json
 from edge.cli.receipts import presence
 from edge.core.errors import PalmgateError
@@ -28,28 +28,27 @@ _RESTART_SERVICE = "sudo systemctl restart palmgate-hub"
 
 
 @contextmanager
-def open_hub(state: Path | None, config: Path | None) -> Iterator["Hub"]:
+def open_hub(state: State) -> Iterator["Hub"]:
     from edge.hub.hub import Hub
 
-    with Hub.open(StateFolder.at(state), read_config(config, state)) as hub:
+    with Hub.open(state.folder, state.read_config()) as hub:
         yield hub
 
 
 def init(
+    state: State,
     host: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="The broker's name or address, as doors reach it; repeatable."),
     ] = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="The broker's TLS port; 8883 at first.")] = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Make a hub, with a Mosquitto config. Run again, it keeps every key."""
     from edge.hub.broker.files import BrokerFiles
     from edge.hub.setup import initialise
 
-    folder = StateFolder.at(state)
-    identity = initialise(folder, read_config(config, state).mqtt.prefix, host or (), port)
+    folder = state.folder
+    identity = initialise(folder, state.read_config().mqtt.prefix, host or (), port)
     key = identity.keys[0].public.id.hex()
     say(f"The hub is in {folder.path}. Its key is {key}, and doors will use {identity.broker}.")
     if _is_service(folder):
@@ -61,11 +60,10 @@ def init(
 
 
 def add_terminal(
+    state: State,
     name: DoorArgument,
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to write the pairing file.")],
     replace: Annotated[bool, typer.Option("--replace", help="Shut out this door's old terminal.")] = False,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Write the pairing file for a door's terminal."""
     from edge.hub.doors import pairing
@@ -75,7 +73,7 @@ def add_terminal(
         raise PalmgateError(f"{out} exists already")
     if not out.parent.is_dir():
         raise PalmgateError(f"there is no folder {out.parent}")
-    with open_hub(state, config) as hub, hub.store.database.transaction():
+    with open_hub(state) as hub, hub.store.database.transaction():
         was_paired = hub.terminals.find(name) is not None
         write_private(out, pairing.pairing_file(pairing.add_terminal(hub, name, who_asks(), replace=replace)))
     say(f"Added {name}. Carry {out} to it privately, and there run: palmgate pair {shlex.quote(out.name)}")
@@ -83,11 +81,11 @@ def add_terminal(
         _ask_for_restart(hub.folder)
 
 
-def remove_terminal(name: DoorArgument, state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def remove_terminal(state: State, name: DoorArgument) -> None:
     """Shut a terminal out. Its door's rules and history stay."""
     from edge.hub.doors import pairing
 
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         pairing.remove_terminal(hub, name, who_asks())
     say(f"Removed {name}. It keeps the people it has and hears of no removal, so take it off its door.")
     _ask_for_restart(hub.folder)
@@ -102,22 +100,21 @@ def _ask_for_restart(folder: StateFolder) -> None:
     note(f"The hub refuses the old terminal from now on. {restart} to refuse its certificate too.")
 
 
-def replace_key(state: options.StateOption = None, config: options.ConfigOption = None) -> None:
+def replace_key(state: State) -> None:
     """Give the hub a new key. Each terminal takes it up by itself."""
     from edge.hub import setup
 
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         say(f"The hub's key is now {setup.replace_key(hub, who_asks()).hex()}.")
     note("Make a new backup: a hub restored from an older one has only the old key.")
     note("If the old key was stolen, also pair every terminal again, with `hub add-terminal --replace`.")
 
 
 def serve(
+    state: State,
     broker: Annotated[
         str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the hub's own broker.")
     ] = None,
-    state: options.StateOption = None,
-    config: options.ConfigOption = None,
 ) -> None:
     """Keep every terminal up to date, collect their logs, and serve the console."""
     from edge.hub.broker.files import BrokerFiles
@@ -129,8 +126,8 @@ def serve(
     from edge.system.locks import instance_lock
     from edge.system.signals import stop_signal
 
-    settings = read_config(config, state)
-    with stop_signal() as stop, open_hub(state, config) as hub, instance_lock("hub", hub.folder), as_owner():
+    settings = state.read_config()
+    with stop_signal() as stop, open_hub(state) as hub, instance_lock("hub", hub.folder), as_owner():
         files = BrokerFiles(hub.folder)
         url = broker or settings.mqtt.broker or f"mqtts://localhost:{Identity.of(hub.store).port}"
         address, notifier = site_broker(url, settings.mqtt, files.certificate, files.hub_credentials), Notifier()
@@ -143,13 +140,11 @@ def serve(
         notifier.stopping()
 
 
-def terminals(
-    as_json: options.JsonOption = False, state: options.StateOption = None, config: options.ConfigOption = None
-) -> None:
+def terminals(state: State, as_json: options.JsonOption = False) -> None:
     """List the terminals, and what each has signed for."""
     from edge.hub.doors.reports import door_reports
 
-    with open_hub(state, config) as hub:
+    with open_hub(state) as hub:
         hub.revisions.catch_up_wholly()
         for door in door_reports(hub):
             if as_json:

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel model-sums aarch64
+.PHONY: demo test lint wheel model-sums aarch64 board
 
 demo: .venv/ready
 	$(BIN)/palmgate demo
@@ -23,6 +23,9 @@ model-sums:
 
 aarch64: wheel
 	tests/aarch64/run.sh "$$(ls -t dist/*.whl | head -1)" build/aarch64 $(SETS)
+
+board: .venv/ready
+	$(BIN)/pytest --timeout 0 --verbose --durations 10 $(or $(TESTS:%=tests/board/test_%.py),tests/board)
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,32 @@
+"""The guest's config: the manual's reference build, with a V4L2 camera."""
+
+import tomlkit
+
+from tests.board import pictures
+
+PATH = "/var/lib/palmgate/config.toml"
+LINES = {"relay": 17, "green_led": 22, "red_led": 23, "buzzer": 24, "exit_button": 5, "contact": 6, "tamper": 13}
+
+
+def text(camera=(), door=(), *, is_paired=False):
+    settings = _settings(camera, door)
+    if is_paired:  # the pairing file names the broker
+        del settings["mqtt"]
+    return tomlkit.dumps(settings)
+
+
+def released_text():
+    """For the release that is upgraded from, which finds no chip by its label."""
+    return tomlkit.dumps(_settings(door={"chip": "/dev/gpiochip1"}))
+
+
+def _settings(camera=(), door=()):
+    width, height = pictures.size()
+    return {
+        "terminal": "front",
+        "rtc": "rtc0",
+        "camera": {"source": "v4l2", "device": "/dev/video0", "format": "grey", "width": width, "height": height}
+        | dict(camera),
+        "door": LINES | {"pulse_seconds": 2} | dict(door),
+        "mqtt": {"broker": "mqtt://localhost:1883"},
+    }

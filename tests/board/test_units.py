@@ -1,0 +1,50 @@
+import pytest
+
+from tests.board import manual, sandbox
+from tests.board.board import MEMBER, MEMBERS_HAND
+
+
+@pytest.mark.parametrize(
+    ("unit", "needs"),
+    [
+        ("palmgate", {"gpio", "serial port", "network", "door's key"}),
+        ("palmgate-door", {"gpio", "door's key"}),
+        ("palmgate-bridge", {"camera"}),
+    ],
+)
+def test_a_service_reaches_only_what_it_needs(board, unit, needs):
+    assert sandbox.reach(board, unit) == needs
+
+
+def test_the_watchdog_restarts_a_hung_daemon_and_bridge(board):
+    wire = board.watch()
+    board.run("systemctl kill --signal=STOP --kill-whom=main palmgate palmgate-bridge")
+    wire.expect("palmgate/front/status online")
+    board.watch().health(camera="ok", faults=[])
+    for unit in ("palmgate", "palmgate-bridge"):
+        assert "Failed with result 'watchdog'" in board.run(f"journalctl --unit={unit}")
+    assert wire.levels == []
+    assert board.present(MEMBERS_HAND) == ("accept", "match", MEMBER)
+
+
+def test_the_timer_makes_a_backup_that_restores(board):
+    board.run("date --set='tomorrow 03:31'")
+    backup = board.run("echo /var/backups/palmgate/day-$(date +%u).backup")
+    board.run(f"timeout 120 sh -c 'until [ -e {backup} ]; do sleep 1; done'")
+    board.run(f"palmgate restore {backup} --passphrase-file /etc/palmgate/backup-passphrase --state /run/restored")
+    assert board.rows("list --state /run/restored") == board.rows("list") != []
+    assert board.unit("palmgate-backup@palmgate", "Result") == "success"
+
+
+def test_the_udev_rule_opens_old_and_new_chips_to_the_daemon(board):
+    board.run("cd /sys/kernel/config/gpio-sim; mkdir -p new/bank; echo 1 >new/live; udevadm settle")
+    assert board.run("stat --format='%G %a' /dev/gpiochip*").splitlines() == ["gpio 660"] * 3
+
+
+def test_uninstalling_leaves_the_door_locked_and_the_gallery(board):
+    wire = board.watch()
+    assert manual.type_in(board, "sudo systemd/install.sh --uninstall")[0] == 0
+    assert board.attempt("pgrep --list-full --uid palmgate,palmgate-bridge") == (1, "")
+    assert board.run("find /etc/systemd /etc/udev /opt /usr/local/bin -name '*palmgate*'") == ""
+    board.run("test -s /var/lib/palmgate/gallery.db")
+    assert wire.levels == []

@@ -93,6 +93,8 @@ install_parts() {
     for part in "${parts[@]}"; do set_up "$part"; done
     make_passphrase
     ln -sfn "$release/bin/palmgate" $COMMAND
+    # A power cut in the next half minute would leave the units and the passphrase empty.
+    sync --file-system /etc "${COMMAND%/*}" /var/lib /var/backups
     stalled=()
     if is_booted; then start; else echo "systemd is not running, so the services start at the next boot."; fi
     find $RELEASES -mindepth 1 -maxdepth 1 -name 'release-*' ! -path "$release" -exec rm -rf {} +

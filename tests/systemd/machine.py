@@ -15,7 +15,7 @@ PROJECT = Path(__file__).parents[2]
 SYSTEM_PYTHON = Path(f"/usr/bin/python3.{sys.version_info.minor}")
 
 # The installer's Python borrows this environment's libraries and pip, so that nothing is downloaded.
-# systemctl only notes its calls, apart from the two that need no running systemd.
+# systemctl only notes its calls, apart from the two that need no running systemd. sync notes what it found.
 _SET_UP = r"""
 set -eu
 mount -t tmpfs tmpfs "$1"
@@ -38,6 +38,11 @@ cat > /run/fakes/systemctl <<'END'
 #!/bin/sh
 echo "$*" >> /run/systemctl.log
 case "$*" in *enable*|*disable*) exec /bin/systemctl --root=/ "$@"; esac
+END
+cat > /run/fakes/sync <<'END'
+#!/bin/sh
+find /etc /usr/local/bin /var/lib -path '*palmgate*' > /run/synced
+exec /bin/sync "$@"
 END
 printf '#!/bin/sh\n' > /run/fakes/udevadm
 chmod +x /run/fakes/*

@@ -84,6 +84,11 @@ def test_the_installed_config_is_all_defaults_until_its_reference_build_is_uncom
     assert (recipe_from(reference.camera).layout.width, reference.door.relay) == (768, 17)
 
 
+def test_what_the_installer_wrote_is_on_the_card_when_it_ends(machine):
+    written = machine.run("find", "/etc", "/usr/local/bin", "-path", "*palmgate*").splitlines()
+    assert {*written, f"{STATE}/config.toml"} <= set(machine.path("/run/synced").read_text().splitlines())
+
+
 def test_the_units_verify_cleanly(machine):
     assert machine.run("systemd-analyze", "verify", *UNITS, "palmgate-backup@palmgate.timer") == ""
 

@@ -24,8 +24,10 @@ model-sums:
 aarch64: wheel
 	tests/aarch64/run.sh "$$(ls -t dist/*.whl | head -1)" build/aarch64 $(SETS)
 
-board: .venv/ready
-	$(BIN)/pytest --timeout 0 --verbose --durations 10 $(or $(TESTS:%=tests/board/test_%.py),tests/board)
+board: board-install board-upgrade board-power_cuts board-hub board-camera board-lock board-units
+
+board-%: .venv/ready
+	$(BIN)/pytest --timeout 0 --verbose --tb short tests/board/test_$*.py
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,8 @@ from tests.board import pictures
 
 PATH = "/var/lib/palmgate/config.toml"
 LINES = {"relay": 17, "green_led": 22, "red_led": 23, "buzzer": 24, "exit_button": 5, "contact": 6, "tamper": 13}
+# The release that is upgraded from has no working `v4l2` source, and finds no chip by its label.
+AS_RELEASED = {"camera": {"source": "v4l2-ctl"}, "door": {"chip": "/dev/gpiochip1"}}
 
 
 def text(camera=(), door=(), *, is_paired=False):
@@ -16,8 +18,7 @@ def text(camera=(), door=(), *, is_paired=False):
 
 
 def released_text():
-    """For the release that is upgraded from, which finds no chip by its label."""
-    return tomlkit.dumps(_settings(door={"chip": "/dev/gpiochip1"}))
+    return tomlkit.dumps(_settings(**AS_RELEASED))
 
 
 def _settings(camera=(), door=()):

@@ -37,7 +37,7 @@ def bridge(
 ) -> None:
     """Serve the config's camera to the daemon."""
     from edge.system.locks import instance_lock
-    from edge.terminal.bridge import Film, camera_from, serve_frames
+    from edge.terminal.bridge import PacedReplay, camera_from, serve_frames
 
     camera = state.read_config().camera
     if simulate and replay:
@@ -45,7 +45,7 @@ def bridge(
     files = files_to_replay(replay, inputs)
     source: AbstractContextManager[FrameSource]
     if files:
-        source = nullcontext(Film(files))
+        source = nullcontext(PacedReplay(files))
     elif simulate:
         source = nullcontext(_simulator(simulate, hand))
     elif camera:

@@ -13,18 +13,18 @@ from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
-from edge.terminal.enrol_messages import EnrolRequest, Progress
+from edge.terminal.requests import EnrolRequest, RequestProgress
 
 
-class Console:
-    """The `Operator` at this shell."""
+class ShellRequester:
+    """The `Requester` at this shell."""
 
     def __init__(self, person: str, cancel: threading.Event) -> None:
         self.enrolled = False
         self.cancel = cancel
         self._person = person
 
-    def tell(self, progress: Progress) -> None:
+    def tell(self, progress: RequestProgress) -> None:
         if progress.step == "enrolled":
             self.enrolled = True
             say(progress.text)
@@ -58,7 +58,7 @@ def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> N
     from firmware_bridge.transport import connect
 
     with stop_signal() as cancel:
-        console = Console(request.person.id, cancel)
+        console = ShellRequester(request.person.id, cancel)
         try:
             daemon = connect(folder.control_socket)
         except (ConnectionRefusedError, FileNotFoundError):
@@ -70,20 +70,20 @@ def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> N
         raise typer.Exit(EXIT_REFUSED)
 
 
-def _enrol_without_daemon(request: EnrolRequest, console: Console, folder: StateFolder, config: Config) -> None:
+def _enrol_without_daemon(request: EnrolRequest, console: ShellRequester, folder: StateFolder, config: Config) -> None:
     """It stands in for the daemon, so that none starts meanwhile and opens the door to these presentations."""
     if not folder.bridge_socket.exists():
         raise PalmgateError(f"no camera serves {folder.path}: start `palmgate bridge`, or give PERSON and their FILEs")
     from edge.gallery.gallery import Gallery
     from edge.system.locks import instance_lock
     from edge.terminal.camera import Camera
-    from edge.terminal.live_enrolment import LiveEnrolment
+    from edge.terminal.enrolment.live import LiveEnrolment
 
     with instance_lock("run", folder), Store.open(folder) as store:
         camera = Camera(folder.bridge_socket, console.cancel)
         enrolment = LiveEnrolment(request, console, Gallery(store), config.false_accept_rate, time.monotonic())
         while not enrolment.done:
-            sight = camera.look()
+            acquired = camera.acquire()
             if camera.fault is not None:
                 raise PalmgateError(f"no camera: {camera.fault}")
-            enrolment.see(time.monotonic(), sight)
+            enrolment.see(time.monotonic(), acquired)

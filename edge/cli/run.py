@@ -51,7 +51,7 @@ def run(
                 connection()
             with ExitStack() as held, private_files():
                 is_sole = _hold(held, folder, may_wait=files is None and settings.door.exit_button is not None)
-                from edge.terminal.service import keep_door
+                from edge.terminal.service import serve_terminal
                 from edge.terminal.terminal import open_terminal
 
                 def opener() -> "AbstractContextManager[Terminal]":
@@ -60,7 +60,7 @@ def run(
                     return open_terminal(folder, *connection(), selftest=partial(_selftest, folder, state.named_config))
 
                 if files is None:
-                    keep_door(folder, settings, opener, _print, stop)
+                    serve_terminal(folder, settings, opener, _print, stop)
                 else:
                     with open_terminal(folder, *connection(), replay=True) as terminal:
                         _replay(terminal, folder, files, stop)

@@ -16,7 +16,7 @@ def unlock(state: State) -> None:
     """Pulse the lock through the running daemon, and log who asked."""
     from edge.system.signals import stop_signal
     from edge.terminal.control import ask_daemon
-    from edge.terminal.enrol_messages import UnlockRequest
+    from edge.terminal.requests import UnlockRequest
     from firmware_bridge.transport import connect
 
     state.read_config()

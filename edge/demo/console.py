@@ -33,7 +33,7 @@ from edge.sync.pairing import pair
 from edge.system.process import child
 from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
-from edge.terminal.live_enrolment import SAMPLES
+from edge.terminal.enrolment.live import SAMPLES
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit

@@ -29,7 +29,7 @@ from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
 from edge.terminal.daemon import Daemon
-from edge.terminal.live_enrolment import SAMPLES
+from edge.terminal.enrolment.live import SAMPLES
 from edge.terminal.terminal import open_terminal
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Shot(Generic[T]):
+class CapturedSample(Generic[T]):
     """A usable frame."""
 
     capture: T
@@ -37,32 +37,32 @@ class Presentation(Generic[T]):
         self.attempts = 0
         self._deadline = arrived + PATIENCE_SECONDS
         self._next_attempt = arrived
-        self._best: Shot[T] | None = None
+        self._best: CapturedSample[T] | None = None
         self._advice: Counter[Reason] = Counter()
         self._failures: Counter[Reason] = Counter()
 
-    def see(self, sight: Shot[T] | Reason) -> None:
+    def see(self, acquired: CapturedSample[T] | Reason) -> None:
         """Take in a usable frame, or the reason why a frame was not usable."""
-        if isinstance(sight, Shot):
-            if self._best is None or sight.quality >= self._best.quality or not self._best.is_fresh(sight.taken):
-                self._best = sight
-        elif sight is not Advice.NO_HAND:
-            self._advice[sight] += 1
+        if isinstance(acquired, CapturedSample):
+            if self._best is None or acquired.quality >= self._best.quality or not self._best.is_fresh(acquired.taken):
+                self._best = acquired
+        elif acquired is not Advice.NO_HAND:
+            self._advice[acquired] += 1
 
     def end(self, now: float) -> None:
         """No more frames will come. The best one not yet tried still gets its turn."""
         self._deadline = min(self._deadline, now)
 
-    def attempt(self, now: float) -> Shot[T] | None:
+    def attempt(self, now: float) -> CapturedSample[T] | None:
         """The frame to match now, if one is due. Report a mismatch with `failed`."""
         if self.attempts == ATTEMPTS_A_PRESENTATION or now < min(self._next_attempt, self._deadline):
             return None
-        shot, self._best = self._best, None
-        if shot is None or not shot.is_fresh(now):
+        sample, self._best = self._best, None
+        if sample is None or not sample.is_fresh(now):
             return None
         self.attempts += 1
         self._next_attempt = now + ATTEMPT_GAP_SECONDS
-        return shot
+        return sample
 
     def failed(self, reason: Reason) -> None:
         self._failures[reason] += 1

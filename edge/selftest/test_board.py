@@ -15,7 +15,7 @@ from edge.core.config import Config
 from edge.store.store import Store
 from edge.system.clock import RTC_AGREEMENT_SECONDS, RTC_EARLIEST, RTC_FOLDER, Clock
 from edge.system.state_folder import StateFolder
-from edge.terminal.vitals import THERMOMETER
+from edge.terminal.health import THERMOMETER
 
 LEAST_FREE_BYTES = 200_000_000
 HOTTEST_C = 80.0  # a Raspberry Pi slows down from here

@@ -48,7 +48,7 @@ class ReceivedCommand:
         self._send(Response(self.command.id, next(self._indexes), step, text[: limits.SYNC_TEXT_CHARACTERS], **fields))
 
 
-class Host(Protocol):
+class LocalTerminal(Protocol):
     """What the sync needs of the terminal. Each is called on the link's thread, and must not wait."""
 
     def stamp(self) -> Stamp: ...
@@ -68,7 +68,7 @@ class Host(Protocol):
 class SyncClient:
     topics = protocol.TO_TERMINAL
 
-    def __init__(self, store: Store, pairing: Pairing, host: Host, now: float) -> None:
+    def __init__(self, store: Store, pairing: Pairing, terminal: LocalTerminal, now: float) -> None:
         self.conversation = Conversation()
         self.is_stale = False
         self.is_whole = False  # the last page left nothing to fetch
@@ -77,7 +77,7 @@ class SyncClient:
         store.database.erasure_wait_seconds = BRIEF_WAIT_SECONDS
         self._store = store
         self._pairing = pairing
-        self._host = host
+        self._terminal = terminal
         self._started = now
         self._replica = Replica(store, pairing)
         self._refusal_log = RefusalLog()
@@ -166,8 +166,8 @@ class SyncClient:
     def _status(self) -> Status:
         blocked = tuple(self._store.blocklist.all()[: limits.BLOCKS_REPORTED])
         people, unadopted = self._store.people.count(), self._store.replica.count_unadopted()
-        camera, faults = self._host.condition()
-        lockdown, is_trusted = self._store.stored_lockdown(), self._host.stamp().clock_trusted
+        camera, faults = self._terminal.condition()
+        lockdown, is_trusted = self._store.stored_lockdown(), self._terminal.stamp().clock_trusted
         return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted)
 
     def _hear(self, payload: bytes, now: float, retained: bool) -> None:
@@ -196,9 +196,9 @@ class SyncClient:
         if page.whole and not self._store.database.log_is_emptied:  # a kill or a long read may have prevented it
             self._store.database.empty_write_ahead_log()
         if page.time is not None:
-            self._host.set_time(page.time)
+            self._terminal.set_time(page.time)
         if lockdown is not None:
-            self._host.pass_on(lockdown)
+            self._terminal.pass_on(lockdown)
         for _ in range(self._sent_responses):
             self._responses.popleft()
         self.conversation.page_applied()
@@ -230,7 +230,7 @@ class SyncClient:
             match received.command.order:
                 case Release():
                     if event := self._set_lockdown(False, received.command.by):
-                        self._host.pass_on(event)
+                        self._terminal.pass_on(event)
                 case Unblock(person):
                     self._replica.unblock(person)
                 case Offer(after):
@@ -239,7 +239,7 @@ class SyncClient:
                 case Settle():
                     self._replica.settle()
                 case _:
-                    self._host.carry_out(received)
+                    self._terminal.carry_out(received)
                     return
         except PalmgateError as error:
             received.answer("failed", str(error))
@@ -256,10 +256,10 @@ class SyncClient:
                 return None
             self._store.set_lockdown(locked)
             event_type = EventType.ALARM if locked else EventType.ALARM_CLEARED
-            return self._store.events.append(self._host.stamp(), event_type, Denial.LOCKDOWN, detail=by)
+            return self._store.events.append(self._terminal.stamp(), event_type, Denial.LOCKDOWN, detail=by)
 
     def _record(self, event_type: EventType, reason: Reason, detail: str | None = None) -> None:
-        self._host.pass_on(self._store.events.append(self._host.stamp(), event_type, reason, detail=detail))
+        self._terminal.pass_on(self._store.events.append(self._terminal.stamp(), event_type, reason, detail=detail))
 
     def _complain(self, error: PalmgateError, now: float) -> None:
         if str(error) != self._last_complaint:

@@ -10,8 +10,8 @@ from edge.system.notify import Notifier
 from edge.system.signals import stop_signal
 from firmware_bridge.cameras import recipes
 from firmware_bridge.cameras.command import CommandCamera, Recipe
+from firmware_bridge.cameras.framing import Framing
 from firmware_bridge.cameras.raw import PIXEL_BYTES, RawLayout
-from firmware_bridge.cameras.view import View
 from firmware_bridge.frame import BadFrame, Geometry
 from firmware_bridge.server import BridgeServer
 from firmware_bridge.source import BridgeError, FrameSource, Reading
@@ -37,13 +37,13 @@ def serve_frames(path: Path, source: FrameSource) -> None:
 
 def camera_from(settings: CameraSettings) -> CommandCamera:
     """The configured camera, which its `with` block starts."""
-    geometry = view = None
+    geometry = framing = None
     if settings.crop or settings.mirror:
-        view = View(*settings.crop or (0, 0, settings.width, settings.height), settings.mirror)
+        framing = Framing(*settings.crop or (0, 0, settings.width, settings.height), settings.mirror)
     try:
         if settings.depth_unit is not None:
             geometry = Geometry(settings.depth_unit, settings.pixel_pitch, settings.focal_length, settings.centre)
-        return CommandCamera(recipe_from(settings), geometry, view, may_be_blank=settings.may_be_blank)
+        return CommandCamera(recipe_from(settings), geometry, framing, may_be_blank=settings.may_be_blank)
     except BadFrame as error:
         raise PalmgateError(f"[camera]: {error}") from error
 
@@ -61,7 +61,7 @@ def recipe_from(settings: CameraSettings) -> Recipe:
     return recipes.rpicam_vid(layout, settings.frame_rate or FRAME_RATE, settings.arguments)
 
 
-class Film:
+class PacedReplay:
     """Recorded frames at a camera's pace, so that hands arrive and leave in their own time."""
 
     live = False

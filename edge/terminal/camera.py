@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from edge.core.reasons import Advice, Denial
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.recognition.background import Background
 from edge.system.signals import on_stop
-from edge.terminal.sight import Sight, watch
+from edge.terminal.recognition import Acquisition, acquire_live
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.limits import CAMERA_TIMEOUT_S, FAULT_RETRY_S
@@ -30,7 +30,7 @@ class Camera:
         self._failing_since: float | None = None
         on_stop(stop, self._client.close)
 
-    def look(self) -> Sight | None:
+    def acquire(self) -> Acquisition | None:
         """What the next frame shows, or None after a short wait if there is no frame."""
         asked = time.monotonic()
         try:
@@ -40,9 +40,11 @@ class Camera:
             return None
         if isinstance(reply, Frame | BadFile):
             self.fault = self._failing_since = None
-            sight = watch(reply, self._background, time.monotonic()) if isinstance(reply, Frame) else Advice.BAD_FILE
-            is_stale = isinstance(sight, Shot) and not sight.is_fresh(time.monotonic())
-            return Denial.STALE_FRAME if is_stale else sight
+            acquired = (
+                acquire_live(reply, self._background, time.monotonic()) if isinstance(reply, Frame) else Advice.BAD_FILE
+            )
+            is_stale = isinstance(acquired, CapturedSample) and not acquired.is_fresh(time.monotonic())
+            return Denial.STALE_FRAME if is_stale else acquired
         if isinstance(reply, CameraFault):  # the bridge has already waited, or seen its camera die
             self.fault = reply.text
             self._stop.wait(RETRY_SECONDS)

@@ -15,7 +15,7 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id, person_name
 from edge.system.signals import on_stop
-from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Request, UnlockRequest
+from edge.terminal.requests import EnrolRequest, Request, Requester, RequestProgress, UnlockRequest
 from firmware_bridge.source import BridgeError
 from firmware_bridge.transport import listen
 
@@ -23,14 +23,14 @@ ACCEPT_SECONDS = 0.25  # between looks at whether to stop
 _PEER = struct.Struct("iII")  # pid, uid, gid
 
 
-class Caller:
-    """An `Operator` on a connection. Closing it, dying or no longer reading cancels."""
+class SocketRequester:
+    """A `Requester` on a connection. Closing it, dying or no longer reading cancels."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
         self._connection = connection
 
-    def tell(self, progress: Progress) -> None:
+    def tell(self, progress: RequestProgress) -> None:
         try:
             self._connection.sendall(msgspec.json.encode(progress) + b"\n", socket.MSG_NOSIGNAL)
         except OSError:
@@ -43,7 +43,7 @@ class Caller:
 
 
 @contextmanager
-def taking_requests(path: Path, take: Callable[[Request, Operator], None]) -> Iterator[None]:
+def taking_requests(path: Path, take: Callable[[Request, Requester], None]) -> Iterator[None]:
     """Listen while the block runs. `take` is called from another thread."""
     try:
         listener = listen(path)
@@ -69,7 +69,7 @@ def taking_requests(path: Path, take: Callable[[Request, Operator], None]) -> It
             thread.join()
 
 
-def _take(connection: socket.socket, take: Callable[[Request, Operator], None]) -> None:
+def _take(connection: socket.socket, take: Callable[[Request, Requester], None]) -> None:
     try:
         _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
         if user not in (0, os.geteuid()):
@@ -78,9 +78,9 @@ def _take(connection: socket.socket, take: Callable[[Request, Operator], None]) 
         with connection.makefile("rb") as lines:
             request = _tidy(msgspec.json.decode(lines.readline(limits.CONTROL_MESSAGE_BYTES), type=Request))
     except (OSError, PalmgateError, RecursionError, ValueError, msgspec.DecodeError) as error:
-        Caller(connection).tell(Progress("failed", f"the daemon refused the request: {error}"))
+        SocketRequester(connection).tell(RequestProgress("failed", f"the daemon refused the request: {error}"))
     else:
-        take(request, Caller(connection))
+        take(request, SocketRequester(connection))
 
 
 def _tidy(request: Request) -> Request:
@@ -92,14 +92,14 @@ def _tidy(request: Request) -> Request:
     )
 
 
-def ask_daemon(connection: socket.socket, request: Request, cancel: threading.Event) -> Iterator[Progress]:
+def ask_daemon(connection: socket.socket, request: Request, cancel: threading.Event) -> Iterator[RequestProgress]:
     """The command's side. After `cancel` it reads on, so that it reports what really happened."""
     connection.settimeout(limits.CONTROL_SILENCE_SECONDS)
     with suppress(OSError), connection, connection.makefile("rb") as lines:
         connection.sendall(msgspec.json.encode(request) + b"\n", socket.MSG_NOSIGNAL)
         on_stop(cancel, lambda: connection.shutdown(socket.SHUT_WR))
         for line in lines:
-            progress = msgspec.json.decode(line, type=Progress)
+            progress = msgspec.json.decode(line, type=RequestProgress)
             yield progress
             if progress.is_last:
                 return

@@ -15,7 +15,7 @@ from edge.system.process import child
 from edge.system.signals import on_stop
 from edge.system.state_folder import StateFolder
 from edge.terminal.bridge import serve_frames
-from edge.terminal.sight import look
+from edge.terminal.recognition import acquire_sample
 from edge.terminal.terminal import Terminal
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
@@ -68,5 +68,5 @@ def _next(client: BridgeClient, bridge: "subprocess.Popen[bytes]", stop: threadi
 def _verdict(terminal: Terminal, reply: Reply) -> Verdict:
     if not isinstance(reply, Frame):
         return Verdict(Advice.BAD_FILE if isinstance(reply, BadFile) else Fault.ERROR)
-    sight = look(reply)
-    return Verdict(sight) if isinstance(sight, Reason) else terminal.identify(sight)
+    acquired = acquire_sample(reply)
+    return Verdict(acquired) if isinstance(acquired, Reason) else terminal.identify(acquired)

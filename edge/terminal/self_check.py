@@ -6,7 +6,7 @@ from edge.core.errors import PalmgateError
 from edge.store.store import Store
 from edge.system.clock import Clock
 from edge.system.state_folder import StateFolder
-from edge.terminal.vitals import Vitals
+from edge.terminal.health import Vitals
 
 
 def self_check(folder: StateFolder, config: Config, clock: Clock, vitals: Vitals) -> list[Check]:

@@ -26,7 +26,7 @@ RETRY_SECONDS = 2.0
 log = logging.getLogger(__name__)
 
 
-def keep_door(
+def serve_terminal(
     folder: StateFolder,
     config: Config,
     open_terminal: Callable[[], AbstractContextManager[Terminal]],

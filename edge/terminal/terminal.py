@@ -18,7 +18,7 @@ from edge.core.config import Config
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
 from edge.core.reasons import BadMessage, Denial, Fault, Matching, Reason, Unlocking
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.gallery.gallery import Gallery
 from edge.link.broker import Broker
 from edge.link.home_assistant import Discovery
@@ -32,11 +32,11 @@ from edge.system.clock import Clock
 from edge.system.process import keep_scratch_memory
 from edge.system.state_folder import StateFolder
 from edge.terminal.admission import admit
+from edge.terminal.health import Vitals
 from edge.terminal.housekeeping import housekeeping
-from edge.terminal.remote import Remote, RunSelfTests
-from edge.terminal.sight import match
-from edge.terminal.unlogged import Unlogged
-from edge.terminal.vitals import Vitals
+from edge.terminal.pending_events import PendingEvents
+from edge.terminal.recognition import match
+from edge.terminal.sync_adapter import Remote, RunSelfTests
 
 RETRY_SECONDS = 2.0  # at a store that could not be written
 
@@ -57,12 +57,12 @@ class Terminal:
         self.listeners: list[Callable[[Event], None]] = []
         self._store = store
         self.clock = clock
-        self._unlogged = Unlogged()
+        self._unlogged = PendingEvents()
         self._next_retry = -math.inf
 
-    def identify(self, shot: Shot[Capture]) -> Verdict:
-        verdict = match(shot.capture, self.gallery, self.config.false_accept_rate)
-        self.vitals.decision_ms = round(1000 * (time.monotonic() - shot.taken), 1)
+    def identify(self, sample: CapturedSample[Capture]) -> Verdict:
+        verdict = match(sample.capture, self.gallery, self.config.false_accept_rate)
+        self.vitals.decision_ms = round(1000 * (time.monotonic() - sample.taken), 1)
         return verdict
 
     def decide(self, verdict: Verdict, is_fresh: Callable[[], bool] = lambda: True) -> Event | None:

@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Self
 
+from firmware_bridge.cameras.framing import Framing
 from firmware_bridge.cameras.freeze import FreezeWatch
 from firmware_bridge.cameras.pipe import Pipe
 from firmware_bridge.cameras.raw import RawLayout
-from firmware_bridge.cameras.view import View
 from firmware_bridge.frame import Frame, Geometry
 from firmware_bridge.limits import CAMERA_RESTART_S, FAULT_RETRY_S
 from firmware_bridge.source import BridgeError
@@ -31,13 +31,18 @@ class CommandCamera:
     live = True
 
     def __init__(
-        self, recipe: Recipe, geometry: Geometry | None = None, view: View | None = None, *, may_be_blank: bool = False
+        self,
+        recipe: Recipe,
+        geometry: Geometry | None = None,
+        framing: Framing | None = None,
+        *,
+        may_be_blank: bool = False,
     ) -> None:
         """`geometry` is that of the command's whole picture."""
         width, height = recipe.layout.width, recipe.layout.height
         self._recipe = recipe
-        self._view = view
-        self._geometry = view.geometry(geometry, width, height) if view and geometry else geometry
+        self._framing = framing
+        self._geometry = framing.geometry(geometry, width, height) if framing and geometry else geometry
         self._freeze = FreezeWatch(may_be_blank=may_be_blank or geometry is not None)
         self._sequence = 0
         self._news = threading.Condition()
@@ -80,8 +85,8 @@ class CommandCamera:
     def _take(self, data: bytearray) -> None:
         captured_ns = time.monotonic_ns()
         pixels = self._recipe.layout.pixels(data)
-        if self._view:
-            pixels = self._view.pixels(pixels)
+        if self._framing:
+            pixels = self._framing.pixels(pixels)
         self._sequence += 1
         now = captured_ns / 1e9
         if (fault := self._freeze.fault(now, pixels)) is None:

@@ -17,7 +17,7 @@ from edge.system.clock import Clock
 from edge.system.config_file import load_config
 from edge.system.locks import instance_lock
 from edge.system.state_folder import StateFolder
-from edge.terminal.vitals import Vitals
+from edge.terminal.health import Vitals
 from tests.processes import Process
 
 PASSPHRASE = "café au lait"

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.core.reasons import Advice, Matching, Reason
-from edge.door.presentation import PATIENCE_SECONDS, Presentation, Shot
+from edge.door.presentation import PATIENCE_SECONDS, CapturedSample, Presentation
 
 RATE = 16
 
@@ -12,9 +12,9 @@ def stranger(film):
     presentation, tried = Presentation(0.0), []
     for n, frame in enumerate([*film, *[Advice.NO_HAND] * 200]):
         now = n / RATE
-        presentation.see(frame if isinstance(frame, Reason) else Shot(n, frame, now))
-        if shot := presentation.attempt(now):
-            tried.append(shot.capture)
+        presentation.see(frame if isinstance(frame, Reason) else CapturedSample(n, frame, now))
+        if sample := presentation.attempt(now):
+            tried.append(sample.capture)
             presentation.failed(Matching.UNKNOWN_PALM)
         if reason := presentation.denial(now):
             return tried, reason, now
@@ -40,9 +40,9 @@ def test_matcher_outranks_advice():
 
 def test_leaving_hand_gets_a_last_attempt_on_its_untried_frame():
     presentation = Presentation(0.0)
-    presentation.see(Shot("first", 0.1, 0.0))
+    presentation.see(CapturedSample("first", 0.1, 0.0))
     assert presentation.attempt(0.0).capture == "first"
-    presentation.see(Shot("second", 0.1, 0.05))
+    presentation.see(CapturedSample("second", 0.1, 0.05))
     assert presentation.attempt(0.05) is None
     presentation.end(0.3)
     assert presentation.attempt(0.3).capture == "second"
@@ -50,7 +50,7 @@ def test_leaving_hand_gets_a_last_attempt_on_its_untried_frame():
 
 def test_stale_frame_is_never_tried():
     presentation = Presentation(0.0)
-    presentation.see(Shot("old", 1.0, 0.0))
+    presentation.see(CapturedSample("old", 1.0, 0.0))
     assert presentation.attempt(2.1) is None
 
 

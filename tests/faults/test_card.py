@@ -16,7 +16,7 @@ from edge.store.store import Store
 from edge.system.clock import Clock
 from edge.system.state_folder import StateFolder
 from edge.terminal.admission import judge
-from edge.terminal.sight import match
+from edge.terminal.recognition import match
 from tests.faults import palms
 from tests.faults.card import Card
 from tests.faults.door import Door

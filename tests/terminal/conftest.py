@@ -4,7 +4,7 @@ import pytest
 
 from edge.core.config import Config
 from edge.core.reasons import Advice, Reason
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.gallery.enrolment import Enroller
 from edge.system.state_folder import StateFolder
 from edge.terminal.terminal import open_terminal
@@ -23,13 +23,13 @@ class Stage:
         enrolment = Enroller(self._terminal.gallery, self._terminal.config.false_accept_rate)
         assert enrolment.enrol(candidate(person, hand)).samples == 3
 
-    def show(self, sight, seconds):
+    def show(self, acquired, seconds):
         for _ in range(round(8 * seconds)):
             self.now += 1 / 8
-            self.viewer(sight if isinstance(sight, Reason | None) else replace(sight, taken=self.now))
+            self.viewer(acquired if isinstance(acquired, Reason | None) else replace(acquired, taken=self.now))
 
     def hold(self, hand, pose=3, seconds=1):
-        self.show(Shot(capture(hand, pose), 1.0, self.now), seconds)
+        self.show(CapturedSample(capture(hand, pose), 1.0, self.now), seconds)
 
     def clear(self, seconds=0.5):
         self.show(Advice.NO_HAND, seconds)

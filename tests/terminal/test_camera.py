@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from edge.core.reasons import Advice, Denial
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.recognition.background import SETTLING_SECONDS
-from edge.terminal import sight
+from edge.terminal import recognition
 from edge.terminal.camera import Camera
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
@@ -25,20 +25,20 @@ def test_palm_captured_long_ago_or_in_the_future_is_not_usable(tmp_path, age):
 
     stop = threading.Event()
     with serving(tmp_path / "bridge.sock", Lagging()):
-        assert Camera(tmp_path / "bridge.sock", stop).look() is Denial.STALE_FRAME
+        assert Camera(tmp_path / "bridge.sock", stop).acquire() is Denial.STALE_FRAME
         stop.set()
 
 
 def test_empty_scene_is_searched_only_until_it_is_known_and_a_hand_is_still_seen(tmp_path, monkeypatch):
-    searched, acquire = [], sight.acquire
-    monkeypatch.setattr(sight, "acquire", lambda frame: searched.append(frame) or acquire(frame))
+    searched, acquire = [], recognition.acquire
+    monkeypatch.setattr(recognition, "acquire", lambda frame: searched.append(frame) or acquire(frame))
     stop, source = threading.Event(), SimulatedCamera(frame_rate=50)
     with serving(tmp_path / "bridge.sock", source):
         camera = Camera(tmp_path / "bridge.sock", stop)
-        camera.look()
+        camera.acquire()
         time.sleep(SETTLING_SECONDS)
-        assert [camera.look() for _ in range(6)] == [Advice.NO_HAND] * 6
+        assert [camera.acquire() for _ in range(6)] == [Advice.NO_HAND] * 6
         assert len(searched) == 2
         source.present(Visit(SimulatedHand(1), Modality.IMAGE, 0, hand_frames=20, empty_frames=0))
-        assert any(isinstance(camera.look(), Shot) for _ in range(10))
+        assert any(isinstance(camera.acquire(), CapturedSample) for _ in range(10))
         stop.set()

@@ -2,13 +2,13 @@ import pytest
 
 from edge.core.person import Person
 from edge.core.reasons import Advice
-from edge.terminal.enrol_messages import EnrolRequest
-from edge.terminal.live_enrolment import LiveEnrolment
+from edge.terminal.enrolment.live import LiveEnrolment
+from edge.terminal.requests import EnrolRequest
 
 HAND, OTHER_HAND, PASSER_BY = 1, 2, 3
 
 
-class Desk:
+class RecordingRequester:
     def __init__(self):
         self.told = []
         self.cancelled = False
@@ -23,11 +23,11 @@ class Desk:
 @pytest.fixture
 def start(terminal, stage):
     def start(replace=False):
-        desk = Desk()
+        requester = RecordingRequester()
         request = EnrolRequest(Person("ada", "Ada"), replace)
-        enrolment = LiveEnrolment(request, desk, terminal.gallery, terminal.config.false_accept_rate, stage.now)
-        stage.viewer = lambda sight: enrolment.done or enrolment.see(stage.now, sight)
-        return desk
+        enrolment = LiveEnrolment(request, requester, terminal.gallery, terminal.config.false_accept_rate, stage.now)
+        stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
+        return requester
 
     return start
 
@@ -43,7 +43,7 @@ def give_samples(stage, hand=HAND):
 
 
 def test_palm_is_stored_only_after_a_fresh_presentation_matches(terminal, stage, start):
-    desk = start()
+    requester = start()
     stage.clear()
     stage.show(Advice.TOO_FAR, 1)
     give_samples(stage)
@@ -51,8 +51,8 @@ def test_palm_is_stored_only_after_a_fresh_presentation_matches(terminal, stage,
     stage.visit(HAND)
     assert stored(terminal) == [("ada", 1, 3)]
     assert terminal.gallery.store.people.get("ada").name == "Ada"
-    assert [progress.text for progress in desk.told if progress.step == "advice"] == ["move your hand closer"]
-    assert desk.told[-1].step == "enrolled"
+    assert [progress.text for progress in requester.told if progress.step == "advice"] == ["move your hand closer"]
+    assert requester.told[-1].step == "enrolled"
 
 
 def test_hand_in_view_at_the_start_does_not_count(terminal, stage, start):
@@ -64,36 +64,36 @@ def test_hand_in_view_at_the_start_does_not_count(terminal, stage, start):
 
 
 def test_hand_that_stays_gives_one_sample_and_time_runs_out(terminal, stage, start):
-    desk = start()
+    requester = start()
     stage.clear()
     stage.hold(HAND, seconds=59)
-    assert desk.told[-1].text == "Got it. Take your hand away."
+    assert requester.told[-1].text == "Got it. Take your hand away."
     stage.show(None, 1)
-    assert ("60 s" in desk.told[-1].text, stored(terminal)) == (True, [])
+    assert ("60 s" in requester.told[-1].text, stored(terminal)) == (True, [])
 
 
 @pytest.mark.parametrize("turn", range(4))
 def test_passer_by_at_any_turn_spoils_the_enrolment(terminal, stage, start, turn):
-    desk = start()
+    requester = start()
     stage.clear()
     for pose in range(5):
         stage.visit(PASSER_BY if pose == turn else HAND, pose)
-    assert ("samples_disagree" in desk.told[-1].text, stored(terminal)) == (True, [])
+    assert ("samples_disagree" in requester.told[-1].text, stored(terminal)) == (True, [])
 
 
 def test_cancelling_at_the_last_moment_stores_nothing(terminal, stage, start):
-    desk = start()
+    requester = start()
     give_samples(stage)
-    desk.has_cancelled = iter([False, True]).__next__
+    requester.has_cancelled = iter([False, True]).__next__
     stage.visit(HAND)
-    assert (desk.told[-1].text, stored(terminal)) == ("it was cancelled", [])
+    assert (requester.told[-1].text, stored(terminal)) == ("it was cancelled", [])
 
 
 def test_someone_elses_palm_is_refused(terminal, stage, start):
     stage.enrol("bo", HAND)
-    desk = start()
+    requester = start()
     give_samples(stage)
-    assert ("already_enrolled" in desk.told[-1].text, stored(terminal)) == (True, [("bo", 1, 3)])
+    assert ("already_enrolled" in requester.told[-1].text, stored(terminal)) == (True, [("bo", 1, 3)])
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 
 from edge.core.reasons import Advice
 from edge.recognition.background import Background
-from edge.terminal.doorway import Doorway
-from edge.terminal.sight import look, watch
+from edge.terminal.decider import PresentationDecider
+from edge.terminal.recognition import acquire_live, acquire_sample
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand
 from models import locator
@@ -39,12 +39,12 @@ class Lobby:
         self.events = []
         self._stage, self._background = stage, Background()
         stage.enrol("ada", MEMBER)
-        stage.viewer = Doorway(terminal, lambda: stage.now).see
+        stage.viewer = PresentationDecider(terminal, lambda: stage.now).see
         terminal.listeners.append(lambda event: self.events.append((event.event_type, event.reason)))
 
     def show(self, pixels, seconds=1 / 8):
         for _ in range(round(8 * seconds)):
-            self._stage.show(watch(Frame(pixels), self._background, self._stage.now), 1 / 8)
+            self._stage.show(acquire_live(Frame(pixels), self._background, self._stage.now), 1 / 8)
 
     def walk_past(self, scene):
         for x in range(-60, 700, 50):
@@ -80,7 +80,7 @@ def test_passer_by_starts_nothing_and_a_hand_that_waits_gets_one_decision(lobby,
 
 
 def test_object_that_draws_advice_is_denied_once_and_blocks_nobody(lobby):
-    assert look(Frame(VASE)) is Advice.SPREAD_FINGERS
+    assert acquire_sample(Frame(VASE)) is Advice.SPREAD_FINGERS
     lobby.show(VASE, 20)
     for _ in range(2):
         lobby.walk_past(VASE)

@@ -21,7 +21,7 @@ from edge.core.reasons import Matching
 from edge.core.rules import Rules
 from edge.demo.palms import made_up_palm
 from edge.diagnostics.bench.sync_site import Site, cpu_seconds, wait_until
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.hub.hub import Hub
@@ -104,7 +104,7 @@ def _decide(terminal: Terminal, probe: Capture) -> float:
     time.sleep(DECISION_PAUSE_SECONDS)
     began = time.monotonic()
     terminal.keep_up()
-    event = terminal.decide(terminal.identify(Shot(probe, probe.quality, began)))
+    event = terminal.decide(terminal.identify(CapturedSample(probe, probe.quality, began)))
     if event is None or event.person != MEMBER:
         raise RuntimeError(f"the member was not let in: {event}")
     return 1000 * (time.monotonic() - began)

@@ -25,8 +25,8 @@ from edge.system.clock import Clock
 from edge.system.process import child
 from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
-from edge.terminal.remote import Remote
-from edge.terminal.vitals import Vitals
+from edge.terminal.health import Vitals
+from edge.terminal.sync_adapter import Remote
 
 CLIENTS_A_PROCESS = 100  # each needs six descriptors, and select() takes 1,024
 PATIENCE_SECONDS = 600.0

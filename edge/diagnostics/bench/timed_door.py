@@ -126,7 +126,7 @@ def _decide_every_frame(folder: StateFolder, config: Config) -> None:
         terminal.gallery.store.database.run("PRAGMA synchronous=OFF")
         camera = Camera(folder.bridge_socket, stop)
         while not stop.is_set():
-            if (sight := camera.look()) is not None:
+            if (sight := camera.acquire()) is not None:
                 verdict = Verdict(sight) if isinstance(sight, Reason) else terminal.identify(sight)
                 terminal.decide(verdict)
 

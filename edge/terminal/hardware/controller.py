@@ -20,7 +20,7 @@ from edge.core.hardware import DoorSettings
 from edge.door.door import Door, DoorState
 from edge.door.indicator import Indicator, Signal
 from edge.terminal.hardware import controller_protocol as protocol
-from edge.terminal.hardware.controller_protocol import Command, Report, Status, send
+from edge.terminal.hardware.controller_protocol import ControllerCommand, ControllerStatus, StateReport, send
 from edge.terminal.hardware.pins import BUSY_SECONDS, open_pins
 from firmware_bridge.door_io.pins import Pins
 
@@ -29,7 +29,7 @@ HEARTBEAT_SECONDS = 0.5
 PULSE_DELAY_SECONDS = 2.0  # a pulse that was held up for longer is dropped: its visitor may have gone
 LEASE_SECONDS = 15.0  # without a word from the decision loop, the door locks and shows that it is out of order
 
-_COMMANDS: msgspec.json.Decoder[Command] = protocol.decoder(Command)
+_COMMANDS: msgspec.json.Decoder[ControllerCommand] = protocol.decoder(ControllerCommand)
 
 
 class DoorController:
@@ -45,8 +45,10 @@ class DoorController:
         self._signal: Signal | None = None
         self._lease_ends = time.monotonic() + LEASE_SECONDS
         self._state: DoorState | None = None
-        self._reports: deque[Report] = deque(maxlen=protocol.KEPT_REPORTS)
-        self._unsent: deque[Report | Status] | None = None  # None until the client has configured some lines
+        self._reports: deque[StateReport] = deque(maxlen=protocol.KEPT_REPORTS)
+        self._unsent: deque[StateReport | ControllerStatus] | None = (
+            None  # None until the client has configured some lines
+        )
         self._next_heartbeat = -math.inf
 
     @property
@@ -88,15 +90,15 @@ class DoorController:
         if pins:
             pins.close()
 
-    def _obey(self, client: socket.socket, command: Command, now: float) -> None:
+    def _obey(self, client: socket.socket, command: ControllerCommand, now: float) -> None:
         match command:
             case protocol.Configure(settings):
                 try:
                     self.configure(settings)
                 except PalmgateError as error:
-                    send(client, Status(str(error)))
+                    send(client, ControllerStatus(str(error)))
                 else:
-                    send(client, Status())
+                    send(client, ControllerStatus())
                     self._state = None  # so that the old reports are followed by a fresh one
                     self._unsent = deque(self._reports, protocol.KEPT_REPORTS) if settings.lines else None
             case protocol.SetMode(sent, name, stays_unlocked):
@@ -117,14 +119,14 @@ class DoorController:
         pins.write({"relay": state.is_released, **self._indicator.outputs(now, shown)})
         if state != self._state:
             self._state = state
-            self._reports.append(report := Report(now, state))
+            self._reports.append(report := StateReport(now, state))
             if self._unsent is not None:
                 self._unsent.append(report)
 
     def _send(self, client: socket.socket, now: float) -> None:
         if self._unsent is not None and not self._unsent and now >= self._next_heartbeat:
             self._next_heartbeat = now + HEARTBEAT_SECONDS
-            self._unsent.append(Status())
+            self._unsent.append(ControllerStatus())
         while self._unsent and send(client, self._unsent[0]):
             self._unsent.popleft()
 
@@ -140,4 +142,4 @@ def main() -> None:
                 while controller.client:
                     controller.turn()
         except OSError as error:
-            send(parent, Status(str(error)))
+            send(parent, ControllerStatus(str(error)))

@@ -21,7 +21,7 @@ from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
 from edge.terminal.hardware import controller
 from edge.terminal.hardware import controller_protocol as protocol
-from edge.terminal.hardware.controller_protocol import Command, Configure, Report, Status
+from edge.terminal.hardware.controller_protocol import Configure, ControllerCommand, ControllerStatus, StateReport
 from edge.terminal.hardware.pins import LINES_BUSY, lock_relay
 from firmware_bridge.transport import connect
 
@@ -30,7 +30,7 @@ SILENCE_SECONDS = 3.0
 STOP_SECONDS = 1.0
 RESTART_SECONDS = 1.0
 
-_REPLIES: msgspec.json.Decoder[Report | Status] = protocol.decoder(Report | Status)
+_REPLIES: msgspec.json.Decoder[StateReport | ControllerStatus] = protocol.decoder(StateReport | ControllerStatus)
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class ControllerClient:
     """
 
     def __init__(self, settings: DoorSettings, service: Path | None = None) -> None:
-        self.reports: deque[Report | None] = deque(maxlen=protocol.KEPT_REPORTS)  # None when the controller fails
+        self.reports: deque[StateReport | None] = deque(maxlen=protocol.KEPT_REPORTS)  # None when the controller fails
         self.is_working = False
         self._settings = settings
         self._service = service
@@ -50,7 +50,7 @@ class ControllerClient:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="door", daemon=True)
 
-    def send(self, command: Command) -> bool:
+    def send(self, command: ControllerCommand) -> bool:
         """Whether it was passed on. For any thread, and it never waits."""
         return self.is_working and protocol.send(self._socket, command)
 
@@ -103,7 +103,7 @@ class ControllerClient:
         while self.is_working:
             try:
                 while not self._stop.is_set():
-                    if isinstance(reply := self._hear(), Report) and reply.time > latest:
+                    if isinstance(reply := self._hear(), StateReport) and reply.time > latest:
                         latest = reply.time
                         self.reports.append(reply)
             except PalmgateError as error:
@@ -116,7 +116,7 @@ class ControllerClient:
                     if connection := _reach(self._service) if self._service else self._spawn():
                         self._start(connection)
 
-    def _hear(self) -> Report | Status:
+    def _hear(self) -> StateReport | ControllerStatus:
         """A controller that hangs is killed, since it holds the lines."""
         if reply := _reply(self._socket, SILENCE_SECONDS):
             return reply
@@ -150,7 +150,7 @@ def _configure(connection: socket.socket, settings: DoorSettings, seconds: float
         raise PalmgateError(f"{LINES_BUSY}, or the door controller hung")
 
 
-def _reply(connection: socket.socket, seconds: float) -> Report | Status | None:
+def _reply(connection: socket.socket, seconds: float) -> StateReport | ControllerStatus | None:
     """None if the controller is silent for so long."""
     if not select.select([connection], [], [], seconds)[0]:
         return None
@@ -158,6 +158,6 @@ def _reply(connection: socket.socket, seconds: float) -> Report | Status | None:
         reply = _REPLIES.decode(protocol.receive(connection))
     except (OSError, msgspec.DecodeError):
         raise PalmgateError("the door controller ended") from None
-    if isinstance(reply, Status) and reply.error:
+    if isinstance(reply, ControllerStatus) and reply.error:
         raise PalmgateError(reply.error)
     return reply

@@ -16,17 +16,17 @@ KEPT_REPORTS = 10_000  # a walk out through the door makes about five
 T = TypeVar("T")
 
 
-class Message(msgspec.Struct, frozen=True, tag=True):
+class ControllerMessage(msgspec.Struct, frozen=True, tag=True):
     """A `signal` in one is the name of a `Signal`."""
 
 
-class Configure(Message, frozen=True):
-    """A client's first command, answered with a `Status`. Settings with no lines make the controller free its own."""
+class Configure(ControllerMessage, frozen=True):
+    """A client's first command, answered with a `ControllerStatus`. With no lines, it frees its own."""
 
     settings: DoorSettings
 
 
-class SetMode(Message, frozen=True):
+class SetMode(ControllerMessage, frozen=True):
     """It holds until the next, or until its lease ends. With no signal, the lights show whether the door is locked."""
 
     time: float
@@ -34,32 +34,32 @@ class SetMode(Message, frozen=True):
     stays_unlocked: bool
 
 
-class ShowDecision(Message, frozen=True):
+class ShowDecision(ControllerMessage, frozen=True):
     time: float
     signal: str
     pulse: bool
 
 
-class Acknowledge(Message, frozen=True):
+class Acknowledge(ControllerMessage, frozen=True):
     """The reports up to this time are logged, so no later client needs them."""
 
     time: float
 
 
-class Status(Message, frozen=True):
+class ControllerStatus(ControllerMessage, frozen=True):
     """With no error, it is also the controller's heartbeat."""
 
     error: str | None = None
 
 
-class Report(Message, frozen=True):
+class StateReport(ControllerMessage, frozen=True):
     """A change in the door's state."""
 
     time: float
     state: DoorState
 
 
-Command = Configure | SetMode | ShowDecision | Acknowledge
+ControllerCommand = Configure | SetMode | ShowDecision | Acknowledge
 
 
 def encode(value: msgspec.Struct) -> bytes:
@@ -71,7 +71,7 @@ def decoder(kind: type[T] | object) -> msgspec.json.Decoder[T]:
     return msgspec.json.Decoder(kind, dec_hook=lambda _, name: Path(name))
 
 
-def send(connection: socket.socket, message: Message) -> bool:
+def send(connection: socket.socket, message: ControllerMessage) -> bool:
     """Whether it went. This never waits."""
     try:
         connection.send(encode(message), socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)

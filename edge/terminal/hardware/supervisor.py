@@ -12,7 +12,7 @@ from edge.core.event import Event, EventType
 from edge.core.reasons import Alarm, Fault, Reason, Unlocking
 from edge.door.indicator import Signal
 from edge.terminal.hardware.controller_client import ControllerClient
-from edge.terminal.hardware.controller_protocol import Acknowledge, Report, SetMode, ShowDecision
+from edge.terminal.hardware.controller_protocol import Acknowledge, SetMode, ShowDecision, StateReport
 from edge.terminal.hardware.panel import Panel
 from edge.terminal.hardware.unlocked_hours import UnlockedHours
 from edge.terminal.terminal import Terminal
@@ -89,7 +89,7 @@ class DoorSupervisor:
                 self._log(report)
                 door.send(Acknowledge(report.time))
 
-    def _log(self, report: Report) -> None:
+    def _log(self, report: StateReport) -> None:
         if report.state.is_exit and report.time < self._started:
             self._terminal.record_past(EventType.UNLOCK, Unlocking.EXIT_BUTTON, time.monotonic() - report.time)
         elif report.state.is_exit:

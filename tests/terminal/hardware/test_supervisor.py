@@ -11,7 +11,7 @@ from edge.core.hardware import DoorSettings
 from edge.core.reasons import Advice, BadMessage, Fault, Unlocking
 from edge.core.rules import Site
 from edge.system.config_file import load_config
-from edge.terminal.doorway import Doorway
+from edge.terminal.decider import PresentationDecider
 from edge.terminal.hardware import unlocked_hours
 from edge.terminal.hardware.controller_client import ControllerClient
 from edge.terminal.hardware.supervisor import DoorSupervisor
@@ -51,10 +51,10 @@ def test_unlocked_hours_need_a_trusted_clock_and_yield_to_lockdown(shop, board):
     assert logged(terminal) == []
     turn()
     board.reaches(0, 1)
-    terminal.gallery.store.bars.set_lockdown(True)
+    terminal.gallery.store.set_lockdown(True)
     turn()
     board.reaches(0, 1, 0)
-    terminal.gallery.store.bars.set_lockdown(False)
+    terminal.gallery.store.set_lockdown(False)
     turn()
     board.reaches(0, 1, 0, 1)
     turn(MONDAY_NOON_IN_TOKYO.replace(hour=8))
@@ -83,11 +83,11 @@ def test_hub_unlock_pulses_the_relay_unless_it_is_late(shop, board):
 
 def test_repeated_denials_slow_attempts_and_raise_one_alarm(terminal, stage):
     terminal.config = Config(door=DoorSettings(slow_down_after=2))
-    doorway, supervisor = Doorway(terminal, lambda: stage.now), DoorSupervisor(terminal)
+    decider, supervisor = PresentationDecider(terminal, lambda: stage.now), DoorSupervisor(terminal)
 
-    def see(sight):
-        doorway.see(sight)
-        supervisor.turn(None, repeated_denials=doorway.slowdown.is_alarmed(stage.now))
+    def see(acquired):
+        decider.see(acquired)
+        supervisor.turn(None, repeated_denials=decider.slowdown.is_alarmed(stage.now))
 
     stage.viewer = see
     stage.enrol("ada", 1)
@@ -104,12 +104,12 @@ def test_repeated_denials_slow_attempts_and_raise_one_alarm(terminal, stage):
 
 
 def test_advice_asks_for_adjustment_until_the_decision(terminal, stage):
-    doorway = Doorway(terminal, lambda: stage.now)
-    stage.viewer = doorway.see
+    decider = PresentationDecider(terminal, lambda: stage.now)
+    stage.viewer = decider.see
     stage.show(Advice.TOO_FAR, 1)
-    assert doorway.needs_adjusting
+    assert decider.needs_adjusting
     stage.clear()
-    assert not doorway.needs_adjusting
+    assert not decider.needs_adjusting
 
 
 @pytest.mark.parametrize("page", ["cameras", "door", "osdp", "home-assistant"])

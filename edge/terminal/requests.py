@@ -22,7 +22,7 @@ class UnlockRequest(msgspec.Struct, frozen=True, tag="unlock", forbid_unknown_fi
 Request = EnrolRequest | UnlockRequest
 
 
-class Progress(msgspec.Struct, frozen=True):
+class RequestProgress(msgspec.Struct, frozen=True):
     step: Step
     text: str
     samples: int = 0  # taken so far
@@ -32,9 +32,9 @@ class Progress(msgspec.Struct, frozen=True):
         return self.step in ("enrolled", "unlocked", "failed")
 
 
-class Operator(Protocol):
+class Requester(Protocol):
     """Both methods are called from the decision loop, so neither may wait or raise."""
 
-    def tell(self, progress: Progress) -> None: ...
+    def tell(self, progress: RequestProgress) -> None: ...
 
     def has_cancelled(self) -> bool: ...

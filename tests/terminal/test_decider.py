@@ -3,22 +3,22 @@ import pytest
 from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.matching import cascade
 from edge.store.store import Store
-from edge.terminal.doorway import Doorway
+from edge.terminal.decider import PresentationDecider
 
 MEMBER, STRANGER = 1, 3
 ACCEPTED, UNKNOWN = ("accept", "match", "ada"), ("deny", "unknown_palm", None)
 
 
 @pytest.fixture
-def doorway(terminal, stage):
+def decider(terminal, stage):
     stage.enrol("ada", MEMBER)
-    doorway = Doorway(terminal, lambda: stage.now)
-    stage.viewer = doorway.see
-    return doorway
+    decider = PresentationDecider(terminal, lambda: stage.now)
+    stage.viewer = decider.see
+    return decider
 
 
 @pytest.fixture
-def heard(terminal, doorway):
+def heard(terminal, decider):
     events = []
     terminal.listeners.append(lambda event: events.append((event.event_type, event.reason, event.person)))
     return events
@@ -99,9 +99,9 @@ def test_listeners_hear_after_the_commit_and_cannot_stop_each_other(terminal, st
     assert (logged, heard) == ([1], [ACCEPTED])
 
 
-def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_nothing(doorway, stage, heard):
+def test_enrolment_denies_the_undecided_hand_and_the_one_left_in_view_opens_nothing(decider, stage, heard):
     stage.show(Advice.BLURRED, 1)
-    doorway.lend_camera()
+    decider.lend_camera()
     stage.hold(MEMBER, seconds=10)
     assert heard == [("deny", "enrolling", None)]
     stage.clear()

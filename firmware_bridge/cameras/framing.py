@@ -10,7 +10,7 @@ from firmware_bridge.frame import Geometry
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class Framing:
     """A rectangle of the camera's own picture, in pixels. `mirror` then swaps its left and right."""
 
     left: int

@@ -14,9 +14,9 @@ from edge.recognition.matching.template import Template
 from edge.sync.client import ReceivedCommand
 from edge.system.clock import Clock
 from edge.system.state_folder import StateFolder
-from edge.terminal.enrol_messages import Progress
+from edge.terminal.health import Vitals
+from edge.terminal.requests import RequestProgress
 from edge.terminal.self_check import self_check
-from edge.terminal.vitals import Vitals
 
 RunSelfTests = Callable[[], list[Check]]  # it runs on a thread of its own, and may take a minute
 
@@ -72,14 +72,14 @@ class Remote:
             self._testing.release()
 
 
-class HubOperator:
-    """The `Operator` of an enrolment that the hub asked for. The palm goes to the hub, and is not stored here."""
+class HubRequester:
+    """The `Requester` of an enrolment that the hub asked for. The palm goes to the hub, and is not stored here."""
 
     def __init__(self, errand: ReceivedCommand) -> None:
         self.errand = errand
         self.cancelled = False
 
-    def tell(self, progress: Progress) -> None:
+    def tell(self, progress: RequestProgress) -> None:
         self.errand.answer("failed" if progress.is_last else "progress", progress.text, samples=progress.samples)
 
     def has_cancelled(self) -> bool:

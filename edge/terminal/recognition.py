@@ -4,36 +4,36 @@ import logging
 
 from edge.core.errors import Refusal, StoreFault
 from edge.core.reasons import Advice, Fault, Reason
-from edge.door.presentation import Shot
+from edge.door.presentation import CapturedSample
 from edge.recognition.background import Background
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching import cascade
 from edge.recognition.matching.cascade import Palms, Verdict
 from firmware_bridge.frame import Frame
 
-Sight = Shot[Capture] | Reason  # a usable palm, or why the frame has none
+Acquisition = CapturedSample[Capture] | Reason  # a usable palm, or why the frame has none
 
 log = logging.getLogger(__name__)
 
 
-def look(frame: Frame) -> Sight:
+def acquire_sample(frame: Frame) -> Acquisition:
     try:
         capture = acquire(frame)
     except Exception as error:
         return _reason(error)
-    return Shot(capture, capture.quality, frame.captured_ns / 1e9)
+    return CapturedSample(capture, capture.quality, frame.captured_ns / 1e9)
 
 
-def watch(frame: Frame, background: Background, now: float) -> Sight:
-    """`look`, for the frames of one fixed camera: its empty scene is not searched."""
+def acquire_live(frame: Frame, background: Background, now: float) -> Acquisition:
+    """`acquire_sample`, for the frames of one fixed camera: its empty scene is not searched."""
     try:
         if background.is_all_of(frame, now):
             return Advice.NO_HAND
-        sight = look(frame)
-        background.learn(frame, now, advice(sight))
+        acquired = acquire_sample(frame)
+        background.learn(frame, now, advice(acquired))
     except Exception as error:
         return _reason(error)
-    return Advice.NO_HAND if background.explains(advice(sight)) else sight
+    return Advice.NO_HAND if background.explains(advice(acquired)) else acquired
 
 
 def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
@@ -43,8 +43,8 @@ def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
         return Verdict(_reason(error))
 
 
-def advice(sight: Sight) -> Reason | None:
-    return sight if isinstance(sight, Reason) else None
+def advice(acquired: Acquisition) -> Reason | None:
+    return acquired if isinstance(acquired, Reason) else None
 
 
 def _reason(error: Exception) -> Reason:

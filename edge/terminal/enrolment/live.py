@@ -13,7 +13,7 @@ from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice, Fault, Matching, Reason
 from edge.door.presence import Change, Presence
-from edge.door.presentation import Presentation, Shot
+from edge.door.presentation import CapturedSample, Presentation
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.recognition.arrays import Array
@@ -22,8 +22,8 @@ from edge.recognition.matching.cascade import Palm, identify
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.template import Template
 from edge.recognition.matching.vetting import vet_palm
-from edge.terminal.enrol_messages import EnrolRequest, Operator, Progress, Step
-from edge.terminal.sight import Sight, advice
+from edge.terminal.recognition import Acquisition, advice
+from edge.terminal.requests import EnrolRequest, Requester, RequestProgress, Step
 from firmware_bridge.frame import Modality
 
 SAMPLES = 3
@@ -54,38 +54,38 @@ class LiveEnrolment:
     def __init__(
         self,
         request: EnrolRequest,
-        operator: Operator,
+        requester: Requester,
         gallery: Gallery,
         false_accept_rate: float,
         now: float,
         hand_over: Callable[[Sequence[Template]], None] | None = None,
     ) -> None:
-        """With `hand_over`, the palm goes there in place of the gallery, and the operator is told no more."""
+        """With `hand_over`, the palm goes there in place of the gallery, and the requester is told no more."""
         self._hand_over = hand_over
         self.done = False
         self._request = request
-        self._operator = operator
+        self._requester = requester
         self._gallery = gallery
         self._false_accept_rate = false_accept_rate
         self._deadline = now + TIME_LIMIT_SECONDS
         self._presence = Presence(occupied=True)
         self._is_wanted = False  # the hand in view arrived after a prompt, and has not given its sample yet
-        self._shots: list[Shot[Capture]] = []
+        self._candidates: list[CapturedSample[Capture]] = []
         self._samples: list[Capture] = []
         self._templates: Sequence[Template] = ()
         self._check: Presentation[Capture] | None = None
-        self._last_told: Progress | None = None
+        self._last_told: RequestProgress | None = None
         self._tell("prompt", "Keep all hands away from the camera.")
 
-    def see(self, now: float, sight: Sight | None) -> None:
+    def see(self, now: float, acquired: Acquisition | None) -> None:
         """Take in a frame, or None if there was none."""
-        if self._operator.has_cancelled():
+        if self._requester.has_cancelled():
             self.fail("it was cancelled")
         elif now >= self._deadline:
             self.fail(f"it was not finished within {TIME_LIMIT_SECONDS:.0f} s")
-        elif sight is not None:
+        elif acquired is not None:
             try:
-                self._follow(now, sight)
+                self._follow(now, acquired)
             except Refusal as refusal:
                 self.fail(f"{refusal.reason}: {refusal}")
             except Exception as error:  # the door must go on
@@ -95,45 +95,45 @@ class LiveEnrolment:
     def fail(self, why: str) -> None:
         self._tell("failed", why)
 
-    def _follow(self, now: float, sight: Sight) -> None:
-        change = self._presence.see(now, advice(sight))
+    def _follow(self, now: float, acquired: Acquisition) -> None:
+        change = self._presence.see(now, advice(acquired))
         if change is Change.ARRIVED:
             self._is_wanted = True
             self._check = Presentation(now) if len(self._samples) == SAMPLES else None
         if self._is_wanted:
-            flaw = sight if isinstance(sight, Reason) else sight.capture.advice
+            flaw = acquired if isinstance(acquired, Reason) else acquired.capture.advice
             if flaw not in (None, Advice.NO_HAND):
                 self._tell("advice", flaw.explanation)
             if self._check is None:
-                self._sample(now, sight, has_left=change is Change.LEFT)
+                self._sample(now, acquired, has_left=change is Change.LEFT)
             else:
-                self._confirm(now, sight, self._check, has_left=change is Change.LEFT)
+                self._confirm(now, acquired, self._check, has_left=change is Change.LEFT)
         if change is Change.LEFT:
             self._is_wanted = False
             is_sample = len(self._samples) < SAMPLES
             purpose = f"sample {len(self._samples) + 1} of {SAMPLES}" if is_sample else "a last check"
             self._tell("prompt", f"Show your palm and hold it still: {purpose}.")
 
-    def _sample(self, now: float, sight: Sight, *, has_left: bool) -> None:
-        if isinstance(sight, Shot) and sight.capture.advice is None:
-            self._shots.append(sight)
-        if not self._shots or not (has_left or now - self._shots[0].taken >= SETTLE_SECONDS):
+    def _sample(self, now: float, acquired: Acquisition, *, has_left: bool) -> None:
+        if isinstance(acquired, CapturedSample) and acquired.capture.advice is None:
+            self._candidates.append(acquired)
+        if not self._candidates or not (has_left or now - self._candidates[0].taken >= SETTLE_SECONDS):
             return
-        self._samples.append(max(self._shots, key=lambda shot: shot.quality).capture)
-        self._shots.clear()
+        self._samples.append(max(self._candidates, key=lambda sample: sample.quality).capture)
+        self._candidates.clear()
         vetted = vet_palm(self._request.person.id, self._samples, self._gallery, self._false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
         self._templates = vetted.templates
         self._ask_to_leave("Got it.")
 
-    def _confirm(self, now: float, sight: Sight, check: Presentation[Capture], *, has_left: bool) -> None:
-        check.see(sight)
+    def _confirm(self, now: float, acquired: Acquisition, check: Presentation[Capture], *, has_left: bool) -> None:
+        check.see(acquired)
         if has_left:
             check.end(now)
-        if shot := check.attempt(now):
+        if sample := check.attempt(now):
             new_palm = _NewPalm(self._gallery, Palm(0, self._request.person.id, self._templates))
-            verdict = identify(shot.capture, new_palm, self._false_accept_rate)
+            verdict = identify(sample.capture, new_palm, self._false_accept_rate)
             if verdict.reason is Matching.MATCH:
                 self._store()
                 return
@@ -158,7 +158,7 @@ class LiveEnrolment:
             outcome = enrolment.enrol(candidate)
             if outcome.refusal is not None:
                 raise outcome.refusal
-            if self._operator.has_cancelled():  # the wait for the store can be long
+            if self._requester.has_cancelled():  # the wait for the store can be long
                 raise InterruptedError("it was cancelled")
         self._tell("enrolled", f"Enrolled {outcome.person} with {outcome.samples} samples.")
 
@@ -167,7 +167,7 @@ class LiveEnrolment:
         self._tell("prompt", f"{remark} Take your hand away.")
 
     def _tell(self, step: Step, text: str) -> None:
-        progress = Progress(step, text, len(self._samples))
+        progress = RequestProgress(step, text, len(self._samples))
         if not self.done and progress != self._last_told:
             self.done, self._last_told = progress.is_last, progress
-            self._operator.tell(progress)
+            self._requester.tell(progress)

@@ -12,7 +12,7 @@ _Entry = tuple[Stamp, EventType, Reason, str | None, str | None]
 log = logging.getLogger(__name__)
 
 
-class Unlogged:
+class PendingEvents:
     """They are logged with their own times, between a `fault` and its `fault_cleared`."""
 
     def __init__(self) -> None:

@@ -5,11 +5,11 @@ from edge.core.event import EventType, Stamp
 from edge.core.reasons import Fault, Matching
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
-from edge.terminal.unlogged import Unlogged
+from edge.terminal.pending_events import PendingEvents
 
 
 def test_events_past_the_limit_are_counted_in_the_log(tmp_path):
-    stamp, unlogged = Stamp("door", datetime(2027, 1, 1, tzinfo=UTC), True), Unlogged()
+    stamp, unlogged = Stamp("door", datetime(2027, 1, 1, tzinfo=UTC), True), PendingEvents()
     for _ in range(limits.UNLOGGED_EVENTS + 7):
         unlogged.keep(Fault.STORE_UNUSABLE, (stamp, EventType.DENY, Matching.UNKNOWN_PALM, None, None))
     with Store.open(StateFolder(tmp_path)) as store, store.database.transaction():

@@ -1,0 +1,1 @@
+"""Enrolling a palm at the camera, in the daemon or in its stead."""

@@ -21,7 +21,7 @@ from edge.diagnostics.bench.plan import (
     Plan,
 )
 
-MOST_REPEATS = 10_000
+MOST_REPEATS, MOST_DOORS, MOST_EVENTS, MOST_DAYS = 10_000, 10_000, 100_000_000, 10_000
 
 
 def bench(
@@ -41,6 +41,13 @@ def bench(
     broker: Annotated[
         str | None, typer.Option("--broker", metavar="URL", help="mqtt://HOST:PORT, in place of the embedded broker.")
     ] = None,
+    doors: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=MOST_DOORS, help="The hub's, for sync and console.")
+    ] = None,
+    events: Annotated[int | None, typer.Option(metavar="N", min=1, max=MOST_EVENTS, help="In that hub's log.")] = None,
+    days: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=MOST_DAYS, help="The console's log's span.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure this board's speed and memory, on simulated palms in temporary galleries."""
@@ -50,7 +57,7 @@ def bench(
     from edge.diagnostics.bench.run import measure
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the galleries are deleted then too
-    plan, rows = Plan(frozenset(only or USUAL_GROUPS), palms, large_palms, repeats), []
+    plan, rows = Plan(frozenset(only or USUAL_GROUPS), palms, large_palms, repeats, doors, events, days), []
     with closing(measure(plan, broker, state.read_config().mqtt, note)) as measured:
         for row in measured:
             rows.append(row)

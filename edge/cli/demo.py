@@ -1,5 +1,6 @@
 """`palmgate demo`."""
 
+import secrets
 import sys
 from importlib.util import find_spec
 from typing import Annotated
@@ -26,33 +27,34 @@ def demo(
     if console:
         _serve_console()
         return
-    from edge.demo.door import STORY, simulated_door
+    from edge.demo.door import STEPS, demo_door
     from edge.system.signals import stop_signal
 
     say("These palms are simulated. They show how the parts work together, and say nothing of accuracy.")
     wrong = 0
-    with stop_signal() as stop, simulated_door(_show, stop) as door:
-        for scene in STORY:
+    with stop_signal() as stop, demo_door(_show, stop.is_set) as take:
+        for step in STEPS:
             say("")
-            say(scene.caption)
-            if not door.play(scene):
+            say(step.caption)
+            if not take(step):
                 wrong += 1
                 note("That decision was wrong.")
     if wrong:
         note(f"The door made {counted(wrong, 'wrong decision')}.")
         raise typer.Exit(EXIT_REFUSED)
     say("")
-    say(f"All {len(STORY)} decisions were right.")
+    say(f"All {len(STEPS)} decisions were right.")
 
 
 def _serve_console() -> None:
     if not is_installed():
         raise PalmgateError(NOT_INSTALLED)
-    from edge.demo.console import simulated_site
+    from edge.demo.console import demo_console
     from edge.system.signals import stop_signal
 
-    with stop_signal() as stop, simulated_site() as entrance:
-        say(f"Open {entrance.address} and sign in as {entrance.operator}, with the password {entrance.password}")
+    operator, password = "demo", secrets.token_hex(8)
+    with stop_signal() as stop, demo_console(operator, password) as address:
+        say(f"Open {address} and sign in as {operator}, with the password {password}")
         note("The doors, hands and history are simulated. Ctrl-C ends the demo and erases it all.")
         stop.wait()
 

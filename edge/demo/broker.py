@@ -1,4 +1,4 @@
-"""A broker inside this process, for the demo. It needs the `demo` extra, and speaks MQTT 3.1.1 only."""
+"""A broker inside this process. It needs the `demo` extra, and speaks MQTT 3.1.1 only."""
 
 import asyncio
 import logging
@@ -13,8 +13,8 @@ HOST = "127.0.0.1"
 
 
 @contextmanager
-def embedded_broker() -> Iterator[int]:
-    """Serve on a free loopback port, which is yielded, while the block runs."""
+def embedded_broker() -> Iterator[str]:
+    """Serve on a free loopback port while the block runs, and yield its URL."""
     for chatty in ("amqtt", "transitions"):
         logging.getLogger(chatty).setLevel(logging.ERROR)
     with socket.create_server((HOST, 0)) as probe:
@@ -32,7 +32,7 @@ def embedded_broker() -> Iterator[int]:
         thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
         thread.start()
         try:
-            yield port
+            yield f"mqtt://{HOST}:{port}"
         finally:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()

@@ -1,52 +1,31 @@
-"""A whole site in a temporary folder: a broker, a hub with its console, and two doors with simulated cameras."""
+"""`palmgate demo --console`: a hub with its console, and two doors with simulated cameras."""
 
-import secrets
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import count
-from pathlib import Path
 
-from edge.core.config import Config, ConsoleSettings, MqttSettings
-from edge.core.errors import PalmgateError
+from edge.core.config import Config, ConsoleSettings
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.demo.broker import HOST, embedded_broker
-from edge.demo.door import run_daemon
 from edge.demo.history import make_up_history
-from edge.gallery.enrolment import Candidate, Enroller
-from edge.gallery.gallery import Gallery
-from edge.hub import setup
-from edge.hub.console import app
+from edge.demo.site import BY, SAMPLES, SimulatedSite, enrol
 from edge.hub.console.accounts import AccountService
+from edge.hub.console.app import serving
 from edge.hub.console.console import Console
 from edge.hub.console.trends import DAYS
-from edge.hub.doors.pairing import add_terminal
-from edge.hub.hub import Hub
-from edge.hub.server import Server
-from edge.link.broker import Broker
-from edge.recognition.capture import acquire
-from edge.sync.pairing import pair
-from edge.system.process import child
-from edge.system.signals import stop_signal
-from edge.system.state_folder import StateFolder
-from edge.terminal.enrolment.live import SAMPLES
+from edge.store.store import Store
+from edge.sync.pairing import Pairing
 from firmware_bridge.frame import Modality
-from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
 
-CONFIG = Config(trust_system_clock=True, mqtt=MqttSettings(protocol="3.1.1"), console=ConsoleSettings(port=0))
-OPERATOR, BY = "demo", "the demo"
 DOORS = ("front", "lab")
 MEMBERS, NEW_HANDS = 8, 3
 PAST_EVENTS = 2000
 
 
-class Hands:
-    """The console's `Stage`. Each showing has a new pose, as a real hand would."""
+class DemoHands:
+    """The console's `DemoControls`. Each showing has a new pose, as a real hand would."""
 
     def __init__(self) -> None:
         self.doors = DOORS
@@ -59,48 +38,28 @@ class Hands:
         self.cameras[door].present(Visit(SimulatedHand(1 + self.hands.index(hand)), Modality.IMAGE, next(self._poses)))
 
 
-@dataclass(frozen=True, slots=True)
-class Entrance:
-    address: str
-    operator: str
-    password: str
-
-
 @contextmanager
-def simulated_site() -> Iterator[Entrance]:
-    with ExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="palmgate-demo-")))
-        folder, hands, password = StateFolder(root / "hub"), Hands(), secrets.token_hex(8)
-        url = f"mqtt://{HOST}:{stack.enter_context(embedded_broker())}"
-        setup.initialise(folder, CONFIG.mqtt.prefix)
-        with Hub.open(folder) as hub:
-            AccountService(hub.store, BY).add_operator(OPERATOR, password)
-            pairings = {door: add_terminal(hub, door, BY) for door in DOORS}
-            members = [_enrol(hub, number) for number in range(1, MEMBERS + 1)]
-            make_up_history(hub.store, DOORS, members, PAST_EVENTS, DAYS, datetime.now(UTC))
-        stack.enter_context(child(partial(_run_hub, folder, url)))
-        for door, pairing in pairings.items():
-            state = StateFolder(root / door)
-            pair(state, pairing)
-            stack.enter_context(serving(state.bridge_socket, hands.cameras[door]))
-            stack.enter_context(child(partial(run_daemon, state, pairing.applied_to(CONFIG), url)))
-        console = stack.enter_context(Console.open(folder, CONFIG, demo=hands))
-        yield Entrance(stack.enter_context(app.serving(console)), OPERATOR, password)
+def demo_console(operator: str, password: str) -> Iterator[str]:
+    """Yields the console's address."""
+    with SimulatedSite() as site:
+        config = Config(trust_system_clock=True, mqtt=site.start_broker(), console=ConsoleSettings(port=0))
+        store, hands = site.hub.store, DemoHands()
+        AccountService(store, BY).add_operator(operator, password)
+        folders = {door: site.paired(door) for door in DOORS}
+        members = [_add_member(store, number) for number in range(1, MEMBERS + 1)]
+        make_up_history(store, DOORS, members, PAST_EVENTS, DAYS, datetime.now(UTC))
+        site.start_hub(config)
+        for door, folder in folders.items():
+            site.start_door(folder, Pairing.read(folder.pairing).applied_to(config), hands.cameras[door])
+        with Console.open(site.hub.folder, config, demo=hands) as console, serving(console) as address:
+            yield address
 
 
-def _enrol(hub: Hub, number: int) -> str:
+def _add_member(store: Store, number: int) -> str:
     """The last member may use only the first door."""
     consent = (datetime.now(UTC) - timedelta(DAYS + number)).date()
     rules = Rules(doors=DOORS[:1]) if number == MEMBERS else Rules()
     person = Person(f"{number:04}", f"Member {number}", consent=consent, rules=rules)
-    captures = {str(pose): acquire(SimulatedHand(number).frame(Modality.IMAGE, pose)) for pose in range(SAMPLES)}
-    hub.store.people.put(person)
-    outcome = Enroller(Gallery(hub.store), CONFIG.false_accept_rate).enrol(Candidate(person.id, captures))
-    if outcome.refusal is not None:
-        raise PalmgateError(f"the demo could not enrol {person.name}: {outcome.refusal}")
+    store.people.put(person)
+    enrol(store, person.id, SimulatedHand(number), Modality.IMAGE)
     return person.id
-
-
-def _run_hub(folder: StateFolder, url: str) -> None:
-    with stop_signal() as stop, Hub.open(folder) as hub:
-        Server(hub, Broker.at(url, CONFIG.mqtt), CONFIG.log, clock=partial(datetime.now, UTC)).run(stop)

@@ -70,6 +70,10 @@ class Database:
         """`ok`, or the first damage that SQLite finds in the file."""
         return str(self.value("PRAGMA quick_check(1)"))
 
+    def give_up_durability(self) -> None:
+        """For a benchmark alone: commits no longer wait for the card, so a power cut can lose them."""
+        self.run("PRAGMA synchronous=OFF")
+
     def close(self) -> None:
         self._connection.close()
 

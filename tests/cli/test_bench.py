@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from edge.diagnostics.bench.plan import Group
+from edge.diagnostics.bench.plan import USUAL_GROUPS, Group
 from edge.diagnostics.bench.population import in_clutter
 from edge.recognition.capture import acquire
 from firmware_bridge.frame import Modality
@@ -29,10 +29,10 @@ def bench(spawn, scratch):
 
 
 def test_every_group_is_measured_with_right_decisions_and_nothing_is_left(bench, scratch, state):
-    process = bench("--json", *SMALL, *(f"--only={group}" for group in Group))
+    process = bench("--json", *SMALL, *(f"--only={group}" for group in sorted({*USUAL_GROUPS, Group.GROWTH})))
     assert process.status() == 0, process.err
     rows = [json.loads(line) for line in process.out.splitlines()]
-    assert list(dict.fromkeys(row["group"] for row in rows)) == list(Group)
+    assert list(dict.fromkeys(row["group"] for row in rows)) == [g for g in Group if g not in ("sync", "console")]
     assert [row["work"] for row in rows if "wrong" in row["note"]] == []
     assert all(row["measured"] > 0 for row in rows if row["unit"] in ("ms", "MB"))
     assert [row["measured"] for row in rows if row["unit"] == "files"] == [0, 0]
@@ -41,6 +41,24 @@ def test_every_group_is_measured_with_right_decisions_and_nothing_is_left(bench,
     assert "Measuring idle" in process.err
     assert not list(scratch.iterdir())
     assert not state.exists()
+
+
+def test_the_hubs_groups_run_when_asked_for(bench, scratch, mosquitto):
+    process = bench("--json", *SMALL, "--only=sync", "--only=console", "--doors", 2, "--events", 50, "--days", 2)
+    assert process.status() == 0, process.err
+    measured = {row["work"]: row["measured"] for row in map(json.loads, process.out.splitlines())}
+    for work in (
+        "The hub stores 50 events",
+        "100 people reach a new terminal",
+        "A decision afterwards",
+        "2 terminals sign for an enrolment",
+        "2 terminals sign for a removal",
+        "Console start, 100 people, 50 events",
+        "`/trends`",
+    ):
+        assert measured[work] > 0
+    assert not {Group.SYNC, Group.CONSOLE} & USUAL_GROUPS
+    assert not list(scratch.iterdir())
 
 
 def test_on_a_shared_broker_it_keeps_off_the_doors_topics_and_retains_nothing(bench, mosquitto):

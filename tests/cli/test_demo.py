@@ -1,8 +1,9 @@
 import json
 import os
 import sys
-from contextlib import nullcontext
-from types import SimpleNamespace
+from dataclasses import replace
+
+from edge.demo import door
 
 
 def test_demo_shows_a_subscribers_events_and_leaves_nothing_behind(spawn, tmp_path):
@@ -17,8 +18,8 @@ def test_demo_shows_a_subscribers_events_and_leaves_nothing_behind(spawn, tmp_pa
 
 
 def test_demo_fails_on_a_wrong_decision(palmgate, monkeypatch):
-    door = SimpleNamespace(play=lambda scene: scene.admits is None)
-    monkeypatch.setattr("edge.demo.door.simulated_door", lambda *_: nullcontext(door))
+    member, stranger = door.STEPS[:2]
+    monkeypatch.setattr(door, "STEPS", [replace(member, admits=None), stranger, replace(stranger, admits="member-1")])
     result = palmgate("demo")
     assert (result.status, "2 wrong decisions" in result.err) == (1, True)
 

@@ -4,7 +4,7 @@ from itertools import count
 
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.demo.palms import made_up_palm
+from tests.made_up_palms import made_up_palm
 
 CROWD = 40  # it grows to this, then stays
 PALMS_EACH = 2

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.rules import Rules
-from edge.demo.palms import made_up_palm
 from edge.hub import setup
 from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
@@ -17,6 +16,7 @@ from edge.store.store import Store
 from edge.sync.client import SyncClient
 from edge.sync.pairing import pair
 from edge.system.state_folder import StateFolder
+from tests.made_up_palms import made_up_palm
 
 CHANCE = random.Random(0)
 

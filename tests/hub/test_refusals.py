@@ -9,7 +9,6 @@ from edge.core import limits
 from edge.core.commands import Response, Unlock
 from edge.core.person import Person
 from edge.core.terminal_status import Cursor
-from edge.demo.palms import made_up_palm
 from edge.hub import setup
 from edge.hub.doors import commands
 from edge.hub.enrolment import at_door
@@ -21,6 +20,7 @@ from edge.sync.envelope import Envelope, Keys, Sender, seal
 from edge.sync.pairing import Position
 from tests.hub.bench import CHANCE, enrol, refusals
 from tests.hub.site import contents
+from tests.made_up_palms import made_up_palm
 
 
 @pytest.fixture

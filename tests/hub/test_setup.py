@@ -8,7 +8,6 @@ from cryptography import x509
 from edge.core.config import Config, SyncSettings
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Fault, Matching, Unlocking
-from edge.diagnostics.bench import sync as sync_bench
 from edge.gallery.enrolment import Enroller
 from edge.hub import setup
 from edge.hub.doors.pairing import add_terminal
@@ -76,10 +75,3 @@ def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
         for seconds in (-1, 60):
             terminal.unlock(Unlocking.HUB_COMMAND, "Ada", time.monotonic() + seconds)
     assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]
-
-
-def test_the_benchmark_runs(tmp_path, mosquitto, monkeypatch):
-    monkeypatch.setattr(sync_bench, "IDLE_SECONDS", 0)
-    monkeypatch.setattr(sync_bench, "DECISION_PAUSE_SECONDS", 0.01)
-    figures = sync_bench.measure(tmp_path, people=50, clients=2, events=10)
-    assert len(figures["one_change"]["seconds"]["removal"]) == 5

@@ -16,13 +16,13 @@ from edge.core.event import EventType
 from edge.core.person import Person
 from edge.core.reasons import Audit, Unlocking
 from edge.core.rules import Rules
-from edge.demo.palms import made_up_palm
 from edge.store.event_log import EventFilter
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
 from tests.hub.site import contents, kill
+from tests.made_up_palms import made_up_palm
 from tests.mosquitto import eventually
 
 KILLS = int(os.environ.get("PALMGATE_SYNC_KILLS", "6"))

@@ -1,24 +1,25 @@
-"""How fast the console's pages are: `python -m edge.diagnostics.bench.console`. The people and the log are made up."""
+"""The console's pages over loopback HTTP, by the clock. The people and the log are made up."""
 
-import os
 import random
 import statistics
-import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import typer
-
 from edge.core.config import Config, ConsoleSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.demo.history import make_up_history
-from edge.hub import setup
+from edge.demo.site import BY, SimulatedSite
+from edge.diagnostics.bench.plan import CONSOLE_DOORS, CONSOLE_EVENTS, Group, Plan
+from edge.diagnostics.bench.rows import BenchRow
+from edge.diagnostics.bench.stopwatch import clock_ms
 from edge.hub.console.accounts import AccountService
 from edge.hub.console.app import serving
 from edge.hub.console.authentication import COOKIE
@@ -26,38 +27,35 @@ from edge.hub.console.console import Console
 from edge.hub.console.trends import DAYS
 from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
-from edge.system.state_folder import StateFolder
 
-LIMIT_MS = 200
-REPEATS = 7
-BY = PASSWORD = "the benchmark"
+PAGE_MS = 200
+OPERATOR, PASSWORD = "bench", "the benchmark"
 
 _SYLLABLES = ("an", "be", "ca", "dé", "el", "fo", "gi", "ha", "jo", "ku", "li", "ma", "no", "ri", "sø", "tu")
 
 
-def main(people: int = 100_000, events: int = 1_000_000, doors: int = 20, days: int = DAYS) -> None:
-    """Time each page over loopback HTTP. The processor time includes the client's. Exit 1 if a median is too slow."""
-    config = Config(console=ConsoleSettings(port=0))
-    with tempfile.TemporaryDirectory(prefix="palmgate-bench-") as root:
-        folder = StateFolder(Path(root))
-        setup.initialise(folder, config.mqtt.prefix)
-        with Hub.open(folder) as hub:
-            _fill(hub, people, events, doors, days)
-            began = time.monotonic(), time.process_time()
-            with Console.open(folder, config) as console, serving(console) as address:
-                print(
-                    f"Start: {time.monotonic() - began[0]:.1f} s, {time.process_time() - began[1]:.1f} s of processor"
-                )
-                cookie = f"{COOKIE}={console.sessions.sign_in(hub.store, 'bench', PASSWORD, '').key}"
-                print("median ms\tworst ms\tprocessor ms\tpage")
-                slowest = max(_time(address, cookie, path) for path in _paths(people, events, days))
-    print(f"Load average {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
-    raise typer.Exit(slowest > LIMIT_MS)
+def pages(parent: Path, plan: Plan) -> Iterator[BenchRow]:
+    """The processor time in each note includes the client's."""
+    people, events, days = plan.large_palms, plan.events or CONSOLE_EVENTS, plan.days or DAYS
+    with SimulatedSite(parent) as site:
+        _fill(site.hub, people, events, plan.doors or CONSOLE_DOORS, days)
+        began, used = time.monotonic(), time.process_time()
+        console = site.enter_context(Console.open(site.hub.folder, Config(console=ConsoleSettings(port=0))))
+        address = urlsplit(site.enter_context(serving(console))).netloc
+        seconds, note = time.monotonic() - began, f"processor {time.process_time() - used:.1f} s"
+        yield BenchRow(Group.CONSOLE, f"Console start, {people:,} people, {events:,} events", seconds, "s", note=note)
+        cookie = f"{COOKIE}={console.sessions.sign_in(site.hub.store, OPERATOR, PASSWORD, '').key}"
+        for path in _paths(people, events, days):
+            with closing(HTTPConnection(address)) as connection:
+                used = time.process_time()
+                times = [clock_ms(partial(_get, connection, path, cookie)) for _ in range(plan.repeats)]
+            note = f"slowest {max(times):.0f} ms, processor {1000 * (time.process_time() - used) / len(times):.0f} ms"
+            yield BenchRow(Group.CONSOLE, f"`{path}`", statistics.median(times), "ms", PAGE_MS, note=note)
 
 
 def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
     chance, ids, names = random.Random(0), [f"{n:06}" for n in range(people)], [f"door-{n}" for n in range(doors)]
-    AccountService(hub.store, BY).add_operator("bench", PASSWORD)
+    AccountService(hub.store, BY).add_operator(OPERATOR, PASSWORD)
     for name in names:
         add_terminal(hub, name, BY)
     with hub.store.database.transaction():
@@ -80,21 +78,9 @@ def _paths(people: int, events: int, days: int) -> list[str]:
     ]
 
 
-def _time(address: str, cookie: str, path: str) -> float:
-    clock, processor = [], []
-    with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
-        for _ in range(REPEATS):
-            began = time.perf_counter(), time.process_time()
-            connection.request("GET", path, headers={"Cookie": cookie})
-            response = connection.getresponse()
-            response.read()
-            clock.append(1000 * (time.perf_counter() - began[0]))
-            processor.append(1000 * (time.process_time() - began[1]))
-            if response.status != HTTPStatus.OK:
-                raise PalmgateError(f"{path} answered {response.status}")
-    print(f"{statistics.median(clock):.0f}\t{max(clock):.0f}\t{statistics.median(processor):.0f}\t{path}", flush=True)
-    return statistics.median(clock)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def _get(connection: HTTPConnection, path: str, cookie: str) -> None:
+    connection.request("GET", path, headers={"Cookie": cookie})
+    response = connection.getresponse()
+    response.read()
+    if response.status != HTTPStatus.OK:
+        raise PalmgateError(f"{path} answered {response.status}")

@@ -9,13 +9,13 @@ from itertools import count
 import numpy as np
 
 from edge.core.config import Config, MqttSettings
-from edge.diagnostics.bench.galleries import Site, add_people
-from edge.diagnostics.bench.matching import Tally
+from edge.core.person import Person
+from edge.diagnostics.bench.galleries import FilledGallery, add_people
 from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
-from edge.diagnostics.bench.population import Visitor, template_of
-from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.population import Attempt
+from edge.diagnostics.bench.rows import BenchRow
 from edge.diagnostics.bench.stopwatch import Timing, clock_ms, sample
-from edge.diagnostics.bench.timed_door import Rig, rig
+from edge.diagnostics.bench.timed_door import timed_door
 from edge.gallery.enrolment import Candidate, Enroller
 from firmware_bridge.frame import Modality
 
@@ -24,71 +24,57 @@ CHANGE_MS = 50
 REPEATS_A_CHANGE = 5
 
 
-class _Visits:
-    def __init__(self, door: Rig, first: Visitor) -> None:
-        self.tally = Tally()
-        self._door = door
-        door.present(first.frame)  # loads the models
-
-    def latency(self, visitor: Visitor) -> float:
-        milliseconds, admitted = self._door.present(visitor.frame)
-        self.tally.check(visitor, admitted)
-        return milliseconds
-
-
-def events(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
-    modality = site.cast.modality
-    limit = EVENT_MS[modality] if site.palms == USUAL_PALMS else None
-    with rig(site.folder, mqtt) as door:
-        visits = _Visits(door, site.cast.visits[0])
-        for role, visitors in site.cast.frames.items():
-            timing = sample(visits.latency, visitors, repeats)
-            work = f"{modality.title()} frame to subscriber, {site}, {role}"
-            yield timing.row(Group.EVENT, work, limit, visits.tally.take_note())
+def events(filled: FilledGallery, mqtt: MqttSettings, repeats: int) -> Iterator[BenchRow]:
+    modality = filled.population.modality
+    limit = EVENT_MS[modality] if filled.palms == USUAL_PALMS else None
+    with timed_door(filled, mqtt) as door:
+        for role, attempts in filled.population.frames.items():
+            timing = sample(door.latency, attempts, repeats)
+            work = f"{modality.title()} frame to subscriber, {filled}, {role}"
+            yield timing.row(Group.EVENT, work, limit, door.tally.take_note())
             yield timing.row(Group.EVENT, f"{work}, 99th percentile", limit and 2 * limit, percentile=99)
 
 
-def changes(site: Site, mqtt: MqttSettings, repeats: int) -> Iterator[Row]:
+def changes(filled: FilledGallery, mqtt: MqttSettings, repeats: int) -> Iterator[BenchRow]:
     """A change counts from its first write until the daemon's next decision, which must honour it, has arrived."""
-    store, newcomer, rounds = site.gallery.store, site.cast.newcomer, max(repeats // REPEATS_A_CHANGE, 1)
-    limit = CHANGE_MS if site.palms == LARGE_PALMS else None
-    add = partial(add_people, store, [(newcomer.person, list(map(template_of, newcomer.captures)))])
-    remove = partial(store.people.remove, newcomer.person)
-    regular = site.cast.visits[0]
+    store, unenrolled, rounds = filled.gallery.store, filled.population.unenrolled, max(repeats // REPEATS_A_CHANGE, 1)
+    limit = CHANGE_MS if filled.palms == LARGE_PALMS else None
+    add = partial(add_people, store, [(Person(unenrolled.person), unenrolled.templates)])
+    remove = partial(store.people.remove, unenrolled.person)
+    regular = filled.population.attempts[0]
     removals: list[float] = []
 
-    def come_and_go(visitor: Visitor) -> float:
-        adding = clock_ms(add) + visits.latency(visitor)
-        removals.append(clock_ms(remove) + visits.latency(replace(visitor, person=None)))
+    def come_and_go(attempt: Attempt) -> float:
+        adding = clock_ms(add) + door.latency(attempt)
+        removals.append(clock_ms(remove) + door.latency(replace(attempt, person=None)))
         return adding
 
-    with rig(site.folder, mqtt) as door, ThreadPoolExecutor(1) as writer:
-        visits = _Visits(door, regular)
-        additions = sample(come_and_go, newcomer.visits, rounds)
-        note, reference_ms = visits.tally.take_note(), additions.reference_ms
-        yield additions.row(Group.CHANGE, f"Add a person among {site}, and admit them", limit, note)
-        yield Timing(removals, reference_ms).row(Group.CHANGE, f"Remove one among {site}, and deny them", limit, note)
+    with timed_door(filled, mqtt) as door, ThreadPoolExecutor(1) as writer:
+        additions = sample(come_and_go, unenrolled.attempts, rounds)
+        note, reference_ms = door.tally.take_note(), additions.reference_ms
+        yield additions.row(Group.CHANGE, f"Add a person among {filled}, and admit them", limit, note)
+        yield Timing(removals, reference_ms).row(Group.CHANGE, f"Remove one among {filled}, and deny them", limit, note)
 
         meanwhile = []
         for change in (add, remove) * rounds:
             writing = writer.submit(change)
-            meanwhile.append(visits.latency(regular))
+            meanwhile.append(door.latency(regular))
             writing.result()
-        note = visits.tally.take_note() or f"median {np.median(meanwhile):.1f} ms"
+        note = door.tally.take_note() or f"median {np.median(meanwhile):.1f} ms"
         work = "Slowest frame to subscriber during such changes"
         yield Timing(meanwhile, reference_ms).row(Group.CHANGE, work, limit, note, percentile=100)
-    work = f"Enrol a palm among {site}, with its search for duplicates"
-    yield _enrolment(site, rounds).row(Group.CHANGE, work, limit)
+    work = f"Enrol a palm among {filled}, with its search for duplicates"
+    yield _enrolment(filled, rounds).row(Group.CHANGE, work, limit)
 
 
-def _enrolment(site: Site, rounds: int) -> Timing:
-    newcomer, enrolment = site.cast.newcomer, Enroller(site.gallery, Config().false_accept_rate)
-    candidate = Candidate(newcomer.person, dict(zip(map(str, count()), newcomer.captures, strict=False)))
+def _enrolment(filled: FilledGallery, rounds: int) -> Timing:
+    unenrolled, enrolment = filled.population.unenrolled, Enroller(filled.gallery, Config().false_accept_rate)
+    candidate = Candidate(unenrolled.person, dict(zip(map(str, count()), unenrolled.captures, strict=False)))
 
     def enrol(_: None) -> float:
         milliseconds = clock_ms(partial(enrolment.enrol, candidate))
-        site.gallery.store.people.remove(newcomer.person)
+        filled.gallery.store.people.remove(unenrolled.person)
         return milliseconds
 
-    site.gallery.refresh()
+    filled.gallery.refresh()
     return sample(enrol, [None], rounds)

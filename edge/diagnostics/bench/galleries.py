@@ -1,17 +1,14 @@
 """Galleries in a temporary folder, filled through the real store."""
 
-import os
 import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
-from edge.diagnostics.bench.population import BATCH_PALMS, Cast, template_of
+from edge.demo.site import SimulatedSite
+from edge.diagnostics.bench.population import BATCH_PALMS, Population
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.matching.template import Template
@@ -25,33 +22,33 @@ SPARE_BYTES = 200_000_000  # for a door that logs to the same card
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Site:
-    """A state folder with so many palms, the cast's members among them."""
+class FilledGallery:
+    """A state folder with so many palms, the population's members among them."""
 
     folder: StateFolder
     gallery: Gallery
-    cast: Cast
+    population: Population
     palms: int
 
     def __str__(self) -> str:
         return f"{self.palms:,} palms"
 
 
-class Scratch:
-    def __init__(self, root: Path, stack: ExitStack, tell: Callable[[str], None]) -> None:
-        self.root = root
-        self.casts = {modality: Cast(modality) for modality in Modality}
-        self._stack = stack
+class Galleries:
+    def __init__(self, site: SimulatedSite, tell: Callable[[str], None]) -> None:
+        self.root = site.root
+        self.populations = {modality: Population(modality) for modality in Modality}
+        self._site = site
         self._tell = tell
-        self._sites: dict[tuple[Modality, int], Site] = {}
+        self._galleries: dict[tuple[Modality, int], FilledGallery] = {}
 
-    def site(self, modality: Modality, palms: int) -> Site:
+    def filled(self, modality: Modality, palms: int) -> FilledGallery:
         """Made when first asked for."""
-        if (modality, palms) not in self._sites:
+        if (modality, palms) not in self._galleries:
             self.check_room(palms * PALM_BYTES[modality])
             self._tell(f"Filling a gallery with {palms:,} simulated {modality} palms.")
-            self._sites[modality, palms] = self._filled(self.casts[modality], palms)
-        return self._sites[modality, palms]
+            self._galleries[modality, palms] = self._fill(self.populations[modality], palms)
+        return self._galleries[modality, palms]
 
     def check_room(self, size: int) -> None:
         if shutil.disk_usage(self.root).free < size + SPARE_BYTES:
@@ -60,27 +57,20 @@ class Scratch:
                 "ask for fewer palms, or set TMPDIR"
             )
 
-    def _filled(self, cast: Cast, palms: int) -> Site:
-        folder = StateFolder(self.root / f"{cast.modality}-{palms}")
-        members = [*cast.members, *cast.roi_members]
-        crowd = enumerate(cast.crowd(palms - len(members), seed=palms))
+    def _fill(self, population: Population, palms: int) -> FilledGallery:
+        folder = self._site.folder(f"{population.modality}-{palms}")
+        members = [*population.members, *population.roi_members]
+        distractors = enumerate(population.distractors(palms - len(members), seed=palms))
         with Store.open(folder) as store:
-            while batch := [(f"p{number:07}", templates) for number, templates in islice(crowd, BATCH_PALMS)]:
+            while batch := [(Person(f"p{number:07}"), palm) for number, palm in islice(distractors, BATCH_PALMS)]:
                 add_people(store, batch)
-            add_people(store, [(member.person, list(map(template_of, member.captures))) for member in members])
-        return Site(folder, Gallery(self._stack.enter_context(Store.open(folder))), cast, palms)
+            add_people(store, [(Person(member.person), member.templates) for member in members])
+        return FilledGallery(folder, Gallery(self._site.enter_context(Store.open(folder))), population, palms)
 
 
-def add_people(store: Store, people: Iterable[tuple[str, Sequence[Template]]]) -> None:
+def add_people(store: Store, people: Iterable[tuple[Person, Sequence[Template]]]) -> None:
     """In one commit, with none of enrolment's checks."""
     with store.database.transaction():
         for person, templates in people:
-            store.people.put(Person(person))
-            store.palms.add(person, pack(templates))
-
-
-@contextmanager
-def scratch_space(tell: Callable[[str], None]) -> Iterator[Scratch]:
-    with ExitStack() as stack:
-        root = tempfile.TemporaryDirectory(prefix="palmgate-bench-", dir=os.environ.get("TMPDIR") or ON_DISK)
-        yield Scratch(Path(stack.enter_context(root)), stack, tell)
+            store.people.put(person)
+            store.palms.add(person.id, pack(templates))

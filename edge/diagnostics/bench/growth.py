@@ -7,38 +7,39 @@ from pathlib import Path
 
 from PIL import Image
 
-from edge.diagnostics.bench.galleries import PALM_BYTES, Scratch, Site
+from edge.demo.site import SAMPLES
+from edge.diagnostics.bench.galleries import PALM_BYTES, FilledGallery, Galleries
 from edge.diagnostics.bench.plan import Group
-from edge.diagnostics.bench.population import POSES, SAMPLES, Cast
+from edge.diagnostics.bench.population import POSES, Population
 from edge.diagnostics.bench.processes import command_ms
-from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.rows import BenchRow
 from edge.diagnostics.bench.stopwatch import sample
 
 STORED_TO_ENROLLED = 500  # enrolment and evaluation work on a set this many times smaller than the gallery
 FEWEST_ENROLLED = 2
 
 
-def growth(scratch: Scratch, site: Site) -> Iterator[Row]:
-    folder, palms = site.folder.path.with_suffix(".set"), max(site.palms // STORED_TO_ENROLLED, FEWEST_ENROLLED)
-    table, passphrase, backup = _write_set(folder, site.cast, palms), folder / "passphrase", folder / "backup"
+def growth(galleries: Galleries, filled: FilledGallery) -> Iterator[BenchRow]:
+    folder, palms = filled.folder.path.with_suffix(".set"), max(filled.palms // STORED_TO_ENROLLED, FEWEST_ENROLLED)
+    table, passphrase, backup = _write_set(folder, filled.population, palms), folder / "passphrase", folder / "backup"
     passphrase.write_text("simulated palms only")
-    scratch.check_room(2 * site.palms * PALM_BYTES[site.cast.modality])
+    galleries.check_room(2 * filled.palms * PALM_BYTES[filled.population.modality])
     jobs: dict[str, Sequence[object]] = {
         f"`enroll --csv`, {palms:,} palms": ["enroll", "--roi", "--csv", table, "--state", folder / "state"],
         f"`evaluate`, {palms:,} palms, {POSES * palms:,} probes": ["evaluate", folder, "--state", folder / "state"],
-        f"`list`, {site}": ["list", "--state", site.folder.path],
-        f"`backup`, {site}": ["backup", backup, "--passphrase-file", passphrase, "--state", site.folder.path],
+        f"`list`, {filled}": ["list", "--state", filled.folder.path],
+        f"`backup`, {filled}": ["backup", backup, "--passphrase-file", passphrase, "--state", filled.folder.path],
     }
     for work, arguments in jobs.items():
         yield sample(command_ms, [arguments], 1).row(Group.GROWTH, work)
     backup.unlink()
 
 
-def _write_set(folder: Path, cast: Cast, palms: int) -> Path:
+def _write_set(folder: Path, population: Population, palms: int) -> Path:
     """RoI files with their manifest. Returns the table that enrols them."""
     folder.mkdir()
     manifest, table = [("path", "palm", "role")], [("path", "person")]
-    for number, rois in enumerate(islice(cast.turned_palms(SAMPLES + POSES), palms)):
+    for number, rois in enumerate(islice(population.turned_palms(SAMPLES + POSES), palms)):
         for pose, roi in enumerate(rois):
             name, palm = f"{number}-{pose}.png", f"p{number}"
             Image.fromarray(roi.pixels).save(folder / name)

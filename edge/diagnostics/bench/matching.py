@@ -9,10 +9,11 @@ import numpy as np
 from edge.core.config import Config
 from edge.core.event import EventType
 from edge.core.reasons import Advice
-from edge.diagnostics.bench.galleries import Site
+from edge.demo.site import SAMPLES
+from edge.diagnostics.bench.galleries import FilledGallery
 from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
-from edge.diagnostics.bench.population import SAMPLES, Cast, Visitor
-from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.population import Attempt, Population, Tally
+from edge.diagnostics.bench.rows import BenchRow
 from edge.diagnostics.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
 from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
@@ -37,50 +38,41 @@ DECISION_MS = {
 }
 
 
-def features(casts: Mapping[Modality, Cast], repeats: int) -> Iterator[Row]:
-    ldp = time_calls(ldp_features, _pixels(casts[Modality.IMAGE]), repeats)
+def features(populations: Mapping[Modality, Population], repeats: int) -> Iterator[BenchRow]:
+    ldp = time_calls(ldp_features, _pixels(populations[Modality.IMAGE]), repeats)
     yield ldp.row(Group.FEATURES, "LDP features", LDP_MS)
-    fused = time_calls(_fusion_features, _pixels(casts[Modality.DEPTH]), repeats)
+    fused = time_calls(_fusion_features, _pixels(populations[Modality.DEPTH]), repeats)
     yield fused.row(Group.FEATURES, "ST + SIC + MSMCC features", FUSION_FEATURES_MS)
 
 
-def fusion(cast: Cast, repeats: int) -> Iterator[Row]:
-    templates = [*chain.from_iterable(cast.crowd(FUSION_SAMPLES // SAMPLES + 1, seed=0))][:FUSION_SAMPLES]
+def fusion(population: Population, repeats: int) -> Iterator[BenchRow]:
+    templates = [*chain.from_iterable(population.distractors(FUSION_SAMPLES // SAMPLES + 1, seed=0))][:FUSION_SAMPLES]
     classifier = Collaborative(Templates(templates).counts(), np.arange(FUSION_SAMPLES) // SAMPLES)
-    timing = time_calls(lambda depth: classifier.scores(_fusion_features(depth)[None]).argmax(), _pixels(cast), repeats)
+    timing = time_calls(
+        lambda depth: classifier.scores(_fusion_features(depth)[None]).argmax(), _pixels(population), repeats
+    )
     yield timing.row(Group.FUSION, f"Fusion method against {FUSION_SAMPLES:,} samples, features included", FUSION_MS)
 
 
-def decisions(site: Site, repeats: int) -> Iterator[Row]:
-    modality, rate, tally = site.cast.modality, Config().false_accept_rate, Tally()
+def decisions(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
+    modality, rate, tally = filled.population.modality, Config().false_accept_rate, Tally()
 
-    def decide(visitor: Visitor) -> None:
-        tally.check(visitor, cascade.identify(acquire(visitor.frame), site.gallery, rate).person)
+    def decide(attempt: Attempt) -> None:
+        tally.check(attempt, cascade.identify(acquire(attempt.frame), filled.gallery, rate).person)
 
-    site.gallery.refresh()
-    for role, visitors in site.cast.rois.items():
-        timing, work = time_calls(decide, visitors, repeats), f"{modality.title()} RoI to decision, {site}, {role}"
-        yield timing.row(Group.DECISION, work, DECISION_MS.get((modality, site.palms)), tally.take_note())
-
-
-class Tally:
-    """A quick wrong decision is no result, so a row says if it has any."""
-
-    def __init__(self) -> None:
-        self._wrong = 0
-
-    def check(self, visitor: Visitor, admitted: str | None) -> None:
-        self._wrong += admitted != visitor.person
-
-    def take_note(self) -> str:
-        wrong, self._wrong = self._wrong, 0
-        return f"wrong decisions: {wrong}" if wrong else ""
+    filled.gallery.refresh()
+    for role, attempts in filled.population.rois.items():
+        timing, work = time_calls(decide, attempts, repeats), f"{modality.title()} RoI to decision, {filled}, {role}"
+        yield timing.row(Group.DECISION, work, DECISION_MS.get((modality, filled.palms)), tally.take_note())
 
 
-def stages(site: Site, repeats: int) -> Iterator[Row]:
+def stages(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
     """The steps of a decision, one at a time."""
-    modality, gallery = site.cast.modality, site.gallery
-    frames, rois = ([visitor.frame for visitor in visits["members"]] for visits in (site.cast.frames, site.cast.rois))
+    modality, gallery = filled.population.modality, filled.gallery
+    frames, rois = (
+        [attempt.frame for attempt in attempts["members"]]
+        for attempts in (filled.population.frames, filled.population.rois)
+    )
     captures = list(map(acquire, rois))
     queries = [scan.queries(LineField(capture.relief)) for capture in captures]
     shortlists = [gallery.shortlist(modality, each, cascade.SHORTLIST) for each in queries]
@@ -100,7 +92,7 @@ def stages(site: Site, repeats: int) -> Iterator[Row]:
         "find the hand in a 640×480 frame": time_calls(hand_in, frames, repeats),
         "cut the RoI and judge its quality": time_calls(acquire, rois, repeats),
         "line field and scan queries": time_calls(lambda each: scan.queries(LineField(each.relief)), captures, repeats),
-        f"scan {site}": time_calls(lambda each: gallery.scan(modality, each, cascade.SHORTLIST), queries, repeats),
+        f"scan {filled}": time_calls(lambda each: gallery.scan(modality, each, cascade.SHORTLIST), queries, repeats),
         f"read and decrypt {cascade.SHORTLIST} palms": time_calls(gallery.read_palms, ids, repeats),
         "published method on the shortlist": time_calls(rank, cases, repeats),
         f"verifier's glance at {cascade.FINALISTS_BY_SCAN} palms": sample(glance, cases, repeats),
@@ -109,8 +101,8 @@ def stages(site: Site, repeats: int) -> Iterator[Row]:
         yield timing.row(Group.STAGES, f"{modality.title()} stage: {stage}")
 
 
-def durable_write(site: Site, repeats: int) -> Iterator[Row]:
-    events, stamp = site.gallery.store.events, Clock(Config(), site.folder).stamp()
+def durable_write(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
+    events, stamp = filled.gallery.store.events, Clock(Config(), filled.folder).stamp()
     timing = sample(lambda why: clock_ms(lambda: events.append(stamp, EventType.DENY, why)), [Advice.NO_PALM], repeats)
     events.mark_delivered(sys.maxsize)  # or a later daemon would have to send them
     yield timing.row(Group.STAGES, "Stage: the event's durable write")
@@ -120,5 +112,5 @@ def _fusion_features(depth: Array) -> Array:
     return fusion_features(*curvatures(depth))
 
 
-def _pixels(cast: Cast) -> Sequence[Array]:
-    return [visitor.frame.pixels for visitor in cast.rois["strangers"]]
+def _pixels(population: Population) -> Sequence[Array]:
+    return [attempt.frame.pixels for attempt in population.rois["strangers"]]

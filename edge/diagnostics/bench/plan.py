@@ -6,6 +6,8 @@ from enum import StrEnum
 USUAL_PALMS, LARGE_PALMS = 10_000, 100_000  # the sizes that the limits are stated for
 FEWEST_PALMS, MOST_PALMS = 100, 1_000_000
 REPEATS = 100  # the fewest that have a 99th percentile
+SYNC_DOORS, SYNC_EVENTS = 200, 10_000
+CONSOLE_DOORS, CONSOLE_EVENTS = 20, 1_000_000
 
 
 class Group(StrEnum):
@@ -19,9 +21,11 @@ class Group(StrEnum):
     IDLE = "idle"
     STAGES = "stages"
     GROWTH = "growth"
+    SYNC = "sync"
+    CONSOLE = "console"
 
 
-USUAL_GROUPS = frozenset(Group) - {Group.GROWTH}
+USUAL_GROUPS = frozenset(Group) - {Group.GROWTH, Group.SYNC, Group.CONSOLE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +34,6 @@ class Plan:
     palms: int = USUAL_PALMS
     large_palms: int = LARGE_PALMS
     repeats: int = REPEATS
+    doors: int | None = None  # these three are of the hub in `sync` and `console`, which have their own defaults
+    events: int | None = None
+    days: int | None = None

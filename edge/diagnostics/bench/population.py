@@ -1,4 +1,4 @@
-"""The simulated hands of a run: members, strangers, and a crowd made of parts of other hands."""
+"""The simulated hands of a run: members, strangers, and distractors made of parts of other hands."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from itertools import count, islice
 
 import numpy as np
 
+from edge.demo.site import SAMPLES
 from edge.recognition.arrays import DEPTH_PITCH, Array
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching.probe import Probe
@@ -14,64 +15,84 @@ from edge.recognition.matching.template import Template, Templates
 from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.simulator import SimulatedHand
 
-SAMPLES = 3  # of each enrolled palm
 POSES = 4  # in which each hand is presented
 HANDS = 4  # in each role
-PARTS = 5  # of a palm in the crowd, each from another donor
+PARTS = 5  # of a distractor, each from another donor
 BATCH_PALMS = 2000
 
-_MEMBERS, _ROI_MEMBERS, _STRANGERS, _NEWCOMERS, _DONORS = range(0, 500, 100)  # first seeds
+_MEMBERS, _ROI_MEMBERS, _STRANGERS, _UNENROLLED, _DONORS = range(0, 500, 100)  # first seeds
 _SYMMETRIES = 8  # of a square
 _TILE, _DARKEST_SKIN = 20, 45  # pixels, and grey
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Visitor:
+class Attempt:
     frame: Frame
     person: str | None  # who should be let in
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Member:
+class Subject:
     person: str
     captures: list[Capture]
-    visits: list[Visitor]
+    attempts: list[Attempt]
+
+    @property
+    def templates(self) -> list[Template]:
+        return list(map(template_of, self.captures))
 
 
-class Cast:
+class Tally:
+    """A quick wrong decision is no result, so a row says if it has any."""
+
+    def __init__(self) -> None:
+        self._wrong = 0
+
+    def check(self, attempt: Attempt, admitted: str | None) -> None:
+        self._wrong += admitted != attempt.person
+
+    def take_note(self) -> str:
+        wrong, self._wrong = self._wrong, 0
+        return f"wrong decisions: {wrong}" if wrong else ""
+
+
+class Population:
     """Everyone who is seen in one modality."""
 
     def __init__(self, modality: Modality) -> None:
         self.modality = modality
 
     @cached_property
-    def members(self) -> list[Member]:
+    def members(self) -> list[Subject]:
         return [self._member(f"member-{seed}", self._frames(seed)) for seed in _seeds(_MEMBERS)]
 
     @cached_property
-    def roi_members(self) -> list[Member]:
+    def roi_members(self) -> list[Subject]:
         """Enrolled from RoIs, as well as presented as RoIs."""
         return [self._member(f"member-{seed}", map(roi_of, self._frames(seed))) for seed in _seeds(_ROI_MEMBERS)]
 
     @cached_property
-    def newcomer(self) -> Member:
-        return self._member("newcomer", self._frames(_NEWCOMERS))
+    def unenrolled(self) -> Subject:
+        return self._member("newcomer", self._frames(_UNENROLLED))
 
     @cached_property
-    def visits(self) -> list[Visitor]:
-        return [visit for member in self.members for visit in member.visits]
+    def attempts(self) -> list[Attempt]:
+        return [attempt for member in self.members for attempt in member.attempts]
 
     @cached_property
-    def frames(self) -> dict[str, list[Visitor]]:
-        strangers = [Visitor(frame, None) for seed in _seeds(_STRANGERS) for frame in islice(self._frames(seed), POSES)]
-        return {"members": self.visits, "strangers": strangers}
+    def frames(self) -> dict[str, list[Attempt]]:
+        strangers = [Attempt(frame, None) for seed in _seeds(_STRANGERS) for frame in islice(self._frames(seed), POSES)]
+        return {"members": self.attempts, "strangers": strangers}
 
     @cached_property
-    def rois(self) -> dict[str, list[Visitor]]:
-        strangers = [Visitor(roi_of(visit.frame), None) for visit in self.frames["strangers"]]
-        return {"members": [visit for member in self.roi_members for visit in member.visits], "strangers": strangers}
+    def rois(self) -> dict[str, list[Attempt]]:
+        strangers = [Attempt(roi_of(attempt.frame), None) for attempt in self.frames["strangers"]]
+        return {
+            "members": [attempt for member in self.roi_members for attempt in member.attempts],
+            "strangers": strangers,
+        }
 
-    def crowd(self, palms: int, seed: int) -> Iterator[list[Template]]:
+    def distractors(self, palms: int, seed: int) -> Iterator[list[Template]]:
         """Palms whose every fifth, in the code, the sketch and the counts alike, comes from a donor of its own."""
         chance = np.random.default_rng(seed)
         for start in range(0, palms, BATCH_PALMS):
@@ -100,9 +121,9 @@ class Cast:
         return (SimulatedHand(seed).frame(self.modality, pose) for pose in count())
 
     @staticmethod
-    def _member(person: str, frames: Iterator[Frame]) -> Member:
+    def _member(person: str, frames: Iterator[Frame]) -> Subject:
         captures = list(map(acquire, islice(frames, SAMPLES)))
-        return Member(person, captures, [Visitor(frame, person) for frame in islice(frames, POSES)])
+        return Subject(person, captures, [Attempt(frame, person) for frame in islice(frames, POSES)])
 
 
 def template_of(capture: Capture) -> Template:

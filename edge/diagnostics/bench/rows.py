@@ -9,7 +9,7 @@ REFERENCE_MS = 13.0  # the limits are stated for a machine on which the referenc
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class BenchRow:
     group: Group
     work: str
     measured: float | None  # None if it could not be measured, and then `note` says why
@@ -29,7 +29,7 @@ class Row:
         return None if self.measured is None or self.limit is None else self.measured <= self.limit
 
 
-def markdown(rows: Sequence[Row]) -> Iterator[str]:
+def markdown(rows: Sequence[BenchRow]) -> Iterator[str]:
     """A table that also lines up in a terminal."""
     lines = [("Work", "Measured", "Limit here", "Stated limit", "Holds", "Note"), *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -38,7 +38,7 @@ def markdown(rows: Sequence[Row]) -> Iterator[str]:
         yield f"| {' | '.join(map(str.ljust, cells, widths))} |"
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: BenchRow) -> tuple[str, ...]:
     here = None if row.measured is None else row.limit
     amounts = (_amount(value, row.unit) for value in (row.measured, here, row.stated_limit))
     return row.work, *amounts, {True: "yes", False: "NO", None: ""}[row.holds], row.note

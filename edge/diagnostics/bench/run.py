@@ -1,59 +1,75 @@
 """Which rows a plan asks for, on which galleries."""
 
+import os
 from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 
 from edge.core.config import MqttSettings
-from edge.diagnostics.bench import door, matching, processes
-from edge.diagnostics.bench.galleries import Scratch, Site, scratch_space
+from edge.demo.site import SimulatedSite
+from edge.diagnostics.bench import door, matching, processes, sync
+from edge.diagnostics.bench.galleries import ON_DISK, FilledGallery, Galleries
 from edge.diagnostics.bench.growth import growth
 from edge.diagnostics.bench.plan import FEWEST_PALMS, Group, Plan
-from edge.diagnostics.bench.rows import Row
-from edge.diagnostics.bench.timed_door import NO_BROKER, broker_settings
+from edge.diagnostics.bench.rows import BenchRow
+from edge.diagnostics.bench.timed_door import broker_settings
+from edge.hub.console.process import NOT_INSTALLED, is_installed
 from edge.system.process import keep_scratch_memory
 from firmware_bridge.frame import Modality
 
+NO_BROKER = "needs --broker, or the embedded one: install palmgate[demo]"
 _THROUGH_A_BROKER = {Group.EVENT: "Frame to subscriber", Group.CHANGE: "Add or remove a person"}
 
 
 def measure(
     plan: Plan, url: str | None, settings: MqttSettings, tell: Callable[[str], None]
-) -> Generator[Row, None, None]:
+) -> Generator[BenchRow, None, None]:
     """Each row as it is measured. `tell` hears what is going on."""
     keep_scratch_memory()  # as the daemon does
-    with broker_settings(url, settings) as mqtt, scratch_space(tell) as scratch:
+    with SimulatedSite(os.environ.get("TMPDIR") or ON_DISK) as site:
+        mqtt, galleries = broker_settings(site, url, settings), Galleries(site, tell)
         groups = [group for group in Group if group in plan.groups]
         for number, group in enumerate(groups, start=1):
             tell(f"Measuring {group} ({number} of {len(groups)}).")
-            yield from _rows(group, plan, scratch, mqtt)
+            yield from _rows(group, plan, galleries, mqtt)
 
 
-def _rows(group: Group, plan: Plan, scratch: Scratch, mqtt: MqttSettings | None) -> Iterator[Row]:
+def _rows(group: Group, plan: Plan, galleries: Galleries, mqtt: MqttSettings | None) -> Iterator[BenchRow]:
     """Nothing is filled or timed until the rows are read."""
     repeats = plan.repeats
     image, depth = ((modality, plan.palms) for modality in (Modality.IMAGE, Modality.DEPTH))
     large = (Modality.IMAGE, plan.large_palms)
 
-    def on(rows: Callable[[Site], Iterator[Row]], *sites: tuple[Modality, int]) -> Iterator[Row]:
-        return chain.from_iterable(rows(scratch.site(*site)) for site in dict.fromkeys(sites))
+    def on(rows: Callable[[FilledGallery], Iterator[BenchRow]], *sizes: tuple[Modality, int]) -> Iterator[BenchRow]:
+        return chain.from_iterable(rows(galleries.filled(*size)) for size in dict.fromkeys(sizes))
 
     groups = {
-        Group.FEATURES: matching.features(scratch.casts, repeats),
-        Group.FUSION: matching.fusion(scratch.casts[Modality.DEPTH], repeats),
-        Group.DECISION: on(lambda site: matching.decisions(site, repeats), image, large, depth),
-        Group.DAEMON: on(lambda site: processes.daemon(site, mqtt, repeats), image, large),
-        Group.COMMANDS: on(lambda site: processes.commands(site, repeats), (Modality.IMAGE, FEWEST_PALMS)),
-        Group.IDLE: on(lambda site: processes.idle(site, mqtt, repeats), image, depth),
+        Group.FEATURES: matching.features(galleries.populations, repeats),
+        Group.FUSION: matching.fusion(galleries.populations[Modality.DEPTH], repeats),
+        Group.DECISION: on(lambda filled: matching.decisions(filled, repeats), image, large, depth),
+        Group.DAEMON: on(lambda filled: processes.daemon(filled, mqtt, repeats), image, large),
+        Group.COMMANDS: on(lambda filled: processes.commands(filled, repeats), (Modality.IMAGE, FEWEST_PALMS)),
+        Group.IDLE: on(lambda filled: processes.idle(filled, mqtt, repeats), image, depth),
         Group.STAGES: chain(
-            on(lambda site: matching.stages(site, repeats), image, depth),
-            on(lambda site: matching.durable_write(site, repeats), image),
+            on(lambda filled: matching.stages(filled, repeats), image, depth),
+            on(lambda filled: matching.durable_write(filled, repeats), image),
         ),
-        Group.GROWTH: on(lambda site: growth(scratch, site), image, large),
+        Group.GROWTH: on(lambda filled: growth(galleries, filled), image, large),
+        Group.SYNC: sync.sync(galleries.root, galleries.populations[Modality.IMAGE], plan),
+        Group.CONSOLE: _console(galleries, plan),
     }
     if group in groups:
         return groups[group]
     if mqtt is None:
-        return iter([Row(group, _THROUGH_A_BROKER[group], None, note=NO_BROKER)])
+        return iter([BenchRow(group, _THROUGH_A_BROKER[group], None, note=NO_BROKER)])
     if group is Group.EVENT:
-        return on(lambda site: door.events(site, mqtt, repeats), image, depth)
-    return on(lambda site: door.changes(site, mqtt, repeats), large)
+        return on(lambda filled: door.events(filled, mqtt, repeats), image, depth)
+    return on(lambda filled: door.changes(filled, mqtt, repeats), large)
+
+
+def _console(galleries: Galleries, plan: Plan) -> Iterator[BenchRow]:
+    if not is_installed():
+        yield BenchRow(Group.CONSOLE, "The console's pages", None, note=NOT_INSTALLED)
+        return
+    from edge.diagnostics.bench.console import pages
+
+    yield from pages(galleries.root, plan)

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.diagnostics.bench import reference
 from edge.diagnostics.bench.plan import Group
-from edge.diagnostics.bench.rows import Row
+from edge.diagnostics.bench.rows import BenchRow
 
 T = TypeVar("T")
 
@@ -23,9 +23,11 @@ class Timing:
     milliseconds: list[float]
     reference_ms: float
 
-    def row(self, group: Group, work: str, limit: float | None = None, note: str = "", percentile: int = 50) -> Row:
+    def row(
+        self, group: Group, work: str, limit: float | None = None, note: str = "", percentile: int = 50
+    ) -> BenchRow:
         measured = float(np.percentile(self.milliseconds, percentile))
-        return Row(group, work, measured, "ms", limit, self.reference_ms, note)
+        return BenchRow(group, work, measured, "ms", limit, self.reference_ms, note)
 
 
 def processor_ms(work: Callable[[], object]) -> float:

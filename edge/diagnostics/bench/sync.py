@@ -1,155 +1,195 @@
-"""How fast the sync is: `python -m edge.diagnostics.bench.sync`. The palms are made up, at the size of real ones."""
+"""The sync, by the clock: Mosquitto with TLS and ACLs, `hub serve`, and terminals, each in a process."""
 
-import json
 import os
-import random
+import shutil
+import socket
 import statistics
-import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import typer
 
 from edge.core.config import Config
+from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.person import Person
 from edge.core.reasons import Matching
 from edge.core.rules import Rules
-from edge.demo.palms import made_up_palm
-from edge.diagnostics.bench.sync_site import Site, cpu_seconds, wait_until
+from edge.demo.site import BY, SimulatedSite
+from edge.diagnostics.bench.galleries import add_people
+from edge.diagnostics.bench.plan import SYNC_DOORS, SYNC_EVENTS, Group, Plan
+from edge.diagnostics.bench.population import Population, Subject
+from edge.diagnostics.bench.processes import PALMGATE, cpu_seconds, few, running
+from edge.diagnostics.bench.rows import BenchRow
 from edge.door.presentation import CapturedSample
-from edge.gallery.enrolment import Candidate, Enroller
-from edge.gallery.gallery import Gallery
+from edge.hub import setup
+from edge.hub.broker.files import BrokerFiles
+from edge.hub.doors.pairing import remove_terminal
 from edge.hub.hub import Hub
 from edge.hub.sync import log_collection
+from edge.link.link import Link
 from edge.recognition.capture import Capture, acquire
-from edge.sync.client import LOG_BATCH
+from edge.store.store import Store
+from edge.sync.client import LOG_BATCH, SyncClient
 from edge.sync.pairing import Pairing
+from edge.system.clock import Clock
+from edge.system.process import child
+from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
+from edge.terminal.health import Vitals
+from edge.terminal.sync_adapter import Remote
 from edge.terminal.terminal import Terminal, open_terminal
-from firmware_bridge.frame import Modality
-from firmware_bridge.simulator import SimulatedHand
 
-DOOR, MEMBER = "front", "member"
-CHANGES = 5
+DOOR, REMOVED = "front", "p0"
 DECISION_PAUSE_SECONDS = 0.2
 QUIET_DECISIONS = 15
-IDLE_SECONDS = 3.0
+SETTLING_SECONDS = 3.0
+SYNC_SECONDS = 600.0  # the longest wait
+CLIENTS_A_PROCESS = 100  # each needs six descriptors, and select() takes 1,024
 
-Figures = dict[str, Any]
+Pids = Mapping[str, Sequence[int]]  # by role
 
-
-def measure(root: Path, people: int, clients: int, events: int) -> Figures:
-    with ExitStack() as stack:
-        site = Site(root, stack)
-        captures = [acquire(SimulatedHand(1).frame(Modality.IMAGE, pose)) for pose in range(4)]
-        figures = {"people": people, "clients": clients} | _fill(site.hub, people, events, captures[:3])
-        site.start()
-        wait_until(lambda: not site.hub.store.revisions.is_behind(), step=0.2)
-        figures["snapshot"] = _snapshot(site, site.paired(DOOR), captures[3])
-        site.hub.store.database.run("DELETE FROM terminals WHERE name = ?", DOOR)
-        figures["one_change"] = _fan_out(site, clients)
-        return figures | {"load_average": round(os.getloadavg()[0], 1), "cores": os.cpu_count()}
+_row = partial(BenchRow, Group.SYNC)
 
 
-def _fill(hub: Hub, people: int, events: int, samples: list[Capture]) -> Figures:
-    chance, store = random.Random(0), hub.store
-    member = Candidate(MEMBER, {str(number): capture for number, capture in enumerate(samples)})
-    Enroller(Gallery(store), Config().false_accept_rate).enrol(member)
-    with store.database.transaction():
-        for number in range(people - 1):
-            store.people.put(Person(f"p{number}", f"Person {number}", rules=Rules(doors=(DOOR,))))
-            store.palms.add(f"p{number}", made_up_palm(chance))
-    for first in (MEMBER, "p0"):
+def sync(parent: Path, population: Population, plan: Plan) -> Iterator[BenchRow]:
+    mosquitto = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+    if mosquitto is None:
+        yield _row("Sync", None, note="needs Mosquitto")
+        return
+    with SimulatedSite(parent) as site:
+        hub, member = site.hub, population.members[0]
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            setup.initialise(hub.folder, Config().mqtt.prefix, ["127.0.0.1"], probe.getsockname()[1])
+        _fill(hub, population, plan.palms)
+        yield _store_events(hub, plan.events or SYNC_EVENTS, member.person)
+        pids = {
+            "broker": [site.enter_context(running(mosquitto, "-c", BrokerFiles(hub.folder).config)).pid],
+            "hub": [site.enter_context(running(*PALMGATE, "hub", "serve", "--state", hub.folder.path)).pid],
+        }
+        _wait_until(lambda: not hub.store.revisions.is_behind(), step=0.2)
+        yield from _first_sync(hub, site.paired(DOOR), member, pids | {"terminal": [os.getpid()]})
+        remove_terminal(hub, DOOR, BY)
+        folders = [site.paired(f"door-{number}") for number in range(plan.doors or SYNC_DOORS)]
+        groups = (folders[start : start + CLIENTS_A_PROCESS] for start in range(0, len(folders), CLIENTS_A_PROCESS))
+        pids["terminals"] = [site.enter_context(child(partial(_follow, group))).pid for group in groups]
+        yield from _changes(hub, population, few(plan.repeats), pids)
+
+
+def _fill(hub: Hub, population: Population, people: int) -> None:
+    """Nobody but the first member has another door than `DOOR`, so the later terminals start with little."""
+    member, rules = population.members[0], Rules(doors=(DOOR,))
+    add_people(hub.store, [(Person(member.person), member.templates)])
+    palms = enumerate(population.distractors(people - 1, seed=0))
+    add_people(hub.store, ((Person(f"p{n}", f"Person {n}", rules=rules), palm) for n, palm in palms))
+    for first in (member.person, REMOVED):
         hub.revisions.catch_up(first)
+
+
+def _store_events(hub: Hub, events: int, person: str) -> BenchRow:
     began, now = time.monotonic(), datetime.now(UTC)
     for start in range(1, events + 1, LOG_BATCH):
         seqs = range(start, min(start + LOG_BATCH, events + 1))
-        batch = (Event(f"old-{n}", n, now, True, "old", EventType.ACCEPT, Matching.MATCH, MEMBER, False) for n in seqs)
-        with store.database.transaction():
-            log_collection.collect(
-                store, "old", "old", start - 1, [msgspec.Raw(msgspec.json.encode(event)) for event in batch]
-            )
-    return {"events": events, "events_stored_a_second": round(events / (time.monotonic() - began))}
+        batch = (Event(f"old-{n}", n, now, True, "old", EventType.ACCEPT, Matching.MATCH, person, False) for n in seqs)
+        with hub.store.database.transaction():
+            messages = [msgspec.Raw(msgspec.json.encode(event)) for event in batch]
+            log_collection.collect(hub.store, "old", "old", start - 1, messages)
+    return _row(f"The hub stores {events:,} events", events / (time.monotonic() - began), "a second")
 
 
-def _snapshot(site: Site, folder: StateFolder, probe: Capture) -> Figures:
+def _first_sync(hub: Hub, folder: StateFolder, member: Subject, pids: Pids) -> Iterator[BenchRow]:
     """A new terminal in this process decides throughout. Halfway, someone whom it has is removed."""
-    pairing, hub = Pairing.read(folder.pairing), site.hub
-    config, wanted = pairing.applied_to(Config()), hub.store.people.count()
-    during: list[float] = []
-    removal = None
-    cpu, began = site.cpu() | {"terminal": cpu_seconds(os.getpid())}, time.monotonic()
+    pairing, probe = Pairing.read(folder.pairing), acquire(member.attempts[0].frame)
+    config, everyone = pairing.applied_to(Config()), hub.store.people.count()
+    during, removals = list[float](), list[float]()
+    spent, began = _cpu_meter(pids), time.monotonic()
     with open_terminal(folder, config, pairing.reach(None, config.mqtt, folder)) as terminal:
         people = terminal.gallery.store.people
-        wait_until(lambda: people.get(MEMBER))
-        while (count := people.count()) < wanted:
-            if removal is None and count > wanted // 2 and people.get("p0"):
-                hub.store.people.remove("p0")
-                removal, wanted = round(wait_until(lambda: people.get("p0") is None), 3), wanted - 1
-            during.append(_decide(terminal, probe))
-        seconds = time.monotonic() - began
-        spent = _spent(cpu, site.cpu() | {"terminal": cpu_seconds(os.getpid())})
-        after = [_decide(terminal, probe) for _ in range(QUIET_DECISIONS)]
-    decisions = {"during": _spread(during), "after": _spread(after)}
-    return {"seconds": round(seconds, 1), "cpu_seconds": spent, "removal_seconds": removal, "decision_ms": decisions}
+        _wait_until(lambda: people.get(member.person))
+        while (count := people.count()) < everyone - len(removals):
+            if not removals and count > everyone // 2 and people.get(REMOVED):
+                hub.store.people.remove(REMOVED)
+                removals.append(_wait_until(lambda: people.get(REMOVED) is None))
+            during.append(_decide(terminal, probe, member.person))
+        yield _row(f"{everyone:,} people reach a new terminal", time.monotonic() - began, "s", note=spent(1))
+        after = [_decide(terminal, probe, member.person) for _ in range(QUIET_DECISIONS)]
+    yield _median("A removal halfway through is stored at the terminal", removals)
+    yield _median("A decision meanwhile, from a located hand to its commit", during)
+    yield _median("A decision afterwards", after)
 
 
-def _decide(terminal: Terminal, probe: Capture) -> float:
+def _decide(terminal: Terminal, probe: Capture, person: str) -> float:
     """Milliseconds from a located hand to its committed accept."""
     time.sleep(DECISION_PAUSE_SECONDS)
     began = time.monotonic()
     terminal.keep_up()
     event = terminal.decide(terminal.identify(CapturedSample(probe, probe.quality, began)))
-    if event is None or event.person != MEMBER:
-        raise RuntimeError(f"the member was not let in: {event}")
+    if event is None or event.person != person:
+        raise PalmgateError(f"the benchmark's member was not let in: {event}")
     return 1000 * (time.monotonic() - began)
 
 
-def _fan_out(site: Site, clients: int) -> Figures:
-    """From a commit at the hub until every client has stored the change, and the hub has its signature."""
-    hub, chance = site.hub, random.Random(1)
-    site.start_clients(clients)
+def _changes(hub: Hub, population: Population, rounds: int, pids: Pids) -> Iterator[BenchRow]:
+    """From a commit at the hub until every terminal has stored the change, and the hub has its signature."""
 
     def all_have_signed() -> bool:
-        return not hub.store.revisions.is_behind() and not hub.store.database.value(
-            "SELECT count(*) FROM terminals WHERE records < ?", hub.store.revisions.latest()
-        )
+        if hub.store.revisions.is_behind():
+            return False
+        latest = hub.store.revisions.latest()
+        return all(door.cursor.records >= latest for door in hub.terminals.all())
 
-    wait_until(all_have_signed, step=0.2)
-    time.sleep(IDLE_SECONDS)
-    seconds: dict[str, list[float]] = {"enrolment": [], "removal": []}
-    cpu = site.cpu()
-    for number in range(CHANGES):
-        with hub.store.database.transaction():
-            hub.store.people.put(Person(f"new{number}"))
-            hub.store.palms.add(f"new{number}", made_up_palm(chance))
-        seconds["enrolment"].append(round(wait_until(all_have_signed, step=0.02), 2))
+    _wait_until(all_have_signed, step=0.2)
+    time.sleep(SETTLING_SECONDS)
+    enrolments, removals, spent = [], [], _cpu_meter(pids)
+    for number, palm in enumerate(population.distractors(rounds, seed=1)):
+        add_people(hub.store, [(Person(f"new{number}"), palm)])
+        enrolments.append(_wait_until(all_have_signed, step=0.02))
         hub.store.people.remove(f"new{number}")
-        seconds["removal"].append(round(wait_until(all_have_signed, step=0.02), 2))
-    spent = {name: round(total / (2 * CHANGES), 3) for name, total in _spent(cpu, site.cpu()).items()}
-    return {"seconds": seconds, "cpu_seconds_each": spent}
+        removals.append(_wait_until(all_have_signed, step=0.02))
+    doors, note = len(hub.terminals.all()), spent(2 * rounds)
+    yield _median(f"{doors:,} terminals sign for an enrolment", enrolments, note)
+    yield _median(f"{doors:,} terminals sign for a removal", removals, note)
 
 
-def _spent(before: dict[str, float], after: dict[str, float]) -> dict[str, float]:
-    return {name: round(after[name] - before[name], 2) for name in before}
+def _follow(folders: Sequence[StateFolder]) -> None:
+    """Terminals without their cameras: each has its own keys, store, thread and connection."""
+    with stop_signal() as stop:
+        for folder in folders:
+            pairing, store, vitals = Pairing.read(folder.pairing), Store.open(folder), Vitals()
+            config = pairing.applied_to(Config())
+            clock = Clock(config, folder)
+            client = SyncClient(store, pairing, Remote(folder, config, clock, vitals), time.monotonic())
+            broker, root = pairing.reach(None, config.mqtt, folder), f"{pairing.prefix}/{pairing.terminal}"
+            Link(broker, root, store.events, partial(vitals.health, store, clock), client).start()
+        stop.wait()
 
 
-def _spread(values: list[float]) -> Figures:
-    if not values:
-        return {"count": 0}
-    return {"count": len(values), "median": round(statistics.median(values)), "most": round(max(values))}
+def _wait_until(condition: Callable[[], object], step: float = 0.01) -> float:
+    """The milliseconds that it took."""
+    began = time.monotonic()
+    while not condition():
+        if time.monotonic() - began > SYNC_SECONDS:
+            raise PalmgateError("the sync did not finish")
+        time.sleep(step)
+    return 1000 * (time.monotonic() - began)
 
 
-def main(people: int = 10_000, clients: int = 200, events: int = 10_000) -> None:
-    """Print the figures as JSON."""
-    with tempfile.TemporaryDirectory() as root:
-        print(json.dumps(measure(Path(root), people, clients, events), indent=2))
+def _cpu_meter(pids: Pids) -> Callable[[int], str]:
+    """A function that says each role's processor time since now, divided among so many jobs."""
+    before = {role: sum(map(cpu_seconds, each)) for role, each in pids.items()}
+
+    def spent(jobs: int) -> str:
+        seconds = {role: (sum(map(cpu_seconds, each)) - before[role]) / jobs for role, each in pids.items()}
+        return "processor: " + ", ".join(f"{role} {amount:.2f} s" for role, amount in seconds.items())
+
+    return spent
 
 
-if __name__ == "__main__":
-    typer.run(main)
+def _median(work: str, milliseconds: Sequence[float], note: str = "") -> BenchRow:
+    if not milliseconds:
+        return _row(work, None, note="the sync was over too soon")
+    spread = f"slowest of {len(milliseconds)}: {max(milliseconds):.0f} ms"
+    return _row(work, statistics.median(milliseconds), note=f"{spread}; {note}" if note else spread)

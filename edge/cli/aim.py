@@ -14,7 +14,7 @@ from edge.core.errors import PalmgateError
 from edge.system.owner import rights_passed_on
 
 if TYPE_CHECKING:
-    from edge.diagnostics.aim import Aim
+    from edge.diagnostics.aim import AimReading
     from firmware_bridge.client import BridgeClient
     from firmware_bridge.frame import Frame
 
@@ -91,7 +91,7 @@ def _watch(bridge: "BridgeClient", seconds: float) -> "Frame | None":
                 return best
 
 
-def _line(reading: "Aim") -> str:
+def _line(reading: "AimReading") -> str:
     focus = "-" if reading.focus is None else f"{reading.focus:.1f}"
     advice = reading.advice.explanation if reading.advice else "good"
     return f"{reading.distance or '-':17} | focus {focus:4} | {reading.exposure:21} | {advice}"

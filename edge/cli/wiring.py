@@ -10,7 +10,7 @@ from edge.core.reasons import Unlocking
 from edge.system.owner import as_owner
 
 
-class Console:
+class ShellInstaller:
     """The `Installer` at this shell."""
 
     def ask(self, question: str) -> bool:
@@ -40,7 +40,7 @@ def wiring(state: State) -> None:
 
     is_right = True
     with as_owner(), instance_lock("run", folder), lines_freed(folder.door_socket):
-        for name, problem in WiringCheck(settings.door, Console(), log_unlock).checks():
+        for name, problem in WiringCheck(settings.door, ShellInstaller(), log_unlock).checks():
             say(name, f"line {settings.door.lines[name]}", problem or "ok")
             is_right = is_right and problem is None
     if not is_right:

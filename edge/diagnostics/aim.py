@@ -27,7 +27,7 @@ CLIPPED_GREY = 250
 
 
 @dataclass(frozen=True, slots=True)
-class Aim:
+class AimReading:
     """Figures are of the RoI, or of the middle of the frame while there is no hand."""
 
     distance: str | None
@@ -37,7 +37,7 @@ class Aim:
     advice: Reason | None
 
 
-def measure(frame: Frame) -> Aim:
+def measure(frame: Frame) -> AimReading:
     """An image has no scale, so its distance is given as the RoI's side: a share of the frame's shorter side."""
     size = quality = None
     advice: Reason | None
@@ -53,9 +53,9 @@ def measure(frame: Frame) -> Aim:
         size = f"palm {ROI_SIZE * magnification(roi.placement) / min(hand.surface.shape):.0%} of frame"
     if frame.geometry is not None:
         distance = f"{np.median(values[known]):.0f} mm" if known.any() else None
-        return Aim(distance, None, f"{known.mean():.0%} read", quality, advice)
+        return AimReading(distance, None, f"{known.mean():.0%} read", quality, advice)
     exposure = f"grey {np.median(values):.0f}, {np.mean(values >= CLIPPED_GREY):.0%} clipped"
-    return Aim(size, _focus(values), exposure, quality, advice)
+    return AimReading(size, _focus(values), exposure, quality, advice)
 
 
 def _middle(frame: Frame) -> Array:

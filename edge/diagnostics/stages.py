@@ -27,7 +27,7 @@ _HEADING = 44
 _SCENE = 2 * _TILE + _GAP + _CAPTION  # as tall as two tiles
 
 _PAPER, _INK = (24, 26, 30), (235, 235, 235)
-_OUTLINE, _KEY_POINT, _CHOSEN, _SPARE = (70, 200, 255), (255, 90, 200), (90, 240, 110), (200, 170, 60)
+OUTLINE, KEY_POINT, CHOSEN, SPARE = (70, 200, 255), (255, 90, 200), (90, 240, 110), (200, 170, 60)
 _NO_SKIN, _GLARE = (40, 60, 150), (230, 60, 50)
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * float(ROI_SIZE) - 0.5
 
@@ -70,14 +70,14 @@ def _scene(hand: Hand, modality: Modality) -> Image.Image:
     enlarge = scaling(scene.width / surface.shape[1], scene.height / surface.shape[0])
     pen = ImageDraw.Draw(scene)
     if len(hand.outline) > 1:
-        pen.line(_mapped(hand.outline, enlarge), _OUTLINE, 2)
+        pen.line(_mapped(hand.outline, enlarge), OUTLINE, 2)
     for spare in hand.placements[1:]:
-        pen.polygon(_mapped(_CORNERS, enlarge @ spare), outline=_SPARE)
+        pen.polygon(_mapped(_CORNERS, enlarge @ spare), outline=SPARE)
     corners = _mapped(_CORNERS, enlarge @ hand.placements[0])
-    pen.line([*corners, corners[0]], _CHOSEN, 2)
-    pen.line(corners[:2], _CHOSEN, 6)  # the RoI's top edge
+    pen.line([*corners, corners[0]], CHOSEN, 2)
+    pen.line(corners[:2], CHOSEN, 6)  # the RoI's top edge
     for point in _mapped(hand.key_points, enlarge):
-        pen.circle(point, 5, _KEY_POINT)
+        pen.circle(point, 5, KEY_POINT)
     return scene
 
 

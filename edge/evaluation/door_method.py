@@ -11,7 +11,7 @@ from edge.core.reasons import Reason
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split, by_palm
 from edge.evaluation.sets import Sample
-from edge.evaluation.trial import UNSCORED, Progress, Trial
+from edge.evaluation.trial import UNSCORED, ProgressBar, Trial
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.recognition.capture import Capture, acquire
@@ -24,7 +24,7 @@ from edge.system.state_folder import StateFolder
 class DoorMethod:
     """Each palm is a person, and each probe a presentation of one frame. Only the finalists get a score."""
 
-    def __init__(self, false_accept_rate: float, frames: Frames, progress: Progress) -> None:
+    def __init__(self, false_accept_rate: float, frames: Frames, progress: ProgressBar) -> None:
         self._false_accept_rate = false_accept_rate
         self._frames = frames
         self._progress = progress

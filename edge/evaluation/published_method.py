@@ -10,7 +10,7 @@ from edge.evaluation.choices import Method
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split
 from edge.evaluation.sets import Sample
-from edge.evaluation.trial import Progress, Trial
+from edge.evaluation.trial import ProgressBar, Trial
 from edge.recognition.arrays import Array
 from edge.recognition.published import methods
 from edge.recognition.published.collaborative import WEIGHTS, Collaborative
@@ -24,7 +24,7 @@ _PROBES_AT_ONCE = 256
 class PublishedMethod:
     """Each file's features are worked out once, however many draws use it."""
 
-    def __init__(self, method: Method, frames: Frames, progress: Progress) -> None:
+    def __init__(self, method: Method, frames: Frames, progress: ProgressBar) -> None:
         self._classifier = Collaborative if method is Method.FUSION_CR else PNN
         self._frames = frames
         self._progress = progress

@@ -28,7 +28,7 @@ from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching.cascade import identify
-from edge.recognition.matching.probe import Probe, View
+from edge.recognition.matching.probe import Probe, RoiView
 from edge.recognition.matching.template import Template
 from edge.recognition.relief import Relief
 from edge.store.store import Store
@@ -95,7 +95,7 @@ def _distractors(captures: Sequence[Capture]) -> Iterator[Template]:
             mirrored = cv2.flip(captures[index].relief.roi.values, 1)
             halves.append(cv2.warpAffine(mirrored, move, mirrored.shape, borderMode=cv2.BORDER_REFLECT))
         values = blend * halves[0] + (1 - blend) * halves[1]
-        yield View(captures[index].hand, Relief(replace(captures[index].relief.roi, values=values))).template()
+        yield RoiView(captures[index].hand, Relief(replace(captures[index].relief.roi, values=values))).template()
 
 
 def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[Sample, Capture]]]:

@@ -18,7 +18,7 @@ UNSCORED = -np.inf
 _NON_MATE_SCORES = 2_000_000  # kept from one trial; past this they are thinned evenly
 
 
-class Progress(Protocol):
+class ProgressBar(Protocol):
     def __call__(self, items: Iterable[T], total: int, description: str) -> AbstractContextManager[Iterable[T]]: ...
 
 

@@ -20,14 +20,13 @@ _MOST_NAMED = 5
 
 def test_gallery_file_is_sound(store: Store) -> None:
     with _restore_on_fault():
-        finding = store.database.value("PRAGMA integrity_check(1)")
-        if finding != "ok" or store.database.run("PRAGMA foreign_key_check"):
+        if not store.database.is_sound():
             pytest.fail(f"{store.database.path} is damaged. {_RESTORE}")
 
 
 def test_gallery_people_and_palms_decrypt(store: Store, record_property: Callable[[str, str], None]) -> None:
     with _restore_on_fault():
-        people = [person for (person,) in store.database.run("SELECT id FROM people")]
+        people = store.people.ids()
         # Whoever seems damaged is read again, since an enrolment or a removal may have come between two reads.
         damaged = [person for person in people if not (_is_whole(store, person) or _is_whole(store, person))]
     record_property("people", f"{len(people):,} enrolled")
@@ -41,7 +40,7 @@ def test_gallery_people_and_palms_decrypt(store: Store, record_property: Callabl
 def test_gallery_site_patterns_and_log_are_readable(store: Store) -> None:
     with _restore_on_fault():
         store.site.get()
-        for (camera,) in store.database.run("SELECT camera FROM patterns"):
+        for camera in store.palms.cameras():
             Gallery(store).pattern(camera)
         for event in store.events.read():
             if event.event_type is EventType.GAP and event.reason is Fault.STORE_DAMAGED:
@@ -71,7 +70,7 @@ def _is_whole(store: Store, person: str) -> bool:
     except StoreFault:
         return False
     templates = [[Template.from_bytes(sample) for sample in palm.samples] for palm in store.palms.of(person)]
-    return bool(len(templates) == store.database.value("SELECT count(*) FROM palms WHERE person = ?", person))
+    return len(templates) == store.palms.count_of(person)
 
 
 @contextmanager

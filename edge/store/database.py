@@ -70,6 +70,10 @@ class Database:
         """`ok`, or the first damage that SQLite finds in the file."""
         return str(self.value("PRAGMA quick_check(1)"))
 
+    def is_sound(self) -> bool:
+        """Slower than `check`, since it holds every index and reference against its table too."""
+        return self.value("PRAGMA integrity_check(1)") == "ok" and not self.run("PRAGMA foreign_key_check")
+
     def give_up_durability(self) -> None:
         """For a benchmark alone: commits no longer wait for the card, so a power cut can lose them."""
         self.run("PRAGMA synchronous=OFF")

@@ -42,6 +42,10 @@ class StoredPalms:
         """Oldest first, less any that is damaged."""
         return [palm for palm in self._read(person).values() if palm is not None]
 
+    def count_of(self, person: str) -> int:
+        """Including damaged ones, which `of` leaves out."""
+        return int(self._database.value("SELECT count(*) FROM palms WHERE person = ?", person))
+
     def keep(self, person: str, is_wanted: Callable[[bytes], bool]) -> set[bytes]:
         """Erase the person's damaged palms and those whose digest is not wanted. Returns the digests left."""
         kept = set()
@@ -84,6 +88,10 @@ class StoredPalms:
         for palm, person, sealed in self._database.run(select, *palms):
             if samples := self._unseal(palm, sealed, ("samples", palm, person)):
                 yield palm, person, msgspec.msgpack.decode(samples)
+
+    def cameras(self) -> list[str]:
+        """Those that have a fixed pattern."""
+        return [camera for (camera,) in self._database.run("SELECT camera FROM patterns")]
 
     def pattern(self, camera: str) -> bytes | None:
         sealed = self._database.value("SELECT pattern FROM patterns WHERE camera = ?", camera)

@@ -33,6 +33,10 @@ class People:
         """From a tally that triggers keep, since counting would read every record."""
         return int(self._database.value("SELECT value FROM meta WHERE key = 'people'"))
 
+    def ids(self) -> list[str]:
+        """Also of those whose record is damaged."""
+        return [person for (person,) in self._database.run("SELECT id FROM people")]
+
     def get(self, person: str) -> Person | None:
         record = self._database.value("SELECT record FROM people WHERE id = ?", person)
         return None if record is None else self._read(person, record)

@@ -22,7 +22,7 @@ SPLAYS, FINGER_WEIGHTS = (0.15, 0.45), (0.9, 0.4)
 
 
 @dataclass(slots=True, eq=False)
-class Scene:
+class TrainingPicture:
     picture: Array  # float32 grey
     skin: Array  # float32, from 0 to 1
     hands: list[tuple[complex, complex]] = field(default_factory=list)  # the middle and span of each one to be found
@@ -42,7 +42,7 @@ def pose_of(landmarks: Array, splay: float) -> tuple[complex, complex]:
     return middle, span * cmath.rect(width**WIDTH_WEIGHT, lean * float(np.interp(splay, SPLAYS, FINGER_WEIGHTS)))
 
 
-class Studio:
+class PictureGenerator:
     """Holds a stock of sprites and clutter, and makes endless scenes of them."""
 
     def __init__(self, rng: Rng, hands: int, backdrops: int) -> None:
@@ -55,18 +55,18 @@ class Studio:
         self._clutter = [random_clutter(rng) for _ in range(backdrops)]
         self._glows = [clouds(rng, SCOUT_SHAPE, log_uniform(rng, 20, 90)) for _ in range(backdrops)]
         self._noise = rng.standard_normal((SIDE, SIDE), np.float32)
-        self._lures: list[tuple[Array, complex, complex]] = []
+        self._hard_negatives: list[tuple[Array, complex, complex]] = []
 
-    def find_lures(self) -> None:
+    def find_hard_negatives(self) -> None:
         """Notes where, in its clutter and in as much again, the scout comes nearest to seeing a hand."""
         for clutter in self._clutter + [random_clutter(self.rng) for _ in self._clutter]:
             reading = SCOUT.read(cv2.resize(clutter, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)[None])
             odds = reading.odds[0]
             peaks = np.where(odds == cv2.dilate(odds, np.ones((3, 3), np.uint8)), odds, -np.inf)
             for cell in np.argsort(-peaks, axis=None)[:LURES]:
-                self._lures.append((clutter, 2 * reading.middles.flat[cell], 2 * reading.spans.flat[cell]))
+                self._hard_negatives.append((clutter, 2 * reading.middles.flat[cell], 2 * reading.spans.flat[cell]))
 
-    def wide(self) -> Scene:
+    def wide(self) -> TrainingPicture:
         """For the scout: up to two hands, anywhere and any way up."""
         rng, scene = self.rng, self._backdrop(self._glimpse(SCOUT_SHAPE, 0.55, 2.2))
         if rng.random() < 0.1:  # too large to be found at this scale, and its parts are not hands
@@ -83,11 +83,11 @@ class Studio:
         self._photograph(scene, 0.25)
         return scene
 
-    def close(self) -> Scene:
+    def close(self) -> TrainingPicture:
         """For the tracer: a hand about where it is expected, or one far too large, or one turned away, or none."""
         rng, kind = self.rng, self.rng.random()
-        is_lure = self._lures and rng.random() < (0.85 if kind > 0.75 else 0.3)
-        scene = self._backdrop(self._lure() if is_lure else self._glimpse(VIEW_SHAPE, 0.3, 1.6))
+        is_hard = self._hard_negatives and rng.random() < (0.85 if kind > 0.75 else 0.3)
+        scene = self._backdrop(self._hard_negative() if is_hard else self._glimpse(VIEW_SHAPE, 0.3, 1.6))
         if kind < 0.66:
             error = rng.uniform(0.25, 1.5)
             span = TRACER.span * cmath.exp(error * complex(rng.normal(0, 0.14), rng.normal(0, 0.26)))
@@ -108,22 +108,22 @@ class Studio:
         corner = SIDE * (0.5 + 0.5j + jitter(rng, 0.18)) - step * complex(shape[1], shape[0]) / 2
         return _view(self._clutter[rng.integers(len(self._clutter))], step, corner, shape)
 
-    def _lure(self) -> Array:
-        clutter, middle, span = self._lures[self.rng.integers(len(self._lures))]
+    def _hard_negative(self) -> Array:
+        clutter, middle, span = self._hard_negatives[self.rng.integers(len(self._hard_negatives))]
         step = span / TRACER.span * cmath.exp(jitter(self.rng, 0.12))
         view = _view(clutter, step, middle - step * (VIEW_MIDDLE + jitter(self.rng, 2.5)), VIEW_SHAPE)
         return view[:, ::-1] if self.rng.random() < 0.5 else view
 
-    def _backdrop(self, view: Array) -> Scene:
+    def _backdrop(self, view: Array) -> TrainingPicture:
         rng = self.rng
         kind, contrast = rng.random(), rng.uniform(0.4, 1.2) * (1 if rng.random() < 0.85 else -1)
         level = rng.uniform(70, 170)
         if kind < 0.17:  # nearly plain: black, white or anything between
             contrast, level = 0.2 * rng.random() ** 2, min(max(rng.uniform(-120, 380), 8), 262)
         picture = (view.astype(np.float32) - 120) * contrast + level
-        return Scene(np.maximum(picture, 0), np.zeros(view.shape, np.float32))
+        return TrainingPicture(np.maximum(picture, 0), np.zeros(view.shape, np.float32))
 
-    def _lay(self, scene: Scene, usual: float, middle: complex, span: complex) -> tuple[complex, complex]:
+    def _lay(self, scene: TrainingPicture, usual: float, middle: complex, span: complex) -> tuple[complex, complex]:
         """Adds a left or right hand, tilted at random, at about that pose. Returns its exact pose."""
         rng, stock = self.rng, self._sprites[usual]
         sprite = stock[rng.integers(len(stock))]
@@ -149,7 +149,7 @@ class Studio:
         landmarks = (x + 1j * y) / w
         return pose_of(landmarks[[1, 0, 3, 2, 4]] if is_mirrored else landmarks, sprite.splay)
 
-    def _photograph(self, scene: Scene, cropping: float) -> None:
+    def _photograph(self, scene: TrainingPicture, cropping: float) -> None:
         """Uneven light, blur or sharpening, a tone curve, noise, and with that chance a frame's black edge."""
         rng, (height, width) = self.rng, scene.picture.shape
         picture = scene.picture * np.exp(rng.uniform(-0.15, 0.15) * self._glow((height, width)))
@@ -162,7 +162,7 @@ class Studio:
         if rng.random() < cropping:
             self._crop(scene)
 
-    def _crop(self, scene: Scene) -> None:
+    def _crop(self, scene: TrainingPicture) -> None:
         """Cuts off fingers, a thumb or a wrist, but never a hand's valleys."""
         rng = self.rng
         middle, span = scene.hands[0] if scene.hands else (VIEW_MIDDLE, TRACER.span)

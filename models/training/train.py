@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from models.locator import CELL, HEADING, MASK_STEP, ODDS, OFFSET, SCOUT, SIZE, SKIN, TRACER, Network, cell_centres
 from models.training.network import PalmNet, export
-from models.training.scenes import Scene, Studio
+from models.training.scenes import PictureGenerator, TrainingPicture
 
 SEED = 0
 HANDS, BACKDROPS = 6000, 2000
@@ -26,7 +26,7 @@ SKIN_WEIGHT = 2.5
 REPORT_EVERY = 500
 
 
-def losses(cells: Tensor, scenes: list[Scene], network: Network) -> Tensor:
+def losses(cells: Tensor, scenes: list[TrainingPicture], network: Network) -> Tensor:
     """Of the odds, the pose and the mask."""
     centres = cell_centres(*cells.shape[2:])
     offset, span = np.full((len(scenes), *centres.shape), 99, complex), np.ones((len(scenes), *centres.shape), complex)
@@ -62,7 +62,7 @@ def _rows(kernel: Tensor) -> Tensor:
     return kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
-def train(network: Network, render: Callable[[], Scene], steps: int) -> PalmNet:
+def train(network: Network, render: Callable[[], TrainingPicture], steps: int) -> PalmNet:
     """Muon for the inner kernels, since it needs fewer scenes than Adam, and AdamW for the rest."""
     model = PalmNet(fine_mask=network is TRACER)
     model.to(memory_format=torch.channels_last)
@@ -94,12 +94,12 @@ def train(network: Network, render: Callable[[], Scene], steps: int) -> PalmNet:
 def main() -> None:
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    studio = Studio(np.random.default_rng(SEED), HANDS, BACKDROPS)
+    generator = PictureGenerator(np.random.default_rng(SEED), HANDS, BACKDROPS)
     torch.manual_seed(SEED)
     folder = Path(__file__).parents[1]
-    export(train(SCOUT, studio.wide, STEPS[SCOUT]), folder / f"{SCOUT.name}.onnx")
-    studio.find_lures()
-    export(train(TRACER, studio.close, STEPS[TRACER]), folder / f"{TRACER.name}.onnx")
+    export(train(SCOUT, generator.wide, STEPS[SCOUT]), folder / f"{SCOUT.name}.onnx")
+    generator.find_hard_negatives()
+    export(train(TRACER, generator.close, STEPS[TRACER]), folder / f"{TRACER.name}.onnx")
 
 
 if __name__ == "__main__":

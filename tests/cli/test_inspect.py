@@ -19,7 +19,7 @@ def test_the_picture_has_the_outline_key_points_and_roi(palmgate, hands, tmp_pat
     result = palmgate("inspect", hands.probe(0, modality), *INPUT_OPTIONS[modality])
     picture = f"{hands.probe(0, modality).stem}-stages.png"
     assert (result.status, result.out.splitlines()[0], state.exists()) == (0, f"picture\t{picture}", False)
-    assert all(shows(picture, colour) for colour in (stages._OUTLINE, stages._KEY_POINT, stages._CHOSEN))
+    assert all(shows(picture, colour) for colour in (stages.OUTLINE, stages.KEY_POINT, stages.CHOSEN))
 
 
 @pytest.mark.parametrize(("cut", "has_roi"), [((), False), (("--roi",), True)])
@@ -29,7 +29,7 @@ def test_a_refused_frame_is_drawn_as_far_as_it_got(palmgate, tmp_path, cut, has_
     reason = palmgate("identify", "--json", tmp_path / "blank.png", *cut).lines[0]["reason"]
     assert result.status == 1
     assert f"advice\t{reason}" in result.out
-    assert shows(tmp_path / "out.png", stages._CHOSEN) == has_roi
+    assert shows(tmp_path / "out.png", stages.CHOSEN) == has_roi
 
 
 def test_the_frame_is_never_overwritten(palmgate, hands, tmp_path):

@@ -11,7 +11,7 @@ from edge.recognition.locator.backdrop import candidates
 from edge.recognition.locator.search import search
 from edge.recognition.locator.tracing import Pose
 from models.locator import SCOUT, TRACER, VIEW_SHAPE
-from models.training.scenes import SCOUT_SHAPE, Studio, pose_of
+from models.training.scenes import SCOUT_SHAPE, PictureGenerator, pose_of
 from models.training.sprites import random_sprite
 
 
@@ -21,9 +21,9 @@ def test_both_networks_together_are_under_two_megabytes():
 
 def test_one_seed_gives_the_same_scenes():
     def scenes():
-        studio = Studio(np.random.default_rng(1), 3, 3)
-        studio.find_lures()
-        return [render() for render in (studio.wide, studio.close) for _ in range(20)]
+        generator = PictureGenerator(np.random.default_rng(1), 3, 3)
+        generator.find_hard_negatives()
+        return [render() for render in (generator.wide, generator.close) for _ in range(20)]
 
     for one, other in zip(scenes(), scenes(), strict=True):
         assert one.picture.shape in (SCOUT_SHAPE, VIEW_SHAPE)
@@ -43,8 +43,8 @@ def test_labels_are_the_poses_that_the_silhouette_gives():
 
 
 def test_shipped_tracer_finds_the_labels_of_new_scenes():
-    studio = Studio(np.random.default_rng(1), 20, 10)
-    scenes = [scene for scene in (studio.close() for _ in range(60)) if scene.hands]
+    generator = PictureGenerator(np.random.default_rng(1), 20, 10)
+    scenes = [scene for scene in (generator.close() for _ in range(60)) if scene.hands]
     reading = TRACER.read(np.stack([scene.picture for scene in scenes]))
     cells = reading.odds.reshape(len(scenes), -1).argmax(axis=1)
     errors = [

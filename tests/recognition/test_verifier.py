@@ -17,7 +17,7 @@ def field(values):
 def test_the_strided_correlation_equals_its_definition():
     rng = np.random.default_rng(0)
     probe, codes = rng.normal(size=(6, 64, 64)).astype(np.float32), rng.integers(-1, 2, (2, 6, 30, 30), np.int8)
-    fast = verifier.Verifier(probe, verifier.Search(4, [(5, 1)])).correlations(codes)
+    fast = verifier.Verifier(probe, verifier.PoseGrid(4, [(5, 1)])).correlations(codes)
     padded = np.pad(probe, ((0, 0), (4, 4), (4, 4)))
     for row, column in np.ndindex(9, 9):
         products = codes * padded[:, row + 2 : row + 62 : 2, column + 2 : column + 62 : 2]

@@ -19,7 +19,7 @@ from edge.recognition.locator.advice import DARK
 from edge.recognition.locator.backdrop import MIN_CONTRAST, candidates
 from edge.recognition.locator.learned import find_tracing
 from edge.recognition.locator.placement import place_on_image
-from edge.recognition.locator.search import MAX_PLACEMENTS, SURE, Sighting, search
+from edge.recognition.locator.search import MAX_PLACEMENTS, SURE, Detection, search
 from edge.recognition.locator.silhouette import Backdrop, shrink, sketch_step
 from edge.recognition.locator.tracing import Pose, trace
 
@@ -59,14 +59,14 @@ def find_in_image(pixels: Array, step: int) -> Hand:
 
 def _locate(picture: Array) -> _Located:
     try:
-        sightings = search(islice(candidates(picture), MAX_CANDIDATES))
+        detections = search(islice(candidates(picture), MAX_CANDIDATES))
     except Refusal as refusal:
         if traced := _by_networks(picture, []):
             return traced
         if refusal.reason is Advice.NO_HAND and _is_hand_in_the_dark(picture):
             raise Refusal(Advice.TOO_DARK) from None
         raise
-    best, poses = sightings[0], [Pose.of(sighting.valleys) for sighting in sightings]
+    best, poses = detections[0], [Pose.of(detection.valleys) for detection in detections]
     backdrop = best.closeup.silhouette.backdrop
     if best.misfit < TRUSTED[backdrop]:
         return _by_silhouette(best, poses)
@@ -83,7 +83,7 @@ def _locate(picture: Array) -> _Located:
     raise Refusal(Advice.NO_HAND)
 
 
-def _by_silhouette(best: Sighting, poses: list[Pose]) -> _Located:
+def _by_silhouette(best: Detection, poses: list[Pose]) -> _Located:
     return _Located(poses, best.closeup.skin(), best.closeup.outline())
 
 

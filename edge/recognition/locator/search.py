@@ -34,24 +34,24 @@ MAX_PLACEMENTS = 3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sighting:
+class Detection:
     """One reading of the hand."""
 
     closeup: Closeup
     valleys: Array  # (2, 2) surface x, y: left then right, with the fingers up
     misfit: float
 
-    def agrees_with(self, other: "Sighting") -> bool:
+    def agrees_with(self, other: "Detection") -> bool:
         span = np.linalg.norm(self.valleys[1] - self.valleys[0])
         return bool(np.linalg.norm(other.valleys - self.valleys, axis=1).max() < SAME * span)
 
 
-def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
+def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Detection]:
     """The distinct readings of the hand, best first. Raises `Refusal`, with advice, if there is none.
 
     Silhouettes come in order of doubt. One is skipped when even a sure hand in it would not be the best.
     """
-    sightings: list[Sighting] = []
+    detections: list[Detection] = []
     likeliest, best = None, WORST
     for silhouette, disc in candidates:
         doubt = silhouette.doubt + disc.doubt
@@ -61,16 +61,16 @@ def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Sighting]:
             continue
         closeup = Closeup.of(silhouette, disc)
         likeliest = likeliest or closeup
-        sightings = _pooled(sightings, list(_sightings(closeup, doubt)))
-        best = min((sighting.misfit for sighting in sightings), default=WORST)
+        detections = _pooled(detections, list(_detections(closeup, doubt)))
+        best = min((detection.misfit for detection in detections), default=WORST)
         if best < SURE:
             break
-    if not sightings:
+    if not detections:
         raise Refusal(advise(likeliest) if likeliest else Advice.NO_HAND)
-    return [sighting for sighting in sightings[:MAX_PLACEMENTS] if sighting.misfit < best + RIVAL]
+    return [detection for detection in detections[:MAX_PLACEMENTS] if detection.misfit < best + RIVAL]
 
 
-def _sightings(closeup: Closeup, doubt: float) -> Iterator[Sighting]:
+def _detections(closeup: Closeup, doubt: float) -> Iterator[Detection]:
     best = WORST
     for read, extra in READINGS:
         if best < SURE + extra or (mask := read(closeup)) is None:
@@ -81,25 +81,25 @@ def _sightings(closeup: Closeup, doubt: float) -> Iterator[Sighting]:
                 pose = steady(whole, knuckles)
                 best = min(best, pose.misfit + extra)
                 points = np.array([[point.real, point.imag] for point in (pose.left, pose.right)])
-                yield Sighting(closeup, closeup.to_surface(points), pose.misfit + extra + doubt)
+                yield Detection(closeup, closeup.to_surface(points), pose.misfit + extra + doubt)
 
 
-def _pooled(earlier: list[Sighting], new: list[Sighting]) -> list[Sighting]:
+def _pooled(earlier: list[Detection], new: list[Detection]) -> list[Detection]:
     """The distinct readings, best first. One that two close-ups agree on is averaged, and believed the more."""
     pooled = _distinct(new)
     for one in earlier:
         for other in pooled:
             if one.agrees_with(other):
                 better = min(one, other, key=attrgetter("misfit"))
-                one = Sighting(better.closeup, (one.valleys + other.valleys) / 2, better.misfit - AGREEMENT)
+                one = Detection(better.closeup, (one.valleys + other.valleys) / 2, better.misfit - AGREEMENT)
                 break
         new = [*new, one]
     return _distinct(new)
 
 
-def _distinct(sightings: list[Sighting]) -> list[Sighting]:
-    kept: list[Sighting] = []
-    for sighting in sorted(sightings, key=attrgetter("misfit")):
-        if sighting.misfit < WORST and not any(one.agrees_with(sighting) for one in kept):
-            kept.append(sighting)
+def _distinct(detections: list[Detection]) -> list[Detection]:
+    kept: list[Detection] = []
+    for detection in sorted(detections, key=attrgetter("misfit")):
+        if detection.misfit < WORST and not any(one.agrees_with(detection) for one in kept):
+            kept.append(detection)
     return kept

@@ -13,7 +13,7 @@ from edge.recognition.capture import Capture
 from edge.recognition.matching import scan
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
-from edge.recognition.matching.probe import Comparison, Probe, View
+from edge.recognition.matching.probe import Comparison, Probe, RoiView
 from edge.recognition.matching.template import Template, Templates
 from edge.recognition.matching.threshold import PROMISING, gallery_threshold, threshold
 from edge.recognition.published import methods
@@ -21,7 +21,7 @@ from firmware_bridge.frame import Modality
 
 SHORTLIST = 16
 FINALISTS_BY_SCAN = 5
-CROWD = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
+PALMS_A_SHORTLIST = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
 UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
 
 
@@ -96,8 +96,8 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
 def _finalists(field: LineField, palms: Palms) -> list[Palm]:
     """The few palms that are worth verifying, each with its likeliest sample first."""
     modality, queries = field.roi.modality, scan.queries(field)
-    crowding = palms.count(modality) / CROWD
-    shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + crowding)))
+    extra = palms.count(modality) / PALMS_A_SHORTLIST
+    shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + extra)))
     if not shortlist:
         return []
     templates = [template for palm in shortlist for template in palm.templates]
@@ -106,7 +106,7 @@ def _finalists(field: LineField, palms: Palms) -> list[Palm]:
     for sample in np.argsort(-scan.close_similarities(queries, scan.packed(Templates(templates).sketches()))).tolist():
         ranked.setdefault(int(owners[sample]), []).append(templates[sample])
     best = [replace(shortlist[index], templates=ranked[index]) for index in islice(ranked, SHORTLIST)]
-    by_scan = FINALISTS_BY_SCAN + int(crowding)
+    by_scan = FINALISTS_BY_SCAN + int(extra)
     if len(best) > by_scan and (winner := _published_winner(field, best)) >= by_scan:
         return [*best[:by_scan], best[winner]]
     return best[:by_scan]
@@ -119,7 +119,7 @@ def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
     return int(classifier.scores(methods.features(field.roi)[None]).argmax())
 
 
-def _verify(view: View, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
+def _verify(view: RoiView, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
     """A glance at each palm's likeliest sample. The favourite, and any palm that comes near, gets the full work."""
     if not finalists:
         return

@@ -36,17 +36,17 @@ class Comparison:
     apparent: float  # with what may be a fixed pattern counted too
 
 
-class View:
+class RoiView:
     """One RoI of a presented hand."""
 
     def __init__(self, hand: Hand, relief: Relief) -> None:
         self.hand = hand
         self.field = LineField(relief)
 
-    def at(self, placement: Array) -> "View":
+    def at(self, placement: Array) -> "RoiView":
         if np.abs(placement - self.field.roi.placement).max() < 1e-4:
             return self
-        return View(self.hand, Relief(cut(self.hand, self.field.roi.modality, placement)))
+        return RoiView(self.hand, Relief(cut(self.hand, self.field.roi.modality, placement)))
 
     def template(self) -> Template:
         return Template.of(self.hand, self.field)
@@ -110,7 +110,7 @@ class View:
         )
 
 
-class Probe(View):
+class Probe(RoiView):
     """The locator's first choice, with the camera's fixed pattern taken out."""
 
     def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:

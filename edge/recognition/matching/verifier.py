@@ -38,7 +38,7 @@ _EVERY_PATCH = np.arange(PATCHES**2)
 _SLIPS = np.array([-1, 0, 1])
 
 
-class Search:
+class PoseGrid:
     """The poses to try: shifts up to `reach` cells, under each pair of a rotation (degrees) and a scale."""
 
     def __init__(self, reach: int, turns: Sequence[tuple[float, float]]) -> None:
@@ -53,8 +53,8 @@ class Search:
         self.starts = ((_EVERY_PATCH * side + rows) * side + columns).T.copy()  # the same, with all rows end to end
 
 
-WIDE = Search(10, [*product((-10, -5, 0, 5, 10), (0.9, 0.95, 1, 1.05, 1.1))])
-NARROW = Search(8, [(0, 1), (-2.5, 1), (2.5, 1), (0, 0.97), (0, 1.03)])
+WIDE = PoseGrid(10, [*product((-10, -5, 0, 5, 10), (0.9, 0.95, 1, 1.05, 1.1))])
+NARROW = PoseGrid(8, [(0, 1), (-2.5, 1), (2.5, 1), (0, 0.97), (0, 1.03)])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -97,7 +97,7 @@ def decode(code: Array) -> Floats:
 class Verifier:
     """Holds a probe's (6, 64, 64) field, laid out for one search."""
 
-    def __init__(self, field: Floats, search: Search) -> None:
+    def __init__(self, field: Floats, search: PoseGrid) -> None:
         self._search = search
         self._span = span = 2 * search.reach + 2
         start = search.reach - 2

@@ -3,6 +3,7 @@
 import os
 import socket
 import stat
+import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,6 +62,25 @@ def connect(path: Path, kind: int = socket.SOCK_STREAM) -> socket.socket:
         connection.close()
         raise
     return connection
+
+
+def connect_if_served(path: Path, kind: int = socket.SOCK_STREAM) -> socket.socket | None:
+    try:
+        return connect(path, kind)
+    except (ConnectionRefusedError, FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def is_served(path: Path, kind: int = socket.SOCK_STREAM) -> bool:
+    if connection := connect_if_served(path, kind):
+        connection.close()
+    return connection is not None
+
+
+def peer(connection: socket.socket) -> tuple[int, int]:
+    """The process id and the user id at the other end."""
+    pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return pid, uid
 
 
 def listen(path: Path, kind: int = socket.SOCK_STREAM) -> socket.socket:

@@ -1,9 +1,7 @@
 """`palmgate run`."""
 
-import os
 import sys
 import threading
-from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +10,7 @@ import typer
 
 from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import counted, note, progress, say
-from edge.core import limits
-from edge.core.config import Config
-from edge.core.errors import PalmgateError, StoreFault
+from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Fault
 from edge.system.config_file import load_config
@@ -22,8 +18,6 @@ from edge.system.owner import as_owner
 from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
-    from edge.core.commands import Check
-    from edge.link.broker import Broker
     from edge.terminal.terminal import Terminal
     from firmware_bridge.replay import Replay
 
@@ -45,50 +39,16 @@ def run(
     with stop_signal() as stop:
         settings, folder = load_config(state.config_file), state.folder
         files = files_to_replay(replay, inputs)
-        connection = partial(_connection, folder, settings, broker)
-        with as_owner():
-            if files is not None or settings.door.exit_button is None:  # a damaged pairing must not stop the button
-                connection()
-            with ExitStack() as held, private_files():
-                is_sole = _hold(held, folder, may_wait=files is None and settings.door.exit_button is not None)
-                from edge.terminal.service import serve_terminal
-                from edge.terminal.terminal import open_terminal
+        with as_owner(), private_files():
+            from edge.selftest.runner import checks_for_hub
+            from edge.terminal.service import open_for_replay, serve_terminal
 
-                def opener() -> "AbstractContextManager[Terminal]":
-                    nonlocal is_sole
-                    is_sole = is_sole or _hold(held, folder, may_wait=False)
-                    return open_terminal(folder, *connection(), selftest=partial(_selftest, folder, state.named_config))
-
-                if files is None:
-                    serve_terminal(folder, settings, opener, _print, stop)
-                else:
-                    with open_terminal(folder, *connection(), replay=True) as terminal:
-                        _replay(terminal, folder, files, stop)
-
-
-def _hold(held: ExitStack, folder: StateFolder, *, may_wait: bool) -> bool:
-    """Take the folder for this daemon alone. A card that cannot make the lock must not stop the exit button."""
-    from edge.system.locks import instance_lock
-
-    try:
-        held.enter_context(instance_lock("run", folder))
-    except OSError as error:
-        if may_wait:
-            return False
-        raise StoreFault(Fault.STORE_UNUSABLE, str(error)) from error
-    return True
-
-
-def _connection(folder: StateFolder, settings: Config, url: str | None) -> "tuple[Config, Broker | None]":
-    """The settings as the pairing file leaves them, and the broker."""
-    from edge.link.broker import Broker
-    from edge.sync.pairing import Pairing
-
-    url = settings.mqtt.broker if url is None else url
-    if not os.path.lexists(folder.pairing):
-        return settings, None if url is None else Broker.at(url, settings.mqtt)
-    pairing = Pairing.read(folder.pairing)
-    return pairing.applied_to(settings), pairing.reach(url, settings.mqtt, folder)
+            if files is None:
+                selftest = partial(checks_for_hub, folder.path, state.named_config)
+                serve_terminal(folder, settings, broker, selftest, _print, stop)
+            else:
+                with open_for_replay(folder, settings, broker) as terminal:
+                    _replay(terminal, folder, files, stop)
 
 
 def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
@@ -109,18 +69,6 @@ def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
     return files
 
 
-def _selftest(folder: StateFolder, config: Path | None) -> "list[Check]":
-    """What the hub's self-test command runs."""
-    from edge.core.commands import Check
-    from edge.selftest.runner import run_selftests
-
-    try:
-        checks = run_selftests(folder.path, config).checks
-    except PalmgateError as error:
-        return [Check("selftest", "failed", str(error)[: limits.SYNC_TEXT_CHARACTERS])]
-    return [Check(check.name, check.outcome, check.note[: limits.SYNC_TEXT_CHARACTERS]) for check in checks]
-
-
 def _print(event: Event) -> None:
     say(event.time.astimezone().isoformat(" ", "seconds"), event.event_type, event.reason, event.person)
     sys.stdout.flush()
@@ -135,7 +83,7 @@ def _replay(terminal: "Terminal", folder: StateFolder, files: "Replay", stop: th
             if cause:
                 note(f"{file}: {cause}")
             if event is None:
-                say(file.name, EventType.DENY, terminal.vitals.store_fault or Fault.ERROR, None)
+                say(file.name, EventType.DENY, terminal.recorder.store_fault or Fault.ERROR, None)
             else:
                 logged += 1
                 say(file.name, event.event_type, event.reason, event.person)

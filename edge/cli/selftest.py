@@ -27,9 +27,9 @@ def selftest(
     summary = run_selftests(state.folder.path, state.named_config)
     for check in summary.checks:
         if as_json:
-            say_json({"test": check.name, "outcome": check.outcome, "note": check.note or None})
+            say_json({"test": check.name, "outcome": check.outcome, "note": check.text or None})
         else:
-            say(check.outcome, check.name, check.note or None)
+            say(check.outcome, check.name, check.text or None)
     note(f"{summary}.")
     if junit:
         junit.write_bytes(summary.junit)

@@ -17,14 +17,12 @@ def unlock(state: State) -> None:
     from edge.system.signals import stop_signal
     from edge.terminal.control import ask_daemon
     from edge.terminal.requests import UnlockRequest
-    from firmware_bridge.transport import connect
+    from firmware_bridge.transport import connect_if_served
 
     state.read_config()
     folder = state.folder
-    try:
-        daemon = connect(folder.control_socket)
-    except (ConnectionRefusedError, FileNotFoundError):
-        raise PalmgateError(f"no working daemon serves {folder.path}: start `palmgate run`") from None
+    if (daemon := connect_if_served(folder.control_socket)) is None:
+        raise PalmgateError(f"no working daemon serves {folder.path}: start `palmgate run`")
     with stop_signal() as cancel:
         (answer,) = ask_daemon(daemon, UnlockRequest(who_asks(), time.monotonic() + limits.UNLOCK_SECONDS), cancel)
     if answer.step != "unlocked":

@@ -79,7 +79,7 @@ class CameraSettings(Section, frozen=True):
 
 
 class DoorSettings(Section, frozen=True):
-    chip: Path | None = None  # a device, or a label; None is a Raspberry Pi's header
+    chip: Path | None = None  # a device, or a label; None is a Raspberry Pi's header, or another board's first chip
     simulate: Path | None = None
     relay: LineNumber | None = None
     green_led: LineNumber | None = None

@@ -21,7 +21,7 @@ from edge.terminal.bridge import camera_from
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.server import serving
-from firmware_bridge.transport import connect
+from firmware_bridge.transport import is_served
 
 CLIPPED_GREY = 250
 
@@ -76,15 +76,13 @@ def _focus(grey: Array) -> float:
 def frames_of(folder: StateFolder, camera: CameraSettings | None) -> Iterator[BridgeClient]:
     """From the bridge if one is running. Otherwise it stands in for the bridge, unless that is a service."""
     with ExitStack() as stack:
-        try:
-            connect(folder.bridge_socket).close()
-        except (ConnectionRefusedError, FileNotFoundError):
+        if not is_served(folder.bridge_socket):
             if folder.is_installed:
                 raise PalmgateError(
                     "the bridge is not running. See `journalctl -u palmgate-bridge`, then restart palmgate"
-                ) from None
+                )
             if camera is None:
-                raise PalmgateError("no bridge is running, and the config has no [camera] to look through") from None
+                raise PalmgateError("no bridge is running, and the config has no [camera] to look through")
             stack.enter_context(instance_lock("bridge", folder))
             stack.enter_context(serving(folder.bridge_socket, stack.enter_context(camera_from(camera))))
         yield stack.enter_context(BridgeClient(folder.bridge_socket))

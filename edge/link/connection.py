@@ -40,16 +40,20 @@ class Message:
     retained: bool
 
 
-class _BoundedClient(Client):
+class _OversizedPacket(Exception):
+    """It is no OSError, so that paho lets it through."""
+
+
+def _bound_reads(peer: socket.socket) -> None:
     """Paho would gather a packet of up to 256 MB, and has no setting for that. It asks for a whole body at once."""
+    plain_or_tls = type(peer)
 
-    is_flooded = False
+    def recv(self: socket.socket, size: int) -> bytes:
+        if size > limits.MQTT_PACKET_BYTES:
+            raise _OversizedPacket
+        return plain_or_tls.recv(self, size)
 
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if bufsize > limits.MQTT_PACKET_BYTES:
-            self.is_flooded = True
-            raise ConnectionError
-        return super()._sock_recv(bufsize)
+    peer.__class__ = type("BoundedSocket", (plain_or_tls,), {"__slots__": (), "recv": recv})
 
 
 class Connection:
@@ -63,9 +67,7 @@ class Connection:
         self._owed: set[int] = set()
         self._answers: list[Acknowledgement] = []
         protocol = MQTTProtocolVersion.MQTTv5 if broker.protocol == "5" else MQTTProtocolVersion.MQTTv311
-        self._client = _BoundedClient(
-            CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
-        )
+        self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False)
         self._client.max_inflight_messages = 0  # `room` does the counting
         self._client.on_connect = self._on_connect
         self._client.on_publish = self._on_publish
@@ -80,6 +82,7 @@ class Connection:
         if terms is not None:
             terms.MaximumPacketSize = limits.MQTT_PACKET_BYTES
         self._client.connect(broker.host, broker.port, KEEPALIVE_SECONDS, properties=terms)
+        _bound_reads(self._socket())
         self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._waiting_since: float | None = time.monotonic()
 
@@ -128,7 +131,10 @@ class Connection:
         decrypted = getattr(peer, "pending", int)()  # bytes that TLS holds are invisible to select
         writers = [peer] if self._client.want_write() else []
         select.select([peer, *wakers], writers, [], 0 if decrypted else timeout)
-        code = self._client.loop_read() or self._client.loop_write() or self._client.loop_misc()
+        try:
+            code = self._client.loop_read() or self._client.loop_write() or self._client.loop_misc()
+        except _OversizedPacket:
+            raise ConnectionError(f"it began a packet of more than {limits.MQTT_PACKET_BYTES:,} bytes") from None
         if not self._answers:  # a broker's last words count, and the next call finds the connection closed
             self._check(code)
         if self.silence > DEAD_SECONDS:
@@ -155,8 +161,6 @@ class Connection:
     def _check(self, code: MQTTErrorCode) -> None:
         if self.refusal is not None:
             raise ConnectionError(self.refusal)
-        if self._client.is_flooded:
-            raise ConnectionError(f"it began a packet of more than {limits.MQTT_PACKET_BYTES:,} bytes")
         if code != MQTTErrorCode.MQTT_ERR_SUCCESS:
             raise ConnectionError("the connection was closed")
 

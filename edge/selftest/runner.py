@@ -7,9 +7,10 @@ import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 from xml.etree import ElementTree
 
+from edge.core import limits
+from edge.core.commands import Check
 from edge.core.errors import PalmgateError
 
 STATE_VARIABLE = "PALMGATE_SELFTEST_STATE"
@@ -21,15 +22,8 @@ _FINISHED = (0, 1)  # pytest's statuses for "all passed" and "some failed"
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
-    name: str
-    outcome: Literal["passed", "failed", "skipped"]
-    note: str  # what to do about a failure, why it was skipped, or what was measured
-
-
-@dataclass(frozen=True, slots=True)
 class Summary:
-    checks: list[Check]
+    checks: list[Check]  # each text says what to do about a failure, why it was skipped, or what was measured
     junit: bytes
 
     @property
@@ -68,6 +62,15 @@ def run_selftests(state: Path, config: Path | None) -> Summary:
             raise PalmgateError(f"the self-tests died with status {ended.returncode}; install again: {last_words}")
         junit = report.read_bytes()
     return Summary([_check(case) for case in ElementTree.fromstring(junit).iter("testcase")], junit)
+
+
+def checks_for_hub(state: Path, config: Path | None) -> list[Check]:
+    """What the hub's self-test command runs."""
+    try:
+        checks = run_selftests(state, config).checks
+    except PalmgateError as error:
+        checks = [Check("selftest", "failed", str(error))]
+    return [Check(check.name, check.outcome, check.text[: limits.SYNC_TEXT_CHARACTERS]) for check in checks]
 
 
 def _check(case: ElementTree.Element) -> Check:

@@ -20,7 +20,7 @@ from firmware_bridge.client import BridgeClient
 from firmware_bridge.door_io.chips import HEADER_LABELS, find_chip, list_chips
 from firmware_bridge.frame import Frame
 from firmware_bridge.source import BridgeError, CameraFault
-from firmware_bridge.transport import connect
+from firmware_bridge.transport import is_served
 
 REFUSAL_SECONDS = 1.0
 FRAMES = 3
@@ -34,10 +34,8 @@ def test_camera(
     if settings.camera is None:
         pytest.skip("the config has no [camera]")
     with ExitStack() as stack:
-        try:
-            connect(folder.bridge_socket).close()
-        except (ConnectionRefusedError, FileNotFoundError):
-            folder = folder if folder.is_installed else StateFolder(tmp_path)
+        if not (folder.is_installed or is_served(folder.bridge_socket)):
+            folder = StateFolder(tmp_path)
         try:
             frame = _last_frame(stack.enter_context(frames_of(folder, settings.camera)))
         except BridgeError as error:

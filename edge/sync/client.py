@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
@@ -53,12 +53,12 @@ class LocalTerminal(Protocol):
 
     def stamp(self) -> Stamp: ...
 
-    def set_time(self, now: datetime) -> None: ...
+    def set_time(self, now: datetime, /) -> None: ...
 
-    def condition(self) -> tuple[str, tuple[str, ...]]:
+    def condition(self) -> tuple[str, Iterable[Reason]]:
         """The camera's state, and the faults that hold."""
 
-    def pass_on(self, event: Event) -> None:
+    def pass_on(self, event: Event, /) -> None:
         """The sync has committed this event."""
 
     def carry_out(self, received: ReceivedCommand) -> None:
@@ -94,6 +94,10 @@ class SyncClient:
     def is_in_step(self, seq: int) -> bool:
         """Whether the hub has nothing more to send, and has signed for the log up to `seq`."""
         return self.is_whole and (self.logged or 0) >= seq
+
+    def faults(self) -> set[Reason]:
+        """The terminal's, and the sync's own."""
+        return {*self._terminal.condition()[1], *([Fault.SYNC_STALE] if self.is_stale else [])}
 
     def reconnected(self) -> None:
         self.conversation.ask_afresh()
@@ -166,7 +170,7 @@ class SyncClient:
     def _status(self) -> Status:
         blocked = tuple(self._store.blocklist.all()[: limits.BLOCKS_REPORTED])
         people, unadopted = self._store.people.count(), self._store.replica.count_unadopted()
-        camera, faults = self._terminal.condition()
+        camera, faults = self._terminal.condition()[0], tuple(sorted(self.faults()))
         lockdown, is_trusted = self._store.stored_lockdown(), self._terminal.stamp().clock_trusted
         return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted)
 

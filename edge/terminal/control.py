@@ -3,9 +3,8 @@
 import os
 import select
 import socket
-import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,12 +14,11 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id, person_name
 from edge.system.signals import on_stop
-from edge.terminal.requests import EnrolRequest, Request, Requester, RequestProgress, UnlockRequest
+from edge.terminal.requests import EnrolRequest, Request, RequestProgress, RequestQueue, UnlockRequest
 from firmware_bridge.source import BridgeError
-from firmware_bridge.transport import listen
+from firmware_bridge.transport import listen, peer
 
 ACCEPT_SECONDS = 0.25  # between looks at whether to stop
-_PEER = struct.Struct("iII")  # pid, uid, gid
 
 
 class SocketRequester:
@@ -43,8 +41,8 @@ class SocketRequester:
 
 
 @contextmanager
-def taking_requests(path: Path, take: Callable[[Request, Requester], None]) -> Iterator[None]:
-    """Listen while the block runs. `take` is called from another thread."""
+def taking_requests(path: Path, requests: RequestQueue) -> Iterator[None]:
+    """Listen while the block runs. Each request is put on the queue."""
     try:
         listener = listen(path)
     except (BridgeError, OSError) as error:
@@ -55,7 +53,7 @@ def taking_requests(path: Path, take: Callable[[Request, Requester], None]) -> I
         while not closing.is_set():
             with suppress(OSError):
                 if select.select([listener], [], [], ACCEPT_SECONDS)[0]:
-                    _take(listener.accept()[0], take)
+                    _take(listener.accept()[0], requests)
 
     thread = threading.Thread(target=serve, name="control", daemon=True)
     with listener:
@@ -69,10 +67,9 @@ def taking_requests(path: Path, take: Callable[[Request, Requester], None]) -> I
             thread.join()
 
 
-def _take(connection: socket.socket, take: Callable[[Request, Requester], None]) -> None:
+def _take(connection: socket.socket, requests: RequestQueue) -> None:
     try:
-        _, user, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
-        if user not in (0, os.geteuid()):
+        if peer(connection)[1] not in (0, os.geteuid()):
             raise PalmgateError("only the daemon's own user and root may enrol or unlock")
         connection.settimeout(limits.CONTROL_REQUEST_SECONDS)
         with connection.makefile("rb") as lines:
@@ -80,7 +77,7 @@ def _take(connection: socket.socket, take: Callable[[Request, Requester], None])
     except (OSError, PalmgateError, RecursionError, ValueError, msgspec.DecodeError) as error:
         SocketRequester(connection).tell(RequestProgress("failed", f"the daemon refused the request: {error}"))
     else:
-        take(request, SocketRequester(connection))
+        requests.append((request, SocketRequester(connection)))
 
 
 def _tidy(request: Request) -> Request:
@@ -89,6 +86,8 @@ def _tidy(request: Request) -> Request:
     return EnrolRequest(
         Person(person_id(request.person.id), person_name(request.person.name), consent=request.person.consent),
         request.replace,
+        person_name(request.by),
+        request.deadline,
     )
 
 

@@ -2,16 +2,10 @@
 
 import logging
 import time
-from queue import SimpleQueue
 from threading import Event
 
-from edge.core.commands import Cancel, Enrol, Unlock
-from edge.core.event import EventType
-from edge.core.person import Person
 from edge.core.reasons import BadMessage, Fault, Unlocking
 from edge.door.indicator import Signal
-from edge.link.messages import CameraState
-from edge.sync.client import ReceivedCommand
 from edge.system.notify import Notifier
 from edge.terminal.camera import Camera
 from edge.terminal.decider import PresentationDecider
@@ -20,7 +14,7 @@ from edge.terminal.hardware.controller_client import ControllerClient
 from edge.terminal.hardware.panel import Panel
 from edge.terminal.hardware.supervisor import DoorSupervisor
 from edge.terminal.recognition import Acquisition
-from edge.terminal.requests import EnrolRequest, Request, Requester, RequestProgress, UnlockRequest
+from edge.terminal.requests import Requester, RequestProgress, UnlockRequest
 from edge.terminal.sync_adapter import HubRequester
 from edge.terminal.terminal import Terminal
 
@@ -35,13 +29,7 @@ class Daemon:
         self._camera = camera
         self._decider = PresentationDecider(terminal)
         self._supervisor = DoorSupervisor(terminal, door, panel)
-        self._requests: SimpleQueue[tuple[Request, Requester]] = SimpleQueue()
-        self._enrolment: LiveEnrolment | None = None
-        self._hub_requester: HubRequester | None = None  # of the enrolment that the hub last began
-
-    def take(self, request: Request, requester: Requester) -> None:
-        """Start a live enrolment or an unlock, from any thread."""
-        self._requests.put((request, requester))
+        self._enrolment: LiveEnrolment | None = None  # while one has the camera
 
     def run(self, stop: Event) -> None:
         """Only this loop feeds systemd's watchdog. It turns whether or not there is a camera."""
@@ -59,86 +47,57 @@ class Daemon:
                 self._supervisor.close()
                 return
             self._watch_camera(acquired)
-            if self._enrolment is not None and not self._enrolment.done:
+            if self._enrolment is not None:
                 self._enrolment.see(time.monotonic(), acquired)
+                self._enrolment = None if self._enrolment.done else self._enrolment
             elif acquired is not None:
-                self._enrolment = None
                 self._decider.see(acquired)
 
     def _signal(self) -> Signal | None:
-        vitals = self._terminal.vitals
-        if vitals.camera == "fault" or vitals.store_fault:
+        if self._terminal.health.camera == "fault" or self._terminal.recorder.store_fault:
             return Signal.OUT_OF_ORDER
-        if self._enrolment is not None and not self._enrolment.done:
+        if self._enrolment is not None:
             return Signal.ENROLLING
         return Signal.ADJUST if self._decider.needs_adjusting else None
 
     def _take_requests(self) -> None:
-        while not self._requests.empty():
-            request, requester = self._requests.get()
-            if not isinstance(request, UnlockRequest):
-                self._begin_enrolment(request, requester)
-            elif requester.has_cancelled():
-                requester.tell(RequestProgress("failed", "it was cancelled"))
-            elif refusal := self._terminal.unlock(Unlocking.LOCAL_COMMAND, request.by, request.deadline):
-                requester.tell(RequestProgress("failed", refusal.explanation))
+        while self._terminal.requests:
+            request, requester = self._terminal.requests.popleft()
+            if isinstance(request, UnlockRequest):
+                requester.tell(self._unlock(request, requester))
+            elif request.deadline is not None and time.monotonic() >= request.deadline:
+                requester.tell(RequestProgress("failed", BadMessage.DELAYED_MESSAGE.explanation))
+            elif self._enrolment is not None:
+                requester.tell(RequestProgress("failed", "another enrolment is using the camera"))
             else:
-                has_relay = self._terminal.config.door.relay is not None
-                requester.tell(
-                    RequestProgress("unlocked", "Unlocked." if has_relay else "Logged, but no relay is configured.")
-                )
-        while self._terminal.remote is not None and self._terminal.remote.errands:
-            self._obey(self._terminal.remote.errands.popleft())
+                self._decider.lend_camera()
+                hand_over = requester.take_palm if isinstance(requester, HubRequester) else None
+                gallery, config = self._terminal.gallery, self._terminal.config
+                self._enrolment = LiveEnrolment(request, requester, gallery, config, time.monotonic(), hand_over)
 
-    def _obey(self, errand: ReceivedCommand) -> None:
-        match errand.command.order:
-            case Unlock():
-                if refusal := self._terminal.unlock(Unlocking.HUB_COMMAND, errand.command.by, errand.deadline):
-                    errand.answer("failed", refusal.explanation)
-                else:
-                    errand.answer("done")
-            case Enrol() if time.monotonic() >= errand.deadline:
-                errand.answer("failed", BadMessage.DELAYED_MESSAGE.explanation)
-            case Enrol(person):
-                self._begin_enrolment(EnrolRequest(Person(person), replace=False), HubRequester(errand))
-            case Cancel(command):
-                if self._hub_requester is not None and self._hub_requester.errand.command.id == command:
-                    self._hub_requester.cancelled = True
-                errand.answer("done")
-
-    def _begin_enrolment(self, request: EnrolRequest, requester: Requester) -> None:
-        if self._enrolment is not None and not self._enrolment.done:
-            requester.tell(RequestProgress("failed", "another enrolment is using the camera"))
-            return
-        self._decider.lend_camera()
-        self._hub_requester = requester if isinstance(requester, HubRequester) else None
-        hand_over = self._hub_requester.take if self._hub_requester else None
-        gallery, rate = self._terminal.gallery, self._terminal.config.false_accept_rate
-        self._enrolment = LiveEnrolment(request, requester, gallery, rate, time.monotonic(), hand_over)
+    def _unlock(self, request: UnlockRequest, requester: Requester) -> RequestProgress:
+        if requester.has_cancelled():
+            return RequestProgress("failed", "it was cancelled")
+        command = Unlocking.HUB_COMMAND if isinstance(requester, HubRequester) else Unlocking.LOCAL_COMMAND
+        if refusal := self._terminal.unlock(command, request.by, request.deadline):
+            return RequestProgress("failed", refusal.explanation)
+        has_relay = self._terminal.config.door.relay is not None
+        return RequestProgress("unlocked", "Unlocked." if has_relay else "Logged, but no relay is configured.")
 
     def _watch_camera(self, acquired: Acquisition | None) -> None:
-        if self._camera.fault is not None:
-            self._abandon(f"{Fault.NO_CAMERA}: {self._camera.fault}")
-            self._camera_is("fault")
-        elif acquired is not None:
-            self._camera_is("ok")
-
-    def _camera_is(self, state: CameraState) -> None:
-        vitals = self._terminal.vitals
-        before, vitals.camera = vitals.camera, state
-        if state == before:
-            return
-        if state == "fault":
-            log.warning("No camera: %s.", self._camera.fault)
-            self._terminal.record(EventType.FAULT, Fault.NO_CAMERA)
-        else:
+        health, fault = self._terminal.health, self._camera.fault
+        if fault is not None:
+            self._abandon(f"{Fault.NO_CAMERA}: {fault}")
+            if health.camera != "fault":
+                log.warning("No camera: %s.", fault)
+                health.note_camera(is_working=False)
+        elif acquired is not None and health.camera != "ok":
             log.info("The camera is working.")
-            if before == "fault":
-                self._terminal.record(EventType.FAULT_CLEARED, Fault.NO_CAMERA)
-        self._terminal.report_health()
+            health.note_camera(is_working=True)
 
     def _abandon(self, why: str) -> None:
         """No more frames are coming."""
         self._decider.interrupt(Fault.NO_CAMERA)
         if self._enrolment is not None:
             self._enrolment.fail(why)
+            self._enrolment = None

@@ -72,4 +72,5 @@ class PresentationDecider:
             self.slowdown.accepted()
         elif was_matched:
             self.slowdown.denied(self._now())
-        self._terminal.watch_pattern(verdict.reason)
+        if verdict.reason in (Fault.FIXED_PATTERN, Matching.MATCH):  # the next match clears the fault
+            self._terminal.health.set_condition(Fault.FIXED_PATTERN, verdict.reason is Fault.FIXED_PATTERN)

@@ -1,51 +1,70 @@
-"""What `health` reports."""
+"""The terminal's faults and alarms, and the `health` message that reports them."""
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from edge.core.errors import StoreFault
-from edge.core.event import Event, EventType
-from edge.core.reasons import Fault, Reason
+from edge.core.event import EventType
+from edge.core.reasons import Alarm, Fault, Reason
 from edge.door.door import DoorState
 from edge.link.messages import CameraState, Health
 from edge.store.store import Store
-from edge.system.clock import Clock
+from edge.sync.client import SyncClient
+from edge.terminal.recorder import EventRecorder
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # thousandths of a degree Celsius
 
 
-@dataclass(slots=True)
-class Vitals:
-    """The decision loop writes these, and the link's thread reads them."""
+class HealthMonitor:
+    """Only the decision loop changes it, through these methods. The link's thread reads it."""
 
-    camera: CameraState = "starting"
-    store_fault: Reason | None = None  # until the store is next written
-    damaged_palms: bool = False
-    fixed_pattern: bool = False  # from a denial that it caused until the next accept
-    sync_stale: bool = False  # the link's thread writes this one
-    door: DoorState | None = None  # None without a working controller
-    alarms: frozenset[Reason] = frozenset()
-    hardware_faults: frozenset[Reason] = frozenset()
-    decision_ms: float | None = None  # from the capture of the frame last matched to its verdict
+    def __init__(self, recorder: EventRecorder) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self.conditions: frozenset[Reason] = frozenset()  # the faults and alarms that `set_condition` has raised
+        self._recorder = recorder
+        self._has_seen_frames = False
+        self._door: DoorState | None = None
+        self._decision_ms: float | None = None
+        recorder.on_store_fault_change = lambda: self.on_change()
 
-    def note_sync(self, event: Event) -> None:
-        if event.reason is Fault.SYNC_STALE:
-            self.sync_stale = event.event_type is EventType.FAULT
+    def set_condition(self, reason: Reason, holds: bool) -> None:
+        """Raise or clear a fault or an alarm. A change is logged and published."""
+        if holds == (reason in self.conditions):
+            return
+        self.conditions ^= {reason}
+        if isinstance(reason, Alarm):
+            self._recorder.record(EventType.ALARM if holds else EventType.ALARM_CLEARED, reason)
+        else:
+            self._recorder.record(EventType.FAULT if holds else EventType.FAULT_CLEARED, reason)
+        self.on_change()
+
+    def note_camera(self, *, is_working: bool) -> None:
+        self._has_seen_frames |= is_working
+        self.set_condition(Fault.NO_CAMERA, not is_working)
+        self.on_change()
+
+    def note_door(self, state: DoorState | None) -> None:
+        """None while the door controller is not working."""
+        self._door = state
+        self.set_condition(Fault.NO_GPIO, state is None)
+        self.on_change()
+
+    def note_decision(self, seconds: float) -> None:
+        """From the capture of the frame last matched to its verdict."""
+        self._decision_ms = round(1000 * seconds, 1)
+
+    @property
+    def camera(self) -> CameraState:
+        return "fault" if Fault.NO_CAMERA in self.conditions else "ok" if self._has_seen_frames else "starting"
 
     def faults(self) -> set[Reason]:
-        holds = {
-            Fault.STORE_DAMAGED: self.damaged_palms,
-            self.store_fault: True,
-            Fault.NO_CAMERA: self.camera == "fault",
-            Fault.FIXED_PATTERN: self.fixed_pattern,
-            Fault.SYNC_STALE: self.sync_stale,
-        }
-        return {fault for fault, is_held in holds.items() if fault and is_held} | self.hardware_faults
+        return {each for each in (*self.conditions, self._recorder.store_fault) if each and not isinstance(each, Alarm)}
 
-    def health(self, store: Store, clock: Clock) -> Health:
-        faults, door = self.faults(), self.door
+    def report(self, store: Store, sync: SyncClient | None = None) -> Health:
+        """`store` is the calling thread's own."""
+        faults, door = sync.faults() if sync else self.faults(), self._door
         people = revision = backlog = temperature = disk_free = lockdown = last_backup = None
         try:
             people, revision, backlog = store.people.count(), store.palms.revision(), store.events.backlog()
@@ -56,7 +75,7 @@ class Vitals:
             temperature = int(THERMOMETER.read_text()) / 1000
         with suppress(OSError):
             disk_free = shutil.disk_usage(store.database.path.parent).free
-        stamp = clock.stamp()
+        stamp = self._recorder.clock.stamp()
         return Health(
             time=stamp.time,
             clock_trusted=stamp.clock_trusted,
@@ -66,10 +85,10 @@ class Vitals:
             people=people,
             revision=revision,
             backlog=backlog,
-            decision_ms=self.decision_ms,
+            decision_ms=self._decision_ms,
             temperature_c=temperature,
             disk_free_bytes=disk_free,
-            alarms=sorted(self.alarms),
+            alarms=sorted(each for each in self.conditions if isinstance(each, Alarm)),
             door_open=door.is_open if door else None,
             unlocked=door.is_released if door else None,
             lockdown=lockdown,

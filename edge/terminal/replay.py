@@ -36,7 +36,7 @@ def replay_files(
     """
     path = folder.path / "replay.sock"  # a camera's bridge may be serving this state too
     link = terminal.link
-    terminal.vitals.camera = "ok"
+    terminal.health.note_camera(is_working=True)
     with rights_passed_on(), child(partial(serve_frames, path, files)) as bridge, BridgeClient(path) as client:
         on_stop(stop, client.close)
         if link:

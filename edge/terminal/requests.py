@@ -1,5 +1,6 @@
 """What passes between the decision loop and whoever asks it to enrol or unlock."""
 
+from collections import deque
 from typing import Literal, Protocol
 
 import msgspec
@@ -12,6 +13,8 @@ Step = Literal["prompt", "advice", "enrolled", "unlocked", "failed"]
 class EnrolRequest(msgspec.Struct, frozen=True, tag="enrol", forbid_unknown_fields=True):
     person: Person
     replace: bool
+    by: str = ""
+    deadline: float | None = None  # CLOCK_MONOTONIC; it must not be begun later
 
 
 class UnlockRequest(msgspec.Struct, frozen=True, tag="unlock", forbid_unknown_fields=True):
@@ -26,6 +29,7 @@ class RequestProgress(msgspec.Struct, frozen=True):
     step: Step
     text: str
     samples: int = 0  # taken so far
+    warnings: tuple[str, ...] = ()  # of the people service, with `enrolled`
 
     @property
     def is_last(self) -> bool:
@@ -38,3 +42,6 @@ class Requester(Protocol):
     def tell(self, progress: RequestProgress) -> None: ...
 
     def has_cancelled(self) -> bool: ...
+
+
+RequestQueue = deque[tuple[Request, Requester]]  # any thread appends, and the decision loop takes

@@ -1,15 +1,20 @@
-"""The life of the daemon at a real door."""
+"""The life of the daemon at a real door, or in a replay."""
 
 import logging
+import os
 import threading
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from edge.core.config import Config
-from edge.core.errors import PalmgateError
+from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import Event
+from edge.core.reasons import Fault
 from edge.door.indicator import Signal
+from edge.link.broker import Broker
+from edge.sync.pairing import Pairing
+from edge.system.locks import instance_lock
 from edge.system.notify import Notifier
 from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
@@ -19,7 +24,8 @@ from edge.terminal.hardware.controller_client import ControllerClient, lines_fre
 from edge.terminal.hardware.controller_protocol import SetMode
 from edge.terminal.hardware.known_wiring import remember_wiring
 from edge.terminal.hardware.panel import open_panel
-from edge.terminal.terminal import Terminal
+from edge.terminal.sync_adapter import RunSelfTests
+from edge.terminal.terminal import Terminal, open_terminal
 
 RETRY_SECONDS = 2.0
 
@@ -29,25 +35,34 @@ log = logging.getLogger(__name__)
 def serve_terminal(
     folder: StateFolder,
     config: Config,
-    open_terminal: Callable[[], AbstractContextManager[Terminal]],
+    broker_url: str | None,
+    selftest: RunSelfTests,
     listener: Callable[[Event], None],
     stop: threading.Event,
 ) -> None:
     """Until `stop`. With an exit button to serve, whatever keeps the daemon from starting is tried again and again."""
+    must_stay_up = config.door.exit_button is not None
+    if not must_stay_up:
+        _as_paired(folder, config, broker_url)  # a bad address is refused before anything is made
     camera, notifier, complaint = Camera(folder.bridge_socket, stop), Notifier(), None
-    service = folder.door_socket
-    with ControllerClient(config.door, service) if config.door.lines else lines_freed(service) as door:
+    with ExitStack() as held:
+        has_lock = _lock_folder(held, folder, may_fail=must_stay_up)
+        door = held.enter_context(
+            ControllerClient(config.door, folder.door_socket) if config.door.lines else lines_freed(folder.door_socket)
+        )
         remember_wiring(folder, config.door)
         while not stop.is_set():
             with ExitStack() as stack:
                 try:
-                    terminal = stack.enter_context(open_terminal())
-                    terminal.listeners.append(listener)
+                    has_lock = has_lock or _lock_folder(held, folder)
+                    paired, broker = _as_paired(folder, config, broker_url)
+                    terminal = stack.enter_context(open_terminal(folder, paired, broker, selftest=selftest))
+                    terminal.recorder.listeners.append(listener)
                     panel = stack.enter_context(open_panel(config.osdp)) if config.osdp else None
                     daemon = Daemon(terminal, camera, door, panel)
-                    stack.enter_context(taking_requests(folder.control_socket, daemon.take))
+                    stack.enter_context(taking_requests(folder.control_socket, terminal.requests))
                 except (OSError, PalmgateError) as error:
-                    if door is None or config.door.exit_button is None:
+                    if door is None or not must_stay_up:
                         raise
                     if str(error) != complaint:
                         log.error("Out of order: %s. Only the exit button works.", complaint := str(error))
@@ -59,3 +74,31 @@ def serve_terminal(
             notifier.ready()  # or systemd would end us
             notifier.alive()
             stop.wait(RETRY_SECONDS)
+
+
+@contextmanager
+def open_for_replay(folder: StateFolder, config: Config, broker_url: str | None) -> Iterator[Terminal]:
+    paired, broker = _as_paired(folder, config, broker_url)
+    with ExitStack() as held:
+        _lock_folder(held, folder)
+        yield held.enter_context(open_terminal(folder, paired, broker, replay=True))
+
+
+def _lock_folder(held: ExitStack, folder: StateFolder, *, may_fail: bool = False) -> bool:
+    """Take the folder for this daemon alone. A card that cannot make the lock must not stop the exit button."""
+    try:
+        held.enter_context(instance_lock("run", folder))
+    except OSError as error:
+        if may_fail:
+            return False
+        raise StoreFault(Fault.STORE_UNUSABLE, str(error)) from error
+    return True
+
+
+def _as_paired(folder: StateFolder, config: Config, url: str | None) -> tuple[Config, Broker | None]:
+    """The config as the pairing file leaves it, and the broker."""
+    url = config.mqtt.broker if url is None else url
+    if not os.path.lexists(folder.pairing):
+        return config, None if url is None else Broker.at(url, config.mqtt)
+    pairing = Pairing.read(folder.pairing)
+    return pairing.applied_to(config), pairing.reach(url, config.mqtt, folder)

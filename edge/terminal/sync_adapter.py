@@ -1,89 +1,104 @@
-"""The terminal as its hub reaches it. The link's thread only leaves work here, and the decision loop takes it up."""
+"""The terminal as its sync client reaches it, on the link's thread. A hub's command becomes a request here."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
-from edge.core import limits
-from edge.core.commands import Check, SelfTest
-from edge.core.config import Config
-from edge.core.event import Event, Stamp
+from edge.core.commands import Cancel, Check, Enrol, SelfTest, Unlock
+from edge.core.errors import PalmgateError
+from edge.core.person import Person
+from edge.core.reasons import Reason
 from edge.gallery.packing import pack
 from edge.recognition.matching.template import Template
+from edge.store.store import Store
 from edge.sync.client import ReceivedCommand
-from edge.system.clock import Clock
 from edge.system.state_folder import StateFolder
-from edge.terminal.health import Vitals
-from edge.terminal.requests import RequestProgress
-from edge.terminal.self_check import self_check
+from edge.terminal.requests import EnrolRequest, RequestProgress, UnlockRequest
+
+if TYPE_CHECKING:
+    from edge.terminal.terminal import Terminal
 
 RunSelfTests = Callable[[], list[Check]]  # it runs on a thread of its own, and may take a minute
 
 
-class Remote:
-    """The follower's `Host`."""
-
-    def __init__(
-        self, folder: StateFolder, config: Config, clock: Clock, vitals: Vitals, selftest: RunSelfTests = list
-    ) -> None:
-        self.events: deque[Event] = deque(
-            maxlen=limits.WAITING_COMMANDS
-        )  # committed, and not yet told to the listeners
-        self.errands: deque[ReceivedCommand] = deque(maxlen=limits.WAITING_COMMANDS)
-        self._folder = folder
-        self._config = config
-        self._clock = clock
-        self._vitals = vitals
-        self._selftest = selftest
-        self._testing = threading.Lock()
-
-    def stamp(self) -> Stamp:
-        return self._clock.stamp()
-
-    def set_time(self, now: datetime) -> None:
-        self._clock.set_from_hub(now)
-
-    def condition(self) -> tuple[str, tuple[str, ...]]:
-        return self._vitals.camera, tuple(sorted(self._vitals.faults()))
-
-    def pass_on(self, event: Event) -> None:
-        self._vitals.note_sync(event)
-        self.events.append(event)
-
-    def carry_out(self, errand: ReceivedCommand) -> None:
-        if self.stamp().replay:
-            errand.answer("failed", "the terminal is replaying files")
-        elif not isinstance(errand.command.order, SelfTest):
-            self.errands.append(errand)
-        elif self._testing.acquire(blocking=False):
-            threading.Thread(target=self._test, args=(errand,), name="selftest", daemon=True).start()
-        else:
-            errand.answer("failed", "a self-test is already running")
-
-    def _test(self, errand: ReceivedCommand) -> None:
-        try:
-            errand.answer("progress", "Testing.")
-            checks = [*self._selftest(), *self_check(self._folder, self._config, self._clock, self._vitals)]
-            errand.answer("done", checks=tuple({check.name: check for check in checks}.values()))
-        except Exception as error:  # the hub must hear of it
-            errand.answer("failed", str(error))
-        finally:
-            self._testing.release()
-
-
 class HubRequester:
-    """The `Requester` of an enrolment that the hub asked for. The palm goes to the hub, and is not stored here."""
+    """The `Requester` of a hub's command. An enrolment's palm goes to the hub, and is not stored here."""
 
-    def __init__(self, errand: ReceivedCommand) -> None:
-        self.errand = errand
+    def __init__(self, received: ReceivedCommand) -> None:
         self.cancelled = False
+        self._received = received
 
     def tell(self, progress: RequestProgress) -> None:
-        self.errand.answer("failed" if progress.is_last else "progress", progress.text, samples=progress.samples)
+        if progress.step == "unlocked":
+            self._received.answer("done")
+        else:
+            self._received.answer("failed" if progress.is_last else "progress", progress.text, samples=progress.samples)
 
     def has_cancelled(self) -> bool:
         return self.cancelled
 
-    def take(self, templates: Sequence[Template]) -> None:
-        self.errand.answer("done", palm=pack(templates))
+    def take_palm(self, templates: Sequence[Template]) -> None:
+        self._received.answer("done", palm=pack(templates))
+
+
+class SyncAdapter:
+    """The sync client's `LocalTerminal`. Nothing here waits for the decision loop."""
+
+    def __init__(self, folder: StateFolder, terminal: "Terminal", selftest: RunSelfTests = list) -> None:
+        self.stamp, self.set_time = terminal.clock.stamp, terminal.clock.set_from_hub
+        self.pass_on = terminal.sync_events.append
+        self._folder = folder
+        self._health, self._requests = terminal.health, terminal.requests
+        self._enrolments: WeakValueDictionary[str, HubRequester] = WeakValueDictionary()  # waiting or under way
+        self._selftest = selftest
+        self._testing = threading.Lock()
+
+    def condition(self) -> tuple[str, set[Reason]]:
+        return self._health.camera, self._health.faults()
+
+    def carry_out(self, received: ReceivedCommand) -> None:
+        command, requester = received.command, HubRequester(received)
+        match command.order:
+            case _ if self.stamp().replay:
+                received.answer("failed", "the terminal is replaying files")
+            case Unlock():
+                self._requests.append((UnlockRequest(command.by, received.deadline), requester))
+            case Enrol(person):
+                self._enrolments[command.id] = requester
+                self._requests.append((EnrolRequest(Person(person), False, command.by, received.deadline), requester))
+            case Cancel(enrolment):
+                if cancelled := self._enrolments.get(enrolment):
+                    cancelled.cancelled = True
+                received.answer("done")
+            case SelfTest() if self._testing.acquire(blocking=False):
+                threading.Thread(target=self._test, args=(received,), name="selftest", daemon=True).start()
+            case SelfTest():
+                received.answer("failed", "a self-test is already running")
+
+    def _test(self, received: ReceivedCommand) -> None:
+        try:
+            received.answer("progress", "Testing.")
+            checks = [*self._selftest(), *self._own_checks()]
+            received.answer("done", checks=tuple({check.name: check for check in checks}.values()))
+        except Exception as error:  # the hub must hear of it
+            received.answer("failed", str(error))
+        finally:
+            self._testing.release()
+
+    def _own_checks(self) -> list[Check]:
+        """What the running daemon adds to the self-tests. They open no device and change nothing."""
+        try:
+            with Store(self._folder, read_only=True) as store:
+                finding = store.database.check()
+        except PalmgateError as error:
+            finding = str(error)
+        stamp, camera = self.stamp(), self._health.camera
+        trust = "trusted" if stamp.clock_trusted else "not trusted, so people with a time rule are denied"
+        return [
+            Check("store", "passed" if finding == "ok" else "failed", f"SQLite's check of the file: {finding}"),
+            Check("camera", "passed" if camera == "ok" else "failed", f"{stamp.terminal}'s camera: {camera}"),
+            Check(
+                "clock", "passed" if stamp.clock_trusted else "failed", f"{stamp.time:%Y-%m-%d %H:%M:%S} UTC, {trust}"
+            ),
+        ]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")  # of a Raspberry Pi 5, 4, and earlier
+PI_LABELS = (*HEADER_LABELS, "gpio-brcmstb@107d")  # a Pi 5's inner chips are there before its header's
+FIRST_CHIP = Path("/dev/gpiochip0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +17,12 @@ class Chip:
 
 
 def find_chip(wanted: Path | None) -> Chip:
-    """The chip at that path, or else the one whose label is its last part. With None, a Raspberry Pi's header."""
+    """The chip at that path, or else the one whose label is its last part.
+
+    With None, it is the header on a Raspberry Pi, and the first chip on any other board.
+    """
+    if wanted is None and not any(map(_is_of_a_pi, Path("/dev").glob("gpiochip*"))):
+        wanted = FIRST_CHIP
     if wanted is not None:
         try:
             return _read_chip(wanted)
@@ -36,6 +43,13 @@ def find_chip(wanted: Path | None) -> Chip:
 def list_chips() -> list[Chip]:
     """Links are left out: Raspberry Pi OS keeps a chip's old number as one."""
     return [_read_chip(path) for path in sorted(Path("/dev").glob("gpiochip*")) if not path.is_symlink()]
+
+
+def _is_of_a_pi(path: Path) -> bool:
+    try:
+        return _read_chip(path).label.startswith(PI_LABELS)
+    except OSError:  # another board may open only its first chip to us
+        return False
 
 
 def _read_chip(path: Path) -> Chip:

@@ -17,7 +17,8 @@ from edge.system.clock import Clock
 from edge.system.config_file import load_config
 from edge.system.locks import instance_lock
 from edge.system.state_folder import StateFolder
-from edge.terminal.health import Vitals
+from edge.terminal.health import HealthMonitor
+from edge.terminal.recorder import EventRecorder
 from tests.processes import Process
 
 PASSPHRASE = "café au lait"
@@ -82,9 +83,9 @@ def test_keys_and_log_come_back_under_new_epochs(palmgate, folder, file, backup,
     with Store.open(folder) as store:
         store.meta.put("sync_epoch", "old")
         store.set_lockdown(True)
-        assert Vitals().health(store, Clock(Config(), folder)).backup_age_seconds is None
+        assert HealthMonitor(EventRecorder(store, Clock(Config(), folder))).report(store).backup_age_seconds is None
         backup()
-        assert Vitals().health(store, Clock(Config(), folder)).backup_age_seconds < 60
+        assert HealthMonitor(EventRecorder(store, Clock(Config(), folder))).report(store).backup_age_seconds < 60
     assert b"leaver" not in file.read_bytes()
     shutil.rmtree(folder.path)
     restore()

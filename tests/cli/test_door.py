@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -245,7 +244,7 @@ def test_wiring_steps_through_each_line_and_names_what_is_wrong(spawn, board, co
         wiring.popen.stdin.flush()
 
     answer("Is the lock locked?")
-    time.sleep(0.1)
+    wiring.says("Release the lock")
     assert board.levels() == [0]
     answer("Release the lock")
     board.reaches(0, 1)

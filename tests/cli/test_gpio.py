@@ -49,6 +49,7 @@ def machine(library, tmp_path, state):
         ({0: "pinctrl-bcm2711", 1: "raspberrypi-exp-gpio"}, "", 0),
         ({0: "pinctrl-bcm2835", 2: "mcp23017"}, "chip = 'mcp23017'", 2),
         (EARLY_PI_5, "chip = '/dev/gpiochip1'", 1),
+        ({0: "300b000.pinctrl", 1: "7022000.pinctrl"}, "", 0),
     ],
 )
 def test_chip_is_found_by_its_label_or_its_path(machine, spawn, labels, setting, driven):

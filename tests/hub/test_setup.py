@@ -71,7 +71,7 @@ def test_a_door_without_its_hub_denies_only_if_the_site_chose_so(bench, minutes,
 def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
     door, heard = bench.add("front"), []
     with open_terminal(door.folder, Config(), None) as terminal:
-        terminal.listeners.append(heard.append)
+        terminal.recorder.listeners.append(heard.append)
         for seconds in (-1, 60):
             terminal.unlock(Unlocking.HUB_COMMAND, "Ada", time.monotonic() + seconds)
     assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]

@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import threading
 import time
+from queue import SimpleQueue
 
 import pytest
 from cryptography import x509
@@ -27,11 +28,11 @@ THEN = dt.datetime(2020, 2, 3, 4, 5, 6, tzinfo=dt.UTC)
 
 class Terminal:
     def __init__(self, folder):
-        self.store, self._links_store = Store.open(folder), Store.open(folder)
+        self.store, self.links_store = Store.open(folder), Store.open(folder)
         self.link = None
 
     def connect(self, url, health=dict, **settings):
-        self.link = Link(Broker.at(url, MqttSettings(**settings)), "site/door", self._links_store.events, health)
+        self.link = Link(Broker.at(url, MqttSettings(**settings)), "site/door", self.links_store.events, health)
         self.link.start()
         assert self.link.tried.wait(30)
         return self.link
@@ -53,9 +54,18 @@ class Terminal:
 @pytest.fixture
 def terminal(tmp_path):
     terminal = Terminal(StateFolder(tmp_path / "state"))
-    with terminal.store, terminal._links_store:
+    with terminal.store, terminal.links_store:
         yield terminal
         terminal.stop()
+
+
+def start_with_subscriber_first(mosquitto):
+    """The broker turns the terminal away until the subscriber is there."""
+    subscriber = mosquitto.start("allow_anonymous false").subscribe()
+    config = mosquitto.folder / "mosquitto.conf"
+    config.write_text(config.read_text().replace("allow_anonymous false", "allow_anonymous true"))
+    mosquitto.reload()
+    return subscriber
 
 
 def seqs(events):
@@ -94,8 +104,7 @@ def test_events_made_while_the_broker_is_down_are_never_live(mosquitto, terminal
     link = terminal.connect(mosquitto.url)
     terminal.deny()
     assert not link.delivering
-    with link._using_store:  # holds the link back until the subscriber is there
-        subscriber = mosquitto.start().subscribe()
+    subscriber = start_with_subscriber_first(mosquitto)
     terminal.drain()
     assert seqs(subscriber.json("log", 1)) == [1]
     assert subscriber.on("event") == []
@@ -104,12 +113,22 @@ def test_events_made_while_the_broker_is_down_are_never_live(mosquitto, terminal
 def test_silent_broker_gets_no_more_live_events(mosquitto, terminal, monkeypatch):
     monkeypatch.setattr(link_module, "LIVE_SECONDS", 0.5)
     subscriber = mosquitto.start().subscribe()
-    link = terminal.connect(mosquitto.url)
+    asked = SimpleQueue()
+    link = terminal.connect(mosquitto.url, health=lambda: asked.put(time.monotonic()) or {})
+    asked.get(timeout=30)
+
+    def deny_and_let_the_link_turn():
+        """Health is asked for at the end of a turn, so the second time is after a whole one."""
+        terminal.deny()
+        for _ in range(2):
+            since = time.monotonic()
+            link.report_health()
+            eventually(lambda since=since: asked.get(timeout=30) >= since)
+
     mosquitto.freeze()
-    terminal.deny()
-    time.sleep(1.2)
-    terminal.deny()
-    eventually(lambda: not link._live)
+    deny_and_let_the_link_turn()
+    time.sleep(link_module.LIVE_SECONDS)  # the broker's silence
+    deny_and_let_the_link_turn()
     assert terminal.store.events.backlog() == 2
     mosquitto.thaw()
     assert seqs(subscriber.json("log", 2)) == [1, 2]
@@ -117,13 +136,12 @@ def test_silent_broker_gets_no_more_live_events(mosquitto, terminal, monkeypatch
 
 
 def test_events_in_flight_when_the_broker_dies_are_sent_again(mosquitto, terminal):
-    link = terminal.connect(mosquitto.start().url)
+    terminal.connect(mosquitto.start().url)
     mosquitto.freeze()
     for _ in range(30):
         terminal.deny()
     mosquitto.stop()
-    with link._using_store:
-        subscriber = mosquitto.start().subscribe()
+    subscriber = start_with_subscriber_first(mosquitto)
     assert seqs(subscriber.json("log", 30)) == list(range(1, 31))
     assert subscriber.on("event") == []
 
@@ -175,10 +193,11 @@ def test_password_is_checked_and_never_logged(mosquitto, terminal, tmp_path, cap
     subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "door", "right horse"], check=True)
     (tmp_path / "secret").write_text(f"{password}\r\n")
     mosquitto.start(f"password_file {tmp_path / 'users'}")
-    link = terminal.connect(mosquitto.url, username="door", password_file=tmp_path / "secret")
+    login = {"username": "door", "password_file": tmp_path / "secret"}
+    link = terminal.connect(mosquitto.url, **login)
     assert link.connected == (password == "right horse")
     assert link.connected or "Not authorized" in caplog.text
-    assert "horse" not in caplog.text + repr(link._broker)
+    assert "horse" not in caplog.text + repr(Broker.at(mosquitto.url, MqttSettings(**login)))
 
 
 def self_signed(path, address):

@@ -70,7 +70,7 @@ def test_hardware_that_is_configured_but_missing_fails_with_advice(folder, mosqu
         f"rtc = 'rtc99'\n[mqtt]\nbroker = 'mqtt://127.0.0.1:{mosquitto.port}'\n[camera]\ndevice = '{absent}'\n"
         f"[door]\nchip = '{absent}'\nrelay = 17\n[osdp]\nport = '{absent}'\ninsecure_no_secure_channel = true\n"
     )
-    failures = {check.name: check.note for check in runner.run_selftests(folder.path, None).failures}
+    failures = {check.name: check.text for check in runner.run_selftests(folder.path, None).failures}
     advice = {
         "real_time_clock": "Check its overlay and battery",
         "camera": "Check the cable",

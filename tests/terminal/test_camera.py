@@ -6,12 +6,12 @@ import pytest
 
 from edge.core.reasons import Advice, Denial
 from edge.door.presentation import CapturedSample
-from edge.recognition.background import SETTLING_SECONDS
 from edge.terminal import recognition
 from edge.terminal.camera import Camera
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
+from tests.mosquitto import eventually
 
 
 @pytest.mark.parametrize("age", [3, -60])
@@ -35,10 +35,15 @@ def test_empty_scene_is_searched_only_until_it_is_known_and_a_hand_is_still_seen
     stop, source = threading.Event(), SimulatedCamera(frame_rate=50)
     with serving(tmp_path / "bridge.sock", source):
         camera = Camera(tmp_path / "bridge.sock", stop)
-        camera.acquire()
-        time.sleep(SETTLING_SECONDS)
-        assert [camera.acquire() for _ in range(6)] == [Advice.NO_HAND] * 6
-        assert len(searched) == 2
+
+        def is_left_unsearched():
+            searched.clear()
+            assert camera.acquire() is Advice.NO_HAND
+            return not searched
+
+        assert not is_left_unsearched()
+        eventually(is_left_unsearched)
+        assert all(is_left_unsearched() for _ in range(5))
         source.present(Visit(SimulatedHand(1), Modality.IMAGE, 0, hand_frames=20, empty_frames=0))
         assert any(isinstance(camera.acquire(), CapturedSample) for _ in range(10))
         stop.set()

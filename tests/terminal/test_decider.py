@@ -20,7 +20,7 @@ def decider(terminal, stage):
 @pytest.fixture
 def heard(terminal, decider):
     events = []
-    terminal.listeners.append(lambda event: events.append((event.event_type, event.reason, event.person)))
+    terminal.recorder.listeners.append(lambda event: events.append((event.event_type, event.reason, event.person)))
     return events
 
 
@@ -88,13 +88,13 @@ def test_frame_that_went_stale_waiting_for_the_store_opens_nothing(terminal, hea
 def test_accept_that_cannot_be_committed_is_never_announced(terminal, stage, heard):
     terminal.gallery.store.database.run("PRAGMA query_only=1")
     stage.visit(MEMBER)
-    assert (heard, terminal.vitals.store_fault) == ([], Fault.STORE_UNUSABLE)
+    assert (heard, terminal.recorder.store_fault) == ([], Fault.STORE_UNUSABLE)
 
 
 def test_listeners_hear_after_the_commit_and_cannot_stop_each_other(terminal, stage, heard, folder):
     logged = []
     with Store.open(folder) as other:
-        terminal.listeners[:0] = [lambda _: logged.append(other.events.backlog()), lambda _: 1 / 0]
+        terminal.recorder.listeners[:0] = [lambda _: logged.append(other.events.backlog()), lambda _: 1 / 0]
         stage.visit(MEMBER)
     assert (logged, heard) == ([1], [ACCEPTED])
 

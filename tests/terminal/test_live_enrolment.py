@@ -24,8 +24,8 @@ class RecordingRequester:
 def start(terminal, stage):
     def start(replace=False):
         requester = RecordingRequester()
-        request = EnrolRequest(Person("ada", "Ada"), replace)
-        enrolment = LiveEnrolment(request, requester, terminal.gallery, terminal.config.false_accept_rate, stage.now)
+        request = EnrolRequest(Person("ada", "Ada"), replace, "root")
+        enrolment = LiveEnrolment(request, requester, terminal.gallery, terminal.config, stage.now)
         stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
         return requester
 

@@ -40,7 +40,7 @@ class Lobby:
         self._stage, self._background = stage, Background()
         stage.enrol("ada", MEMBER)
         stage.viewer = PresentationDecider(terminal, lambda: stage.now).see
-        terminal.listeners.append(lambda event: self.events.append((event.event_type, event.reason)))
+        terminal.recorder.listeners.append(lambda event: self.events.append((event.event_type, event.reason)))
 
     def show(self, pixels, seconds=1 / 8):
         for _ in range(round(8 * seconds)):

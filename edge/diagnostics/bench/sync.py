@@ -39,8 +39,7 @@ from edge.system.clock import Clock
 from edge.system.process import child
 from edge.system.signals import stop_signal
 from edge.system.state_folder import StateFolder
-from edge.terminal.health import Vitals
-from edge.terminal.sync_adapter import Remote
+from edge.terminal.sync_adapter import SyncAdapter
 from edge.terminal.terminal import Terminal, open_terminal
 
 DOOR, REMOVED = "front", "p0"
@@ -158,12 +157,12 @@ def _follow(folders: Sequence[StateFolder]) -> None:
     """Terminals without their cameras: each has its own keys, store, thread and connection."""
     with stop_signal() as stop:
         for folder in folders:
-            pairing, store, vitals = Pairing.read(folder.pairing), Store.open(folder), Vitals()
+            pairing, store = Pairing.read(folder.pairing), Store.open(folder)
             config = pairing.applied_to(Config())
-            clock = Clock(config, folder)
-            client = SyncClient(store, pairing, Remote(folder, config, clock, vitals), time.monotonic())
+            terminal = Terminal(store, config, Clock(config, folder))
+            client = SyncClient(store, pairing, SyncAdapter(folder, terminal), time.monotonic())
             broker, root = pairing.reach(None, config.mqtt, folder), f"{pairing.prefix}/{pairing.terminal}"
-            Link(broker, root, store.events, partial(vitals.health, store, clock), client).start()
+            Link(broker, root, store.events, partial(terminal.health.report, store), client).start()
         stop.wait()
 
 

@@ -8,7 +8,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from edge.core.errors import Refusal
+from edge.core.config import Config
+from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice, Fault, Matching, Reason
@@ -16,6 +17,7 @@ from edge.door.presence import Change, Presence
 from edge.door.presentation import CapturedSample, Presentation
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
+from edge.gallery.people_service import PeopleService
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Palm, identify
@@ -56,7 +58,7 @@ class LiveEnrolment:
         request: EnrolRequest,
         requester: Requester,
         gallery: Gallery,
-        false_accept_rate: float,
+        config: Config,
         now: float,
         hand_over: Callable[[Sequence[Template]], None] | None = None,
     ) -> None:
@@ -66,7 +68,7 @@ class LiveEnrolment:
         self._request = request
         self._requester = requester
         self._gallery = gallery
-        self._false_accept_rate = false_accept_rate
+        self._config = config
         self._deadline = now + TIME_LIMIT_SECONDS
         self._presence = Presence(occupied=True)
         self._is_wanted = False  # the hand in view arrived after a prompt, and has not given its sample yet
@@ -121,7 +123,7 @@ class LiveEnrolment:
             return
         self._samples.append(max(self._candidates, key=lambda sample: sample.quality).capture)
         self._candidates.clear()
-        vetted = vet_palm(self._request.person.id, self._samples, self._gallery, self._false_accept_rate)
+        vetted = vet_palm(self._request.person.id, self._samples, self._gallery, self._config.false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
         self._templates = vetted.templates
@@ -133,7 +135,7 @@ class LiveEnrolment:
             check.end(now)
         if sample := check.attempt(now):
             new_palm = _NewPalm(self._gallery, Palm(0, self._request.person.id, self._templates))
-            verdict = identify(sample.capture, new_palm, self._false_accept_rate)
+            verdict = identify(sample.capture, new_palm, self._config.false_accept_rate)
             if verdict.reason is Matching.MATCH:
                 self._store()
                 return
@@ -153,21 +155,25 @@ class LiveEnrolment:
             return
         person, samples = self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)}
         candidate = Candidate(person.id, samples, PersonUpdate.between(Person(person.id), person))
-        enrolment = Enroller(self._gallery, self._false_accept_rate, replace=self._request.replace)
-        with self._gallery.store.database.transaction():
-            outcome = enrolment.enrol(candidate)
-            if outcome.refusal is not None:
-                raise outcome.refusal
+        store, by = self._gallery.store, self._request.by
+        enroller = Enroller(self._gallery, self._config.false_accept_rate, replace=self._request.replace, by=by)
+        with store.database.transaction():
+            outcome = enroller.enrol(candidate)
+            if outcome.change is None:
+                raise outcome.refusal or Refusal(Fault.ERROR)
+            if outcome.change.problems:
+                raise PalmgateError("; ".join(outcome.change.problems))
+            warnings = PeopleService(store, by, self._config).receipt([outcome.change]).warnings
             if self._requester.has_cancelled():  # the wait for the store can be long
                 raise InterruptedError("it was cancelled")
-        self._tell("enrolled", f"Enrolled {outcome.person} with {outcome.samples} samples.")
+        self._tell("enrolled", f"Enrolled {outcome.person} with {outcome.samples} samples.", *warnings)
 
     def _ask_to_leave(self, remark: str) -> None:
         self._is_wanted = False
         self._tell("prompt", f"{remark} Take your hand away.")
 
-    def _tell(self, step: Step, text: str) -> None:
-        progress = RequestProgress(step, text, len(self._samples))
+    def _tell(self, step: Step, text: str, *warnings: str) -> None:
+        progress = RequestProgress(step, text, len(self._samples), warnings)
         if not self.done and progress != self._last_told:
             self.done, self._last_told = progress.is_last, progress
             self._requester.tell(progress)

@@ -23,7 +23,7 @@ from edge.terminal.hardware import controller
 from edge.terminal.hardware import controller_protocol as protocol
 from edge.terminal.hardware.controller_protocol import Configure, ControllerCommand, ControllerStatus, StateReport
 from edge.terminal.hardware.pins import LINES_BUSY, lock_relay
-from firmware_bridge.transport import connect
+from firmware_bridge.transport import connect_if_served, peer
 
 START_SECONDS = 20.0
 SILENCE_SECONDS = 3.0
@@ -120,7 +120,7 @@ class ControllerClient:
         """A controller that hangs is killed, since it holds the lines."""
         if reply := _reply(self._socket, SILENCE_SECONDS):
             return reply
-        if pid := self._child.pid if self._child else protocol.peer(self._socket)[0]:
+        if pid := self._child.pid if self._child else peer(self._socket)[0]:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
         raise PalmgateError("the door controller hung")
@@ -137,9 +137,7 @@ def lines_freed(service: Path) -> Iterator[None]:
 
 def _reach(service: Path) -> socket.socket | None:
     try:
-        return connect(service, socket.SOCK_SEQPACKET)
-    except (ConnectionRefusedError, FileNotFoundError, NotADirectoryError):
-        return None
+        return connect_if_served(service, socket.SOCK_SEQPACKET)
     except BlockingIOError:
         raise PalmgateError(LINES_BUSY) from None
 

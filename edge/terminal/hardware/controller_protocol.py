@@ -1,7 +1,6 @@
 """What passes between the door controller and its client: one JSON message a packet. Times are monotonic seconds."""
 
 import socket
-import struct
 from pathlib import Path
 from typing import TypeVar
 
@@ -86,9 +85,3 @@ def receive(connection: socket.socket) -> bytes:
         return connection.recv(PACKET_BYTES)
     except ConnectionResetError:
         return connection.recv(PACKET_BYTES)
-
-
-def peer(connection: socket.socket) -> tuple[int, int]:
-    """The process id and the user id at the other end."""
-    pid, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return pid, uid

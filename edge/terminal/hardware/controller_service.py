@@ -12,10 +12,9 @@ from edge.core.errors import PalmgateError
 from edge.system.notify import Notifier
 from edge.system.state_folder import StateFolder
 from edge.terminal.hardware.controller import DoorController
-from edge.terminal.hardware.controller_protocol import peer
 from edge.terminal.hardware.known_wiring import with_known_wiring
 from firmware_bridge.source import BridgeError
-from firmware_bridge.transport import listen
+from firmware_bridge.transport import listen, peer
 
 RETRY_SECONDS = 0.5
 

@@ -1,7 +1,6 @@
 """The door's wiring when no daemon gives it: the config's, or else the last that a daemon used."""
 
 import logging
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ import msgspec
 from edge.core.errors import PalmgateError
 from edge.core.hardware import DoorSettings
 from edge.system.config_file import load_config
+from edge.system.files import write_private
 from edge.system.state_folder import StateFolder
 from edge.terminal.hardware.controller_protocol import decoder, encode
 
@@ -23,14 +23,12 @@ log = logging.getLogger(__name__)
 
 
 def remember_wiring(folder: StateFolder, settings: DoorSettings) -> None:
-    """It is written in place: after a failed write, no wiring is safer than an outdated one."""
+    """The old one is removed first: after a failed write, no wiring is safer than an outdated one."""
     if encode(_last_good(folder) or DoorSettings()) == encode(settings):
         return
     try:
-        with folder.wiring.open("wb") as file:
-            file.write(encode(settings))
-            file.flush()
-            os.fsync(file.fileno())
+        folder.wiring.unlink(missing_ok=True)
+        write_private(folder.wiring, encode(settings))
     except OSError as error:
         log.warning("The door's wiring could not be remembered: %s", error)
 

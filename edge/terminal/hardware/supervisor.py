@@ -9,7 +9,7 @@ import time
 
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType
-from edge.core.reasons import Alarm, Fault, Reason, Unlocking
+from edge.core.reasons import Alarm, Fault, Unlocking
 from edge.door.indicator import Signal
 from edge.terminal.hardware.controller_client import ControllerClient
 from edge.terminal.hardware.controller_protocol import Acknowledge, SetMode, ShowDecision, StateReport
@@ -28,18 +28,18 @@ class DoorSupervisor:
     """For the decision loop's thread alone."""
 
     def __init__(self, terminal: Terminal, door: ControllerClient | None = None, panel: Panel | None = None) -> None:
-        self._terminal = terminal
+        self._terminal, self._health, self._recorder = terminal, terminal.health, terminal.recorder
         self._door, self._panel = door, panel
         self._hours = UnlockedHours(terminal)
         self._mode: tuple[str | None, bool] | None = None
         self._renewed = -math.inf
         self._started = self._panel_seen = time.monotonic()
-        terminal.listeners.insert(0, self._hear)
+        terminal.recorder.listeners.insert(0, self._hear)
 
     def turn(self, signal: Signal | None, *, repeated_denials: bool) -> None:
         """Call this on every turn of the loop, or the door locks and shows that it is out of order."""
         now = time.monotonic()
-        self._alarm(Alarm.REPEATED_DENIALS, repeated_denials)
+        self._health.set_condition(Alarm.REPEATED_DENIALS, repeated_denials)
         if self._door:
             self._watch_door(self._door)
             mode = (signal.name if signal else None, self._hours.are_on(now))
@@ -74,7 +74,7 @@ class DoorSupervisor:
 
     def _card(self, person: str) -> str | None:
         try:
-            record = self._terminal.gallery.store.people.get(person)
+            record = self._terminal.store.people.get(person)
         except StoreFault:
             return None
         return record.card if record else None
@@ -82,39 +82,23 @@ class DoorSupervisor:
     def _watch_door(self, door: ControllerClient) -> None:
         while door.reports:
             report = door.reports.popleft()
-            self._fault(Fault.NO_GPIO, report is None)
-            self._terminal.vitals.door = report.state if report else None
-            self._terminal.report_health()
+            self._health.note_door(report.state if report else None)
             if report is not None:
                 self._log(report)
                 door.send(Acknowledge(report.time))
 
     def _log(self, report: StateReport) -> None:
         if report.state.is_exit and report.time < self._started:
-            self._terminal.record_past(EventType.UNLOCK, Unlocking.EXIT_BUTTON, time.monotonic() - report.time)
+            self._recorder.record_past(EventType.UNLOCK, Unlocking.EXIT_BUTTON, time.monotonic() - report.time)
         elif report.state.is_exit:
-            self._terminal.record(EventType.UNLOCK, Unlocking.EXIT_BUTTON)
+            self._recorder.record(EventType.UNLOCK, Unlocking.EXIT_BUTTON)
         for reason in (Alarm.FORCED_OPEN, Alarm.HELD_OPEN, Alarm.TAMPER):
-            self._alarm(reason, reason in report.state.alarms)
+            self._health.set_condition(reason, reason in report.state.alarms)
 
     def _watch_panel(self, panel: Panel, now: float) -> None:
-        panel.reader.is_tampered = Alarm.TAMPER in self._terminal.vitals.alarms
+        panel.reader.is_tampered = Alarm.TAMPER in self._health.conditions
         if panel.reader.is_online:
             self._panel_seen = now
-        self._fault(Fault.NO_PANEL, now - self._panel_seen >= PANEL_SECONDS)
+        self._health.set_condition(Fault.NO_PANEL, now - self._panel_seen >= PANEL_SECONDS)
         for person, why in panel.failures():
-            self._terminal.record(EventType.FAULT, Fault.CARD_NOT_SENT, person, why)
-
-    def _alarm(self, reason: Reason, holds: bool) -> None:
-        vitals = self._terminal.vitals
-        if holds != (reason in vitals.alarms):
-            vitals.alarms ^= {reason}
-            self._terminal.record(EventType.ALARM if holds else EventType.ALARM_CLEARED, reason)
-            self._terminal.report_health()
-
-    def _fault(self, reason: Reason, holds: bool) -> None:
-        vitals = self._terminal.vitals
-        if holds != (reason in vitals.hardware_faults):
-            vitals.hardware_faults ^= {reason}
-            self._terminal.record(EventType.FAULT if holds else EventType.FAULT_CLEARED, reason)
-            self._terminal.report_health()
+            self._recorder.record(EventType.FAULT, Fault.CARD_NOT_SENT, person, why)

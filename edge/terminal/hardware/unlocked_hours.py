@@ -24,25 +24,24 @@ class UnlockedHours:
         """They begin only once their event is logged, and end whether or not that can be."""
         if self._schedule and now - self._checked >= CHECK_SECONDS:
             self._checked = now
-            if bar := self._bar():
-                self.end(bar)
+            if reason := self._reason_to_lock():
+                self.end(reason)
             elif not self._are_on:
-                is_logged = self._terminal.record(EventType.UNLOCK, Unlocking.UNLOCKED_HOURS) is not None
+                is_logged = self._terminal.recorder.record(EventType.UNLOCK, Unlocking.UNLOCKED_HOURS) is not None
                 self._are_on = is_logged
-                if is_logged and (bar := self._bar()):  # the wait for the store can be long
-                    self.end(bar)
+                if is_logged and (reason := self._reason_to_lock()):  # the wait for the store can be long
+                    self.end(reason)
         return self._are_on
 
     def end(self, reason: Reason = Unlocking.UNLOCKED_HOURS) -> None:
         if self._are_on:
             self._are_on = False
-            self._terminal.record(EventType.RELOCK, reason)
+            self._terminal.recorder.record(EventType.RELOCK, reason)
 
-    def _bar(self) -> Reason | None:
-        """Why the door must be locked now."""
-        store, stamp = self._terminal.gallery.store, self._terminal.clock.stamp()
+    def _reason_to_lock(self) -> Reason | None:
+        store, stamp = self._terminal.store, self._terminal.clock.stamp()
         try:
-            bars = {
+            reasons = {
                 Denial.LOCKDOWN: store.is_locked_down(),
                 Fault.SYNC_STALE: self._terminal.has_lost_hub(),
                 Denial.CLOCK_UNTRUSTED: not stamp.clock_trusted,
@@ -52,4 +51,4 @@ class UnlockedHours:
             if self._are_on:
                 log.error("The unlocked hours cannot be checked, so the door locks: %s", error)
             return Fault.ERROR
-        return next((reason for reason, applies in bars.items() if applies), None)
+        return next((reason for reason, applies in reasons.items() if applies), None)

@@ -10,6 +10,7 @@ from firmware_bridge.door_io.wiegand import CARD_FORMATS
 from tests.mosquitto import eventually
 from tests.panel import ADDRESS, KEY, AccessPanel, Cable
 
+REPLY_START = bytes([0x53, 0x80 | ADDRESS])
 CARD_18_4660 = "1" + "00010010" + "0001001000110100" + "1"
 
 
@@ -43,8 +44,7 @@ def test_card_reaches_the_panel_encrypted(cable, settings):
 @pytest.mark.parametrize("key", [None, bytes(range(16))], ids=["none", "wrong"])
 def test_panel_without_the_key_gets_no_card(cable, settings, key):
     with open_panel(settings) as panel, AccessPanel(cable, key) as far:
-        eventually(lambda: cable.heard)
-        time.sleep(1)
+        eventually(lambda: cable.heard.count(REPLY_START) >= 3)  # identity, capabilities, and the panel's next step
         assert not panel.offer("ada", "4660")
         assert not far.cards
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from edge.core.config import Config
-from edge.core.event import Stamp
+from edge.core.event import EventType, Stamp
 from edge.core.hardware import DoorSettings
 from edge.core.reasons import Advice, BadMessage, Fault, Unlocking
 from edge.core.rules import Site
@@ -22,7 +22,7 @@ MONDAY_NOON_IN_TOKYO = datetime(2027, 1, 4, 3, tzinfo=UTC)
 
 
 def logged(terminal):
-    return [(event.event_type, event.reason) for event in terminal.gallery.store.events.read()]
+    return [(event.event_type, event.reason) for event in terminal.store.events.read()]
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def shop(board, folder, monkeypatch):
     monkeypatch.setattr(unlocked_hours, "CHECK_SECONDS", 0)
     config = Config(door=board.settings(unlocked_hours="Mon 09:00-17:00", pulse_seconds=0.1))
     with ControllerClient(config.door) as door, open_terminal(folder, config, None) as terminal:
-        terminal.gallery.store.site.put(Site("Asia/Tokyo"))
+        terminal.store.site.put(Site("Asia/Tokyo"))
         supervisor = DoorSupervisor(terminal, door)
 
         def turn(time=MONDAY_NOON_IN_TOKYO, trusted=True):
@@ -51,10 +51,10 @@ def test_unlocked_hours_need_a_trusted_clock_and_yield_to_lockdown(shop, board):
     assert logged(terminal) == []
     turn()
     board.reaches(0, 1)
-    terminal.gallery.store.set_lockdown(True)
+    terminal.store.set_lockdown(True)
     turn()
     board.reaches(0, 1, 0)
-    terminal.gallery.store.set_lockdown(False)
+    terminal.store.set_lockdown(False)
     turn()
     board.reaches(0, 1, 0, 1)
     turn(MONDAY_NOON_IN_TOKYO.replace(hour=8))
@@ -65,10 +65,12 @@ def test_unlocked_hours_need_a_trusted_clock_and_yield_to_lockdown(shop, board):
 
 def test_with_a_read_only_store_only_the_exit_button_releases_the_lock(shop, board):
     terminal, turn = shop
-    terminal.gallery.store.database.run("PRAGMA query_only = 1")
+    denial = terminal.store.events.append(terminal.clock.stamp(), EventType.DENY, Advice.NO_PALM)
+    terminal.store.database.run("PRAGMA query_only = 1")
     turn()
     assert terminal.unlock(Unlocking.LOCAL_COMMAND, "root", time.monotonic() + 10) is Fault.STORE_UNUSABLE
-    time.sleep(0.2)
+    terminal.recorder.announce(denial)  # the controller obeys in order, so its buzzer marks the end
+    board.reaches(0, 1, 0, name="buzzer")
     assert board.levels() == [0]
     board.press_exit()
 

@@ -1,6 +1,6 @@
 """The camera's end of the bridge's socket."""
 
-import selectors
+import select
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -26,14 +26,12 @@ class BridgeServer:
         self._path = path
         self._feed = Feed(source)
         self._clients: list[socket.socket] = []
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(self._listener, selectors.EVENT_READ)
 
     def serve(self, stop: threading.Event, on_turn: Callable[[], None] = lambda: None) -> None:
         """Answer requests, one at a time, until `stop` is set. `on_turn` is called with or without any."""
         while not stop.is_set():
             on_turn()
-            ready = [key.fileobj for key, _ in self._selector.select(STOP_CHECK_S)]
+            ready = select.select([self._listener, *self._clients], [], [], STOP_CHECK_S)[0]
             for client in [client for client in self._clients if client in ready]:
                 try:
                     self._answer(client, stop)
@@ -46,7 +44,6 @@ class BridgeServer:
         self._path.unlink(missing_ok=True)
         for client in self._clients.copy():
             self._drop(client)
-        self._selector.close()
         self._listener.close()
 
     def __enter__(self) -> Self:
@@ -60,11 +57,9 @@ class BridgeServer:
         if len(self._clients) == MAX_CLIENTS:
             self._drop(self._clients[0])  # silent for the longest
         self._clients.append(client)
-        self._selector.register(client, selectors.EVENT_READ)
 
     def _drop(self, client: socket.socket) -> None:
         self._clients.remove(client)
-        self._selector.unregister(client)
         client.close()
 
     def _answer(self, client: socket.socket, stop: threading.Event) -> None:

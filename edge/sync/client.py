@@ -134,7 +134,7 @@ class SyncClient:
                 self._complain(error, now)
 
     def _speak(self, now: float) -> tuple[str, bytes] | None:
-        if self.conversation.is_idle and (self._responses or self._unlogged(1)):
+        if self.conversation.is_idle and (self._responses or self._unsent_events(1)):
             self.conversation.ask_soon()
         nonce = self.conversation.ask(now)
         if nonce is None:
@@ -158,13 +158,13 @@ class SyncClient:
             pull,
             hand_back=room.fill(hand_back.values()),
             responses=room.fill(self._responses.copy()),
-            events=room.fill(msgspec.Raw(msgspec.json.encode(event)) for event in self._unlogged(LOG_BATCH)),
+            events=room.fill(msgspec.Raw(msgspec.json.encode(event)) for event in self._unsent_events(LOG_BATCH)),
         )
         self._sent_responses, self._sent_hand_back = len(pull.responses), [0, *hand_back][len(pull.hand_back)]
         payload = seal(pull, Sender.TERMINAL, self._pairing.terminal, self._pairing.keys, position.hub)
         return protocol.RESPONSE if pull.responses else protocol.PULL, payload
 
-    def _unlogged(self, most: int) -> list[Event]:
+    def _unsent_events(self, most: int) -> list[Event]:
         return [] if self.logged is None else self._store.events.after(self.logged, most)
 
     def _status(self) -> Status:

@@ -1,4 +1,8 @@
-"""The decision loop. Each frame goes to the decider or to a live enrolment, never to both."""
+"""The decision loop. Each frame goes to the decider or to a live enrolment, never to both.
+
+A frame's way: camera ─► recognition ─► decider ─► terminal ─► admission ─► recorder ─► hardware, link
+A request's way: control (a shell) or sync_adapter (the hub) ─► `Terminal.requests` ─► this loop
+"""
 
 import logging
 import time

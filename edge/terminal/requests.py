@@ -1,4 +1,4 @@
-"""What passes between the decision loop and whoever asks it to enrol or unlock."""
+"""What passes between the decision loop and whoever asks it to enrol or unlock: a shell, or the hub."""
 
 from collections import deque
 from typing import Literal, Protocol

@@ -12,12 +12,14 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from edge.core import limits
 from edge.core.config import MqttSettings
 from edge.core.event import EventType, Stamp
 from edge.core.reasons import Matching
 from edge.link import link as link_module
 from edge.link import outbox
 from edge.link.broker import Broker
+from edge.link.connection import Connection
 from edge.link.link import Link
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
@@ -231,6 +233,17 @@ def test_tls_verifies_both_ends(mosquitto, terminal, tmp_path, flaw):
         for _ in range(30):
             terminal.deny()
         terminal.drain()
+
+
+def test_packet_past_the_limit_is_refused_under_tls_too(mosquitto, tmp_path):
+    server = self_signed(tmp_path / "server.pem", "127.0.0.1")
+    mosquitto.start(f"allow_anonymous true\ncertfile {server}\nkeyfile {server}")
+    connection = Connection(Broker.at(mosquitto.url, MqttSettings(protocol="3.1.1", ca_file=server)), "door")
+    connection.subscribe(["large"])
+    connection.send("large", bytes(limits.MQTT_PACKET_BYTES))
+    with pytest.raises(ConnectionError, match="packet of more than"):
+        eventually(lambda: connection.exchange(0.1) or connection.received())
+    connection.abort()
 
 
 @pytest.fixture

@@ -1,7 +1,12 @@
 import pytest
 
+from edge.core.config import Config
 from edge.core.person import Person
 from edge.core.reasons import Advice
+from edge.gallery.gallery import Gallery
+from edge.hub import setup
+from edge.store.store import Store
+from edge.system.state_folder import StateFolder
 from edge.terminal.enrolment.live import LiveEnrolment
 from edge.terminal.requests import EnrolRequest
 
@@ -105,3 +110,16 @@ def test_earlier_palm_goes_only_on_a_passed_replacement(terminal, stage, start, 
     give_samples(stage)
     stage.visit(last_check)
     assert [palm for (palm,) in terminal.gallery.store.database.run("SELECT id FROM palms ORDER BY id")] == palms
+
+
+def test_a_hubs_store_records_who_asked_and_its_warnings_are_passed_on(tmp_path, stage):
+    folder, requester = StateFolder(tmp_path / "hub"), RecordingRequester()
+    setup.initialise(folder, "palmgate")
+    with Store.open(folder) as store:
+        request = EnrolRequest(Person("ada"), replace=False, by="root")
+        enrolment = LiveEnrolment(request, requester, Gallery(store), Config(), stage.now)
+        stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
+        give_samples(stage)
+        stage.visit(HAND)
+        assert "a palm, by root" in [event.detail for event in store.events.read()]
+    assert [warning[:10] for warning in requester.told[-1].warnings] == ["no consent"]

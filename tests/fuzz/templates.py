@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.errors import PalmgateError
 from edge.core.palm import PackedPalm
 from edge.core.person import Person
-from edge.gallery.duplicates import lookalikes
+from edge.gallery.duplicates import owners_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack, unpack
 from edge.recognition.matching.cascade import identify
@@ -47,7 +47,7 @@ class Target:
             except PalmgateError:
                 return "refused"
             self._gallery.store.palms.erase("owner")
-            lookalikes(templates, self._gallery)
+            owners_of(templates, self._gallery)
             self._store.palms.add("owner", palm)
             owner, stranger, neighbour = (
                 identify(capture(hand, pose, modality), self._gallery, RATE)

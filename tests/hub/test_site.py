@@ -121,7 +121,7 @@ def test_commands_are_obeyed_and_a_lockdown_waits_for_an_absent_door(site):
     camera_at(site, "front")
     assert "Not yet signed for by front" in site.do("hub", "hub", "lockdown", "--all", status=1).stdout
     daemon, front = site.start("front", "run").says("camera is working"), site.store("front")
-    eventually(front.bars.lockdown)
+    eventually(front.stored_lockdown)
     assert "lockdown" in site.do("hub", "hub", "unlock", "front", status=1).stderr
     site.do("hub", "hub", "release", "front")
     site.do("hub", "hub", "replace-key")

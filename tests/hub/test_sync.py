@@ -14,8 +14,9 @@ from edge.core.event import EventType, Stamp
 from edge.core.reasons import Matching
 from edge.core.rules import Hours, Rules, Site
 from edge.hub import setup
-from edge.hub.doors.pairing import add_terminal, remove_terminal
+from edge.hub.doors.pairing import add_terminal, remove_terminal, revoke_certificates
 from edge.store.event_log import EventFilter
+from edge.store.hub.event_search import count_gaps
 from edge.store.retention import delete_old
 from edge.sync.pairing import Position, pair
 from tests.hub.bench import enrol, refusals
@@ -144,7 +145,7 @@ def test_a_restore_undoes_no_loss_of_access(bench, new_epoch):
     at_hub, at_door = contents(bench.store), contents(door.store)
 
     bench.restore(image, new_epoch=new_epoch)
-    setup.revoke_certificates(bench.hub)  # as they were at the backup
+    revoke_certificates(bench.hub)  # as they were at the backup
     for _ in range(20):
         bench.turn(3)
         assert contents(door.store) == at_door
@@ -178,7 +179,7 @@ def test_the_hub_keeps_each_event_once_and_the_terminal_until_then(bench):
     bench.restore(image)
     bench.settle()
     (gap,) = bench.store.events.read(EventFilter(event_type=EventType.GAP))
-    assert (gap.terminal, gap.detail, bench.hub.doors.gaps("front")) == ("front", "1-3,7", 1)
+    assert (gap.terminal, gap.detail, count_gaps(bench.store, "front")) == ("front", "1-3,7", 1)
     assert len(list(bench.store.events.read(EventFilter(event_type=EventType.DENY)))) == 1197
 
 

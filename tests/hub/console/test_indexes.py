@@ -1,5 +1,4 @@
 import random
-from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
@@ -47,7 +46,7 @@ def test_pages_of_the_log_hold_just_what_a_plain_read_does(hub):
         pages = [newest(store, wanted, 7)]
         while pages[-1].older:
             pages.append(newest(store, wanted, 7, pages[-1].older))
-        plain = list(store.events.read(**asdict(wanted)))
+        plain = list(store.events.read(wanted))
         expected = sorted(plain, key=lambda event: event.time) if any(values) else plain
         assert [event for page in pages for event in page.events] == expected[::-1], wanted
 

@@ -29,10 +29,10 @@ class Network:
     name: str
     span: float  # the usual one, in pixels
 
-    def read(self, pictures: NDArray[Any]) -> "Reading":
+    def read(self, pictures: NDArray[Any]) -> "NetworkOutput":
         """For (n, h, w) pictures."""
         cells = run(self.name, pictures=pictures[:, None].astype(np.float32))
-        return Reading(cells, self.span)
+        return NetworkOutput(cells, self.span)
 
 
 SCOUT = Network("palm_scout", 12.0)  # any rotation, and 2/3 to 3/2 of its usual span
@@ -46,7 +46,7 @@ def cell_centres(rows: int, columns: int) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Reading:
+class NetworkOutput:
     """Each map is (n, rows, columns), a value for a cell."""
 
     cells: NDArray[Any]

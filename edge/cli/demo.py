@@ -10,7 +10,6 @@ import typer
 from edge.cli.options import EXIT_REFUSED, State
 from edge.cli.printing import counted, note, say
 from edge.core.errors import PalmgateError
-from edge.hub.console.process import NOT_INSTALLED, is_installed
 from edge.system.config_file import load_config
 
 
@@ -47,6 +46,8 @@ def demo(
 
 
 def _serve_console() -> None:
+    from edge.hub.console.process import NOT_INSTALLED, is_installed
+
     if not is_installed():
         raise PalmgateError(NOT_INSTALLED)
     from edge.demo.console import demo_console

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.live import enrol_live
 from edge.cli.options import EXIT_REFUSED, Inputs, State, read_people, update_from, who_asks
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.receipts import people_in, say_receipt
@@ -57,6 +56,8 @@ def enroll(
     elif not files:
         if inputs != Inputs():
             raise PalmgateError("the input options describe FILEs, and none was given")
+        from edge.cli.live import enrol_live
+
         enrol_live(update.applied_to(Person(person_id(person))), replace, folder, settings)
         return
     else:

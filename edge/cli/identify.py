@@ -23,7 +23,7 @@ SCORE_DIGITS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class FileDecision:
     reason: Reason
     person: str | None = None  # only on an accept
     score: float | None = None
@@ -63,25 +63,27 @@ def identify(
         raise typer.Exit(EXIT_REFUSED)
 
 
-def _decide(file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float) -> Decision:
+def _decide(
+    file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float
+) -> FileDecision:
     from edge.recognition.capture import acquire
     from edge.recognition.matching import cascade
 
     try:
         capture = acquire(inputs.read(Path(file)))
         if gallery is None:
-            return Decision(Matching.UNKNOWN_PALM)
+            return FileDecision(Matching.UNKNOWN_PALM)
         verdict = cascade.identify(capture, gallery, false_accept_rate)
         reason = verdict.reason
         if reason is Matching.MATCH and verdict.person is not None and verdict.palm is not None:
             reason = judge(gallery.store, clock.stamp(), verdict.person, verdict.palm)
     except Refusal as refusal:
         note(f"{file}: {explained(refusal)}")
-        return Decision(refusal.reason)
+        return FileDecision(refusal.reason)
     except StoreFault:
         raise
     except Exception as error:  # as at the door, any failure is a denial, and the next file is still answered
         note(f"{file}: {explained(Refusal(Fault.ERROR, repr(error)))}")
-        return Decision(Fault.ERROR)
+        return FileDecision(Fault.ERROR)
     score = None if verdict.score is None else round(float(verdict.score), SCORE_DIGITS)
-    return Decision(reason, verdict.person if reason is Matching.MATCH else None, score)
+    return FileDecision(reason, verdict.person if reason is Matching.MATCH else None, score)

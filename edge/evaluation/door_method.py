@@ -10,7 +10,7 @@ from edge.core.errors import Refusal
 from edge.core.reasons import Reason
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split, by_palm
-from edge.evaluation.sets import Sample
+from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import UNSCORED, ProgressBar, Trial
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
@@ -51,20 +51,20 @@ class DoorMethod:
         return Trial(split, enrolled, refusals)
 
     def _candidates(
-        self, palms: Iterable[tuple[str, list[Sample]]], refusals: dict[str, Reason]
+        self, palms: Iterable[tuple[str, list[LabelledSample]]], refusals: dict[str, Reason]
     ) -> Iterator[Candidate]:
         for palm, samples in palms:
             if captures := dict(self._captures(samples, refusals)):
                 yield Candidate(palm, captures)
 
-    def _captures(self, samples: list[Sample], refusals: dict[str, Reason]) -> Iterator[tuple[str, Capture]]:
+    def _captures(self, samples: list[LabelledSample], refusals: dict[str, Reason]) -> Iterator[tuple[str, Capture]]:
         for sample in samples:
             try:
                 yield str(sample.path), acquire(self._frames.frame(sample.path))
             except Refusal as refusal:
                 refusals[sample.palm] = refusal.reason
 
-    def _present(self, gallery: Gallery, trial: Trial, probe: Sample) -> None:
+    def _present(self, gallery: Gallery, trial: Trial, probe: LabelledSample) -> None:
         trial.threshold = gallery_threshold(self._false_accept_rate, len(trial.gallery))
         try:
             verdict = identify(acquire(self._frames.frame(probe.path)), gallery, self._false_accept_rate)

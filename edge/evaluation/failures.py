@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.errors import Refusal
 from edge.evaluation.frames import Frames
-from edge.evaluation.sets import Sample
+from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import UNSCORED, Search, Trial, mated, non_mated
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.published.curvature import curvature_image, curvatures
@@ -20,7 +20,7 @@ SHOWN = 8  # of each kind
 @dataclass(frozen=True, slots=True)
 class Failure:
     caption: str
-    samples: list[tuple[str, Sample]]  # what to show, each under a title
+    samples: list[tuple[str, LabelledSample]]  # what to show, each under a title
 
 
 def worst_failures(whole: Trial, halves: list[Trial]) -> dict[str, list[Failure]]:
@@ -39,7 +39,7 @@ def worst_failures(whole: Trial, halves: list[Trial]) -> dict[str, list[Failure]
     return {kind: failures for kind, failures in kinds.items() if failures}
 
 
-def picture(frames: Frames, sample: Sample) -> bytes | None:
+def picture(frames: Frames, sample: LabelledSample) -> bytes | None:
     """A PNG of the RoI (for depth, of its curvature), or of the whole frame if it has none, or None if unreadable."""
     try:
         roi = frames.roi(sample.path)

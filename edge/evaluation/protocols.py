@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.core.errors import PalmgateError
 from edge.evaluation.choices import Method, Protocol
-from edge.evaluation.sets import Layout, PalmSet, Sample
+from edge.evaluation.sets import LabelledSample, Layout, PalmSet
 
 # Rank-1 in percent. Zhou and Wang 2018, tables 1 and 2; Wang, Gai and Da 2020, table 4.
 LDP_SAME_VISIT, LDP_NEXT_VISIT = 95.41, 91.21
@@ -25,8 +25,8 @@ _PAPERS = {
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    enrolled: list[Sample]
-    probes: list[Sample]
+    enrolled: list[LabelledSample]
+    probes: list[LabelledSample]
 
     def halves(self) -> list["Split"]:
         """Two galleries of every other palm, so that each probe is once a member and once a stranger."""
@@ -67,14 +67,14 @@ def experiments(palm_set: PalmSet, method: Method, protocol: Protocol) -> list[E
     return [replace(experiment, published=None) for experiment in planned]
 
 
-def by_palm(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+def by_palm(samples: Iterable[LabelledSample]) -> dict[str, list[LabelledSample]]:
     palms = defaultdict(list)
     for sample in samples:
         palms[sample.palm].append(sample)
     return palms
 
 
-def _ldp_paper(first: list[Sample], second: list[Sample]) -> list[Experiment]:
+def _ldp_paper(first: list[LabelledSample], second: list[LabelledSample]) -> list[Experiment]:
     same_visit = _take_first(by_palm(first).values(), LDP_ENROLLED)
     return [
         Experiment(f"first {LDP_ENROLLED}, rest of visit 1", [same_visit], LDP_SAME_VISIT),
@@ -82,7 +82,7 @@ def _ldp_paper(first: list[Sample], second: list[Sample]) -> list[Experiment]:
     ]
 
 
-def _draws(samples: list[Sample], count: int) -> list[Split]:
+def _draws(samples: list[LabelledSample], count: int) -> list[Split]:
     random = np.random.default_rng(count)
     palms = by_palm(samples).values()
     return [
@@ -91,7 +91,7 @@ def _draws(samples: list[Sample], count: int) -> list[Split]:
     ]
 
 
-def _take_first(palms: Iterable[list[Sample]], count: int) -> Split:
+def _take_first(palms: Iterable[list[LabelledSample]], count: int) -> Split:
     split = Split([], [])
     for palm in palms:
         split.enrolled.extend(palm[:count])

@@ -9,7 +9,7 @@ from edge.core.reasons import Reason
 from edge.evaluation.choices import Method
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split
-from edge.evaluation.sets import Sample
+from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import ProgressBar, Trial
 from edge.recognition.arrays import Array
 from edge.recognition.published import methods
@@ -28,8 +28,8 @@ class PublishedMethod:
         self._classifier = Collaborative if method is Method.FUSION_CR else PNN
         self._frames = frames
         self._progress = progress
-        self._features: dict[Sample, Array] = {}
-        self._failures: dict[Sample, Reason] = {}
+        self._features: dict[LabelledSample, Array] = {}
+        self._failures: dict[LabelledSample, Reason] = {}
 
     def run(self, split: Split, description: str) -> Trial:
         enrolled, probes = self._usable(split.enrolled), self._usable(split.probes)
@@ -50,7 +50,7 @@ class PublishedMethod:
                 self._search(trial, classifier, batch)
         return trial
 
-    def _search(self, trial: Trial, classifier: PNN | Collaborative, probes: Sequence[Sample]) -> None:
+    def _search(self, trial: Trial, classifier: PNN | Collaborative, probes: Sequence[LabelledSample]) -> None:
         if isinstance(classifier, PNN):
             for probe, scores in zip(probes, classifier.scores(self._stacked(probes)), strict=True):
                 trial.add(probe, scores)
@@ -60,7 +60,7 @@ class PublishedMethod:
             hits = (trial.gallery[winner] == probe.palm for winner in winners)
             trial.add(probe, scores).ablations = dict(zip(ABLATIONS, hits, strict=True))
 
-    def _usable(self, samples: Sequence[Sample]) -> list[Sample]:
+    def _usable(self, samples: Sequence[LabelledSample]) -> list[LabelledSample]:
         new = [sample for sample in samples if sample not in self._features and sample not in self._failures]
         if new:
             with self._progress(new, len(new), "Extracting features") as each_sample:
@@ -71,5 +71,5 @@ class PublishedMethod:
                         self._failures[sample] = refusal.reason
         return [sample for sample in samples if sample in self._features]
 
-    def _stacked(self, samples: Sequence[Sample]) -> Array:
+    def _stacked(self, samples: Sequence[LabelledSample]) -> Array:
         return np.array([self._features[sample] for sample in samples])

@@ -34,7 +34,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class LabelledSample:
     path: Path
     palm: str
     visit: int  # 1 or 2; a manifest's `enrol` rows are visit 1 and its `probe` rows visit 2
@@ -44,7 +44,7 @@ class Sample:
 class PalmSet:
     path: Path
     layout: Layout
-    samples: list[Sample]  # each palm's samples of a visit are in the order they were taken
+    samples: list[LabelledSample]  # each palm's samples of a visit are in the order they were taken
 
 
 def read_set(path: Path) -> PalmSet:
@@ -56,7 +56,7 @@ def read_set(path: Path) -> PalmSet:
 
 
 def _read_manifest(path: Path) -> PalmSet:
-    samples: dict[Path, Sample] = {}
+    samples: dict[Path, LabelledSample] = {}
     for row in parse_table(path, read_text(path, limits.TABLE_BYTES), ("path", "palm", "role")):
         role = row["role"].casefold()
         if role not in _ROLES:
@@ -68,7 +68,7 @@ def _read_manifest(path: Path) -> PalmSet:
         file = Path(os.path.normpath(row.path("path")))
         if file in samples:
             raise PalmgateError(f"{row.place}: {row['path']} is listed twice, and a file must not be its own probe")
-        samples[file] = Sample(row.path("path"), row["palm"], _VISITS[role])
+        samples[file] = LabelledSample(row.path("path"), row["palm"], _VISITS[role])
     return PalmSet(path.parent, Layout.MANIFEST, list(samples.values()))
 
 
@@ -91,7 +91,9 @@ def _read_database(folder: Path) -> PalmSet:
     if len(found) > 1:
         raise PalmgateError(f"{folder} holds {' and '.join(sorted(found))}: name the folder of one")
     [(layout, files)] = found.items()
-    return PalmSet(folder, layout, [Sample(file, str(palm), visit) for (palm, visit, _), file in sorted(files.items())])
+    return PalmSet(
+        folder, layout, [LabelledSample(file, str(palm), visit) for (palm, visit, _), file in sorted(files.items())]
+    )
 
 
 def _files(folder: Path) -> list[Path]:

@@ -22,7 +22,7 @@ from edge.core.person import Person
 from edge.evaluation.choices import Method
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import by_palm
-from edge.evaluation.sets import Sample, read_set
+from edge.evaluation.sets import LabelledSample, read_set
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
@@ -98,7 +98,7 @@ def _distractors(captures: Sequence[Capture]) -> Iterator[Template]:
         yield RoiView(captures[index].hand, Relief(replace(captures[index].relief.roi, values=values))).template()
 
 
-def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[Sample, Capture]]]:
+def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[LabelledSample, Capture]]]:
     """Each palm's captures from visit 1, and every capture from visit 2."""
     frames = Frames(read_frame, Method.CASCADE, lambda file, refusal: print(f"{file}: {refusal}"))
     captures = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.core.reasons import Reason
 from edge.evaluation.protocols import Split
-from edge.evaluation.sets import Sample
+from edge.evaluation.sets import LabelledSample
 from edge.recognition.arrays import Array
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class ProgressBar(Protocol):
 class Search:
     """One probe against the gallery. Its mate is its own palm, and its rival the best of the others."""
 
-    probe: Sample
+    probe: LabelledSample
     reason: Reason | None = None  # why it could not be used, or why the door decided as it did
     acquired: bool = False
     rank: int | None = None  # of the mate, behind every palm that ties with it
@@ -50,10 +50,10 @@ class Trial:
         self.threshold: float | None = None  # the door's
         self._thinning = 1 + len(split.probes) * len(gallery) // _NON_MATE_SCORES
 
-    def add_failure(self, probe: Sample, reason: Reason) -> None:
+    def add_failure(self, probe: LabelledSample, reason: Reason) -> None:
         self.searches.append(Search(probe, reason))
 
-    def add(self, probe: Sample, scores: Array) -> Search:
+    def add(self, probe: LabelledSample, scores: Array) -> Search:
         """Record a probe's (palms,) scores, of which any may be UNSCORED."""
         search = Search(probe, acquired=True)
         others = np.array(scores, np.float32)

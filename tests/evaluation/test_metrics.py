@@ -11,14 +11,14 @@ from edge.evaluation import metrics
 from edge.evaluation.failures import worst_failures
 from edge.evaluation.protocols import Split
 from edge.evaluation.rates import rate
-from edge.evaluation.sets import Sample
+from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import UNSCORED, Trial
 
 
 def trial_of(gallery, searches, refused=""):
     """`searches` pairs each probe's palm with its scores, or with None if it was not acquired."""
-    probes = [Sample(Path(str(number)), palm, 2) for number, (palm, _) in enumerate(searches)]
-    split = Split([Sample(Path(palm), palm, 1) for palm in gallery + refused], probes)
+    probes = [LabelledSample(Path(str(number)), palm, 2) for number, (palm, _) in enumerate(searches)]
+    split = Split([LabelledSample(Path(palm), palm, 1) for palm in gallery + refused], probes)
     trial = Trial(split, list(gallery), dict.fromkeys(refused, Advice.BLURRED))
     for probe, (_, scores) in zip(probes, searches, strict=True):
         if scores is None:

@@ -9,7 +9,7 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.evaluation.choices import Method, Protocol
 from edge.evaluation.protocols import default_protocol, experiments
-from edge.evaluation.sets import Layout, PalmSet, Sample, read_set
+from edge.evaluation.sets import LabelledSample, Layout, PalmSet, read_set
 
 
 def touch(folder, *names):
@@ -24,7 +24,7 @@ def labels(palm_set):
 
 def test_a_manifest_is_found_by_its_folder_or_its_name_and_spare_rows_are_left_out(tmp_path):
     (tmp_path / "manifest.csv").write_text("Role,path,palm\nenrol,a/1.png,007\nspare,2.png,007\nProbe,3.png,7\n")
-    expected = [Sample(tmp_path / "a/1.png", "007", 1), Sample(tmp_path / "3.png", "7", 2)]
+    expected = [LabelledSample(tmp_path / "a/1.png", "007", 1), LabelledSample(tmp_path / "3.png", "7", 2)]
     assert read_set(tmp_path).samples == read_set(tmp_path / "manifest.csv").samples == expected
 
 
@@ -91,7 +91,7 @@ def test_a_folder_that_is_not_one_database_is_refused(tmp_path, monkeypatch, nam
 
 
 def planned(layout, method, protocol=None, taken=10):
-    samples = [Sample(Path(f"{p}_{v}_{n}"), p, v) for p in "abc" for v in (1, 2) for n in range(taken)]
+    samples = [LabelledSample(Path(f"{p}_{v}_{n}"), p, v) for p in "abc" for v in (1, 2) for n in range(taken)]
     palm_set = PalmSet(Path(), layout, samples)
     return experiments(palm_set, method, protocol or default_protocol(palm_set, method))
 

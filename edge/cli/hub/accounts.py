@@ -10,7 +10,6 @@ from edge.cli.options import State, who_asks
 from edge.cli.printing import note, say
 from edge.cli.secret import ask_secret
 from edge.hub.console.accounts import AccountService
-from edge.hub.console.process import NOT_INSTALLED, is_installed
 
 operator = typer.Typer(help="Who may sign in to the console.", no_args_is_help=True, rich_markup_mode=None)
 token = typer.Typer(help="Tokens for the HTTP API.", no_args_is_help=True, rich_markup_mode=None)
@@ -72,6 +71,8 @@ def list_tokens(state: State) -> None:
 
 
 def _say_where(state: State) -> None:
+    from edge.hub.console.process import NOT_INSTALLED, is_installed
+
     settings = state.read_config().console
     if is_installed():
         note(f"While `palmgate hub serve` runs, the console is at {settings.listen}, port {settings.port}.")

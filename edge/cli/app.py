@@ -1,0 +1,60 @@
+"""Every command. Each imports numpy, OpenCV and onnxruntime only when it runs, so help stays quick."""
+
+import typer
+
+from edge.cli import (
+    aim,
+    backup,
+    bench,
+    bridge,
+    demo,
+    door,
+    enroll,
+    evaluate,
+    events,
+    identify,
+    inspect,
+    pair,
+    people,
+    rules,
+    run,
+    selftest,
+    site,
+    unlock,
+    wiring,
+)
+from edge.cli.hub.app import app as hub_app
+from edge.cli.options import add_command
+
+app = typer.Typer(
+    help="A palmprint door terminal for CCD images and depth frames.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+add_command(app, "demo", demo.demo)
+add_command(app, "run", run.run)
+add_command(app, "bridge", bridge.bridge)
+add_command(app, "door", door.door)
+add_command(app, "aim", aim.aim)
+add_command(app, "wiring", wiring.wiring)
+add_command(app, "unlock", unlock.unlock)
+add_command(app, "lock", unlock.lock)
+add_command(app, "enroll", enroll.enroll)
+add_command(app, "identify", identify.identify)
+add_command(app, "list", people.list_people)
+add_command(app, "remove", people.remove)
+add_command(app, "rules", rules.rules)
+add_command(app, "suspend", rules.suspend)
+add_command(app, "resume", rules.resume)
+add_command(app, "site", site.site)
+add_command(app, "backup", backup.backup)
+add_command(app, "restore", backup.restore)
+add_command(app, "pair", pair.pair)
+app.add_typer(hub_app, name="hub")
+add_command(app, "events", events.events)
+add_command(app, "inspect", inspect.inspect)
+add_command(app, "selftest", selftest.selftest)
+add_command(app, "evaluate", evaluate.evaluate)
+add_command(app, "bench", bench.bench)

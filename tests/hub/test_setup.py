@@ -7,16 +7,18 @@ from cryptography import x509
 
 from edge.core.config import Config, SyncSettings
 from edge.core.errors import PalmgateError
+from edge.core.person import Person
 from edge.core.reasons import Fault, Matching, Unlocking
-from edge.gallery.enrolment import Enroller
+from edge.gallery.packing import pack
 from edge.hub import setup
 from edge.hub.doors.pairing import add_terminal
 from edge.hub.identity import Identity
 from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.probe import Probe
 from edge.sync.pairing import Pairing, pair
 from edge.system.state_folder import StateFolder
 from edge.terminal.terminal import open_terminal
-from tests.hands import candidate, capture
+from tests.hands import ENROL_POSES, capture
 from tests.mosquitto import free_port
 
 
@@ -64,7 +66,8 @@ def test_a_door_without_its_hub_denies_only_if_the_site_chose_so(bench, minutes,
     config = door.pairing.applied_to(Config(sync=SyncSettings(minutes)))
     broker = door.pairing.reach(f"mqtt://127.0.0.1:{free_port()}", config.mqtt, door.folder)
     with open_terminal(door.folder, config, broker) as terminal:
-        Enroller(terminal.gallery, 1e-5).enrol(candidate("ada", 1))
+        door.store.people.put(Person("ada"))
+        door.store.palms.add("ada", pack([Probe(capture(1, pose), None).template() for pose in ENROL_POSES]))
         assert terminal.decide(identify(capture(1), terminal.gallery, 1e-5)).reason is reason
 
 

@@ -1,5 +1,6 @@
-"""One picture from a camera, with what is needed to read it in millimetres."""
+"""One picture from a camera, with what is needed to read it in millimetres, and to see its shape."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -10,7 +11,10 @@ from numpy.typing import NDArray
 from firmware_bridge.limits import (
     DEPTH_UNIT_MM,
     FOCAL_LENGTH_PX,
+    LAMP_DISTANCE_MM,
+    LEAST_LAMP_AREA_MM2,
     MAX_CENTRE_PX,
+    MAX_LAMP_OFFSET_MM,
     MAX_PIXELS,
     MAX_SIDE,
     MIN_SIDE,
@@ -49,11 +53,49 @@ class Geometry:
                 raise BadFrame(f"the {name} must be from {least:g} to {most:g}, not {value:g}")
 
 
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class LampLayout:
+    """Where three lamps stand, in the plane of the lens: millimetres to the right and down, as the picture shows it."""
+
+    places: tuple[Point, Point, Point] = ((70.0, 0.0), (-35.0, 60.62), (-35.0, -60.62))
+    distance: float = 180.0  # millimetres from the lens to where a palm is usually held
+
+    def __post_init__(self) -> None:
+        if len(self.places) != 3 or not all(math.hypot(*place) <= MAX_LAMP_OFFSET_MM for place in self.places):
+            raise BadFrame(f"there must be three lamps, each within {MAX_LAMP_OFFSET_MM:g} mm of the lens")
+        (ax, ay), (bx, by), (cx, cy) = self.places
+        if abs((bx - ax) * (cy - ay) - (cx - ax) * (by - ay)) / 2 < LEAST_LAMP_AREA_MM2:
+            raise BadFrame(f"the lamps must stand in a triangle of at least {LEAST_LAMP_AREA_MM2:g} mm²")
+        least, most = LAMP_DISTANCE_MM
+        if not least <= self.distance <= most:
+            raise BadFrame(f"the palm's distance must be from {least:g} to {most:g} mm, not {self.distance:g}")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LampFrames:
+    """Four images of one size and exposure. Only the gain over the dark one counts, so dimming may be shallow."""
+
+    lit: tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # each with one lamp raised, in the order of `layout.places`
+    dark: NDArray[Any]  # with none raised
+    layout: LampLayout = LampLayout()
+
+    def __post_init__(self) -> None:
+        if len(self.lit) != 3 or any(each.shape != self.dark.shape for each in self.lit):
+            raise BadFrame("there must be three lit frames and a dark one, all of one size")
+        for each in (*self.lit, self.dark):
+            Frame(each)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Frame:
     """An image is (h, w) uint8 or uint16 grey, or (h, w, 3) uint8 RGB, at full scale, and has no geometry.
 
     Depth is (h, w) uint16 or float32 distance from the camera, where 0 or NaN is no reading.
+
+    An image may bring `depth` or `lamps` for the hand check. They have its field of view, at any resolution.
     """
 
     pixels: NDArray[Any]
@@ -61,6 +103,8 @@ class Frame:
     is_roi: bool = False  # already cut to the palm
     sequence: int = 0
     captured_ns: int = 0  # CLOCK_MONOTONIC
+    depth: "Frame | None" = None
+    lamps: LampFrames | None = None
 
     def __post_init__(self) -> None:
         shape, dtype = self.pixels.shape, self.pixels.dtype
@@ -70,6 +114,15 @@ class Frame:
         elif not (len(shape) == 2 and dtype in (np.uint8, np.uint16)) and not (shape[2:] == (3,) and dtype == np.uint8):
             raise BadFrame(f"an image must be uint8 or uint16 grey, or uint8 RGB, not {shape} {dtype}")
         check_size(shape[1], shape[0])
+        if (self.depth or self.lamps) and (self.geometry or (self.depth and self.lamps)):
+            raise BadFrame("only an image can bring paired depth or lamp frames, and not both")
+        if self.depth and self.depth.geometry is None:
+            raise BadFrame("paired depth needs a geometry")
+
+    @property
+    def has_shape(self) -> bool:
+        """Whether a photograph can be told from a hand. Depth alone counts: it matches only if it resolves creases."""
+        return bool(self.geometry or self.depth or self.lamps)
 
     @property
     def modality(self) -> Modality:

@@ -20,6 +20,7 @@ class Matching(Reason):
     MATCH = "match", "the palm is enrolled"
     UNKNOWN_PALM = "unknown_palm", "the palm is not enrolled"
     AMBIGUOUS = "ambiguous", "the palm matches two people"
+    NOT_A_HAND = "not_a_hand", "the palm's picture does not have the shape of a hand"
     SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
     ALREADY_ENROLLED = "already_enrolled", "the palm belongs to someone else"
 

@@ -50,6 +50,7 @@ class Verdict:
     palm: int | None = None
     score: float | None = None  # the best, or None with nobody to compare
     compared: Sequence[tuple[Palm, Comparison]] = ()  # best first
+    pictured: str | None = None  # whose picture it was; set only with `Matching.NOT_A_HAND`
 
 
 def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:

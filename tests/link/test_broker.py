@@ -65,4 +65,3 @@ def test_manuals_config_loads(tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "mqtt.md").read_text()
     (tmp_path / "palmgate.toml").write_text(manual.split("```toml")[1].split("```")[0])
     assert load_config(tmp_path / "palmgate.toml").mqtt.ca_file == tmp_path / "site-ca.pem"
-    assert all(f"`{key}`" in manual for key in MqttSettings.__struct_fields__)

@@ -2,5 +2,6 @@
 
 from firmware_bridge.simulator.camera import SimulatedCamera, Visit
 from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
+from firmware_bridge.simulator.sheets import Sheet
 
-__all__ = ["SimulatedCamera", "SimulatedHand", "Visit", "empty_scene"]
+__all__ = ["Sheet", "SimulatedCamera", "SimulatedHand", "Visit", "empty_scene"]

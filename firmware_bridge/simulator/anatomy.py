@@ -70,12 +70,12 @@ def outline(rng: np.random.Generator, digits: list[Digit]) -> Layer:
     return np.clip((blur(palm, ROUNDING_MM) - 0.5) * 8 + 0.5, 0, 1)
 
 
-def relief(rng: np.random.Generator, skin: Layer) -> Layer:
+def relief(rng: np.random.Generator, skin: Layer, cupping: float) -> Layer:
     """Millimetres away from the camera: edges that round off, a cupped middle, and the pads around it."""
     inside = cv2.distanceTransform((skin > 0.5).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) * PITCH_MM
     rim = 1 - np.minimum(inside / EDGE_RADIUS_MM, 1)
     shape = blur(0.8 * EDGE_RADIUS_MM * (1 - np.sqrt(1 - rim**2)), 0.8)
-    shape += rng.uniform(3, 6) * mound(rng.normal((-2, 6), 2), (20, 22))
-    shape -= rng.uniform(4, 7) * mound(rng.normal((29, -27), 2), (14, 19))
-    shape -= rng.uniform(2, 4) * mound(rng.normal((-28, -22), 2), (11, 22))
+    shape += cupping * rng.uniform(3, 6) * mound(rng.normal((-2, 6), 2), (20, 22))
+    shape -= cupping * rng.uniform(4, 7) * mound(rng.normal((29, -27), 2), (14, 19))
+    shape -= cupping * rng.uniform(2, 4) * mound(rng.normal((-28, -22), 2), (11, 22))
     return shape

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from firmware_bridge.companions import ShapeSource
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
 
@@ -25,6 +26,7 @@ class Visit:
     pose_seed: int
     hand_frames: int = 10
     empty_frames: int = 6  # before, and again after
+    shape: ShapeSource | None = None  # what the pictures of the hand bring for the hand check
 
 
 class SimulatedCamera:
@@ -70,7 +72,7 @@ class SimulatedCamera:
             self._modality = visit.modality
             yield from [self._empty] * visit.empty_frames
             for moment in range(visit.hand_frames):
-                yield partial(visit.hand.frame, visit.modality, visit.pose_seed, moment)
+                yield partial(visit.hand.frame, visit.modality, visit.pose_seed, moment, visit.shape)
             yield from [self._empty] * visit.empty_frames
             over.set()
 

@@ -1,22 +1,28 @@
-"""A seeded hand as a pinhole camera sees it, as a picture or as depth."""
+"""A seeded hand as a pinhole camera sees it, as a picture, as depth, as both, or under three lamps."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.frame import Frame, Geometry, Modality
+from firmware_bridge.companions import ShapeSource
+from firmware_bridge.frame import Frame, Geometry, LampFrames, LampLayout, Modality
 from firmware_bridge.simulator import anatomy
 from firmware_bridge.simulator.canvas import PITCH_MM, Layer, mottle, to_pixels
 from firmware_bridge.simulator.creases import creases
+from firmware_bridge.simulator.lighting import illumination
+from firmware_bridge.simulator.sheets import Sheet, bend
 
 HEIGHT, WIDTH = 480, 640
 FOCAL_LENGTH = 850.0
 DEPTH_UNIT_MM = 0.01
 GEOMETRY = Geometry(DEPTH_UNIT_MM, focal_length=FOCAL_LENGTH)
 DISTANCE_MM = 300.0  # so a pixel covers 0.35 mm
+LAYOUT = LampLayout()
 AIM_MM = (13.0, 24.0)  # the point of the hand that is in the middle of the frame
 
 # The most that a pose differs by: shift x and y and distance in mm, then two tilts and a turn in radians.
@@ -28,32 +34,88 @@ MESH_STEP = 8  # pixels between the points at which the pose is worked out exact
 BACKDROP_GREY, SENSOR_NOISE_GREY = 18.0, 1.5
 CREASE_SHADE = 0.75  # log brightness lost for each millimetre of a crease's depth
 DEPTH_NOISE_MM = 0.05
+COARSE_NOISE_MM = 0.15
 HOLES = 40
 STRAY_READINGS, STRAY_MM = 12, (550, 650)  # lone false readings in an empty scene
 
 
+class _Posed(NamedTuple):
+    """The canvas's layers as the camera sees them at one moment."""
+
+    where: Layer
+    distance: Layer
+    pose_rng: np.random.Generator
+    moment_rng: np.random.Generator
+
+    def seen(self, layer: Layer) -> Layer:
+        return np.asarray(cv2.remap(layer, self.where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), np.float32)
+
+
 @dataclass(frozen=True, slots=True)
 class SimulatedHand:
-    """One hand for each seed from 0 up. Even seeds are right hands and odd seeds left, with fingers pointing left."""
+    """One hand for each seed from 0 up. Even seeds are right hands and odd seeds left, with fingers pointing left.
+
+    Every frame is 640×480. Another `moment` is the same pose with a slight tremor and fresh noise.
+    """
 
     seed: int
+    cupping: float = 1.0  # scales the hollow and the mounds: 0.5 is a flat palm, and 1.5 a deep one
+    sheet: Sheet | None = None  # the hand is only a picture on this
 
-    def frame(self, modality: Modality, pose_seed: int, moment: int = 0) -> Frame:
-        """A 640×480 frame. Another `moment` is the same pose with a slight tremor and fresh noise."""
+    def printed(self, sheet: Sheet = Sheet.FLAT) -> "SimulatedHand":
+        """A photograph of this hand: the same pictures, with the sheet's shape."""
+        return replace(self, sheet=sheet)
+
+    def frame(self, modality: Modality, pose_seed: int, moment: int = 0, shape: ShapeSource | None = None) -> Frame:
+        """With `shape`, an image brings what the hand check needs, as `paired` or `under_lamps` gives it."""
+        if shape is not None and modality == Modality.IMAGE:
+            return (self.paired if shape is ShapeSource.DEPTH else self.under_lamps)(pose_seed, moment)
+        posed = self._posed(pose_seed, moment)
+        skin, shade, _ = _layers(self.seed, self.cupping)
+        if modality == Modality.DEPTH:
+            distance = posed.distance + posed.seen(self._relief(pose_seed))
+            return _scan(np.where(posed.seen(skin) > 0.5, distance, 0), posed.moment_rng)
+        lamp = posed.pose_rng.uniform(0.85, 1.1) * (1 + 0.04 * mottle(posed.pose_rng, 120, (HEIGHT, WIDTH)))
+        lit = posed.seen(shade) * lamp * (DISTANCE_MM / posed.distance) ** 2
+        return _photograph(BACKDROP_GREY + posed.seen(skin) * (lit - BACKDROP_GREY), posed.moment_rng)
+
+    def paired(self, pose_seed: int, moment: int = 0, coarseness: int = 4) -> Frame:
+        """A picture with depth. At a coarseness of 1 the depth resolves creases, and at 4 it is a depth camera's."""
+        depth = self.frame(Modality.DEPTH, pose_seed, moment)
+        if coarseness > 1:
+            depth = _coarse(depth, coarseness, np.random.default_rng([4, self.seed, pose_seed, moment]))
+        return replace(self.frame(Modality.IMAGE, pose_seed, moment), depth=depth)
+
+    def under_lamps(self, pose_seed: int, moment: int = 0, layout: LampLayout = LAYOUT, dimmed: float = 0.0) -> Frame:
+        """A picture with all lamps on, then each lamp alone and none, at the moments that follow.
+
+        A lamp that is not on keeps the share `dimmed` of its light.
+        """
+        levels = [np.ones(3), *(dimmed + (1 - dimmed) * np.eye(4, 3))]
+        picture, first, second, third, dark = (
+            self.lit(each.tolist(), pose_seed, moment + step, layout).pixels for step, each in enumerate(levels)
+        )
+        return Frame(picture, lamps=LampFrames((first, second, third), dark, layout))
+
+    def lit(self, levels: Sequence[float], pose_seed: int, moment: int = 0, layout: LampLayout = LAYOUT) -> Frame:
+        """One image by room light, and each of three lamps at a level from 0 to 1. The hand is at `layout.distance`."""
+        posed = self._posed(pose_seed, moment)
+        skin, shade, _ = _layers(self.seed, self.cupping)
+        light: Layer | float = 1.0
+        if self.sheet is not Sheet.SCREEN:
+            depth = posed.distance + posed.seen(self._relief(pose_seed))
+            light = illumination(depth + (layout.distance - DISTANCE_MM), DISTANCE_MM / FOCAL_LENGTH, layout, levels)
+        grey = BACKDROP_GREY + posed.seen(skin) * (posed.seen(shade) * light - BACKDROP_GREY)
+        return _photograph(grey, posed.moment_rng)
+
+    def _posed(self, pose_seed: int, moment: int) -> _Posed:
         pose_rng = np.random.default_rng([1, self.seed, pose_seed])
         moment_rng = np.random.default_rng([2, self.seed, pose_seed, moment])
         pose = (pose_rng.uniform(-1, 1, 6) + TREMOR * moment_rng.uniform(-1, 1, 6)) * POSE_RANGE
-        where, distance = _view(pose, pose_rng, is_left=self.seed % 2 == 1)
-        skin, shade, relief = _layers(self.seed)
+        return _Posed(*_view(pose, pose_rng, is_left=self.seed % 2 == 1), pose_rng, moment_rng)
 
-        def seen(layer: Layer) -> Layer:
-            return np.asarray(cv2.remap(layer, where, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE), np.float32)
-
-        if modality == Modality.DEPTH:
-            return _scan(np.where(seen(skin) > 0.5, distance + seen(relief), 0), moment_rng)
-        lamp = pose_rng.uniform(0.85, 1.1) * (1 + 0.04 * mottle(pose_rng, 120, (HEIGHT, WIDTH)))
-        lit = seen(shade) * lamp * (DISTANCE_MM / distance) ** 2
-        return _photograph(BACKDROP_GREY + seen(skin) * (lit - BACKDROP_GREY), moment_rng)
+    def _relief(self, pose_seed: int) -> Layer:
+        return _layers(self.seed, self.cupping)[2] if self.sheet is None else bend(self.sheet, self.seed, pose_seed)
 
 
 def empty_scene(modality: Modality, seed: int) -> Frame:
@@ -67,12 +129,12 @@ def empty_scene(modality: Modality, seed: int) -> Frame:
 
 
 @lru_cache(maxsize=12)  # 5 MB each
-def _layers(seed: int) -> tuple[Layer, Layer, Layer]:
+def _layers(seed: int, cupping: float) -> tuple[Layer, Layer, Layer]:
     """On the canvas: skin (0 to 1), its grey level under an even lamp, and its relief in mm."""
     rng = np.random.default_rng([0, seed])
     digits = anatomy.random_digits(rng)
     skin = anatomy.outline(rng, digits)
-    shape, folds = anatomy.relief(rng, skin), creases(rng, digits)
+    shape, folds = anatomy.relief(rng, skin, cupping), creases(rng, digits)
     slope_squared = sum(np.square(slope) for slope in np.gradient(shape, PITCH_MM))
     facing = 0.4 + 0.6 / np.sqrt(1 + slope_squared)
     shade = rng.uniform(135, 180) * facing * np.exp(0.02 * mottle(rng, 6) - CREASE_SHADE * folds)
@@ -110,3 +172,13 @@ def _scan(distance: Layer, rng: np.random.Generator) -> Frame:
     for x, y, radius in rng.integers((0, 0, 1), (WIDTH, HEIGHT, 4), (HOLES, 3)).tolist():
         cv2.circle(depth, (x, y), radius, 0, -1)
     return Frame(depth, GEOMETRY)
+
+
+def _coarse(fine: Frame, factor: int, rng: np.random.Generator) -> Frame:
+    depth, share = (
+        cv2.resize(each.astype(np.float32), (WIDTH // factor, HEIGHT // factor), interpolation=cv2.INTER_AREA)
+        for each in (fine.pixels, fine.pixels > 0)
+    )
+    noisy = depth / np.maximum(share, 0.5) + rng.normal(0, COARSE_NOISE_MM / DEPTH_UNIT_MM, depth.shape)
+    geometry = replace(GEOMETRY, focal_length=FOCAL_LENGTH / factor)
+    return Frame(np.rint(noisy * (share > 0.5)).astype(np.uint16), geometry)

@@ -61,6 +61,7 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Set an existing gallery aside, and go on.")] = False,
 ) -> None:
     """Recover everything from a backup. Stop the daemon or the hub first."""
+    from edge.hub.sync.hand_back import take_over_losses
     from edge.store.backup import restore as restoring
     from edge.store.backup.archive import Archive
 
@@ -72,7 +73,7 @@ def restore(
         label, contents = archive.unlock(ask_secret("passphrase", passphrase_file, twice=False))
         with _stopped(folder):
             stamp = with_fields(Clock(Config(), folder, read_only=True).stamp(), terminal=label.terminal)
-            restored = restoring.restore(label, contents, folder, stamp, replace=replace)
+            restored = restoring.restore(label, contents, folder, stamp, replace=replace, take_over=take_over_losses)
     _report(label, restored, folder)
     if state.named_config is not None and folder.config.exists():
         note(f"{state.named_config} is unchanged. Leave out --config to use the restored config.")
@@ -100,6 +101,11 @@ def _report(label: "Label", restored: "Restored", folder: StateFolder) -> None:
         for heading, people in lists.items():
             if people:
                 say(f"{heading}:", *people)
+    if restored.operators:
+        say(
+            "No password works until `palmgate hub operator password NAME` sets it again. The operators were:",
+            *restored.operators,
+        )
     if folder.config.exists():
         say(f"Commands now read {folder.config} with no option.")
     if label.folder != str(folder.path.absolute()):

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, Inputs, State, read_people, update_from, who_asks
+from edge.cli.options import EXIT_REFUSED, Details, Inputs, State, read_people, who_asks
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.receipts import people_in, say_receipt
 from edge.core import limits
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.person import Person, person_id
+from edge.core.person import person_id
 from edge.gallery.enrolment_table import PalmFiles, palms_of
 from edge.gallery.people_service import refuse_if_paired
-from edge.gallery.person_change import PersonChange
+from edge.gallery.person_change import PersonChange, plan
+from edge.gallery.table_plan import MayRestore, plan_table
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
 
@@ -29,10 +30,9 @@ if TYPE_CHECKING:
 def enroll(
     state: State,
     inputs: Inputs,
+    asked: Details,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")] = None,
     files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", help="Samples of one palm.")] = None,
-    name: options.NameOption = None,
-    consent: options.ConsentOption = None,
     table: Annotated[
         Path | None,
         typer.Option("--csv", metavar="FILE", help="A table: person, path, and optionally name, palm and rules."),
@@ -40,17 +40,18 @@ def enroll(
     replace: Annotated[
         bool, typer.Option("--replace", help="Erase the person's earlier palms once the new one has passed.")
     ] = False,
-    date_order: options.DateOrderOption = None,
+    add_erased: options.AddErasedOption = False,
+    lift_suspensions: options.LiftSuspensionsOption = False,
 ) -> None:
     """Enrol a palm from files or at the camera, or many from a table."""
     settings = state.read_config()
     folder = state.folder
     refuse_if_paired(folder)
-    report, update = Report(), update_from(date_order, name=name or None, consent=consent)
+    report, update = Report(), asked.at_enrolment
     if table is not None:
         if person is not None or update.given:
-            raise PalmgateError("--csv takes no PERSON, FILE, --name or --consent: the table gives them")
-        roster = _read_roster(table, date_order, folder, report)
+            raise PalmgateError("--csv takes no PERSON, FILE, --name or rule: the table gives them")
+        roster = _read_roster(table, asked.date_order, MayRestore(lift_suspensions, add_erased), folder, report)
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:
@@ -58,16 +59,20 @@ def enroll(
             raise PalmgateError("the input options describe FILEs, and none was given")
         from edge.cli.live import enrol_live
 
-        enrol_live(update.applied_to(Person(person_id(person))), replace, folder, settings)
+        enrol_live(person_id(person), update, replace, folder, settings)
         return
     else:
-        roster = [PalmFiles(person_id(person), files, update)]
+        with Store.find(folder) or nullcontext() as store:
+            roster = [PalmFiles(plan(store, person_id(person), update), files)]
 
     from edge.gallery.enrolment import Enroller
     from edge.gallery.gallery import Gallery
 
     with people_in(Store.open(folder), settings) as people, progress(roster, len(roster), "Enrolling") as palms:
-        enroller = Enroller(Gallery(people.store), settings.false_accept_rate, replace=replace, by=who_asks())
+        planned = (palm.planned for palm in roster)
+        enroller = Enroller(
+            Gallery(people.store), settings.false_accept_rate, replace=replace, by=who_asks(), planned=planned
+        )
         for outcome in enroller.enrol_all(_candidates(palms, inputs, report)):
             report.outcome(outcome)
         say_receipt(people.receipt(report.changes))
@@ -103,10 +108,12 @@ class Report:
             say(f"Enrolled {outcome.person} with {counted(outcome.samples, 'sample')}.")
 
 
-def _read_roster(table: Path, date_order: DateOrder | None, folder: StateFolder, report: Report) -> list[PalmFiles]:
+def _read_roster(
+    table: Path, date_order: DateOrder | None, may_restore: MayRestore, folder: StateFolder, report: Report
+) -> list[PalmFiles]:
     entries = read_people(table, date_order, required=("path",), optional=("palm",))
     with Store.find(folder) or nullcontext() as store:
-        roster = palms_of(store, entries, report.refuse)
+        roster = palms_of(entries, plan_table(store, entries, may_restore, pass_cards=False), report.refuse)
     if not any(row["path"] for entry in entries if not entry.problems for row in entry.rows):
         raise PalmgateError(f"{table}: there is nobody to enrol under the header")
     return roster
@@ -128,7 +135,7 @@ def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> I
         elif usable > sum(map(len, by_modality.values())):
             note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person}.")
         for captures in by_modality.values():
-            yield Candidate(palm.person, captures, palm.update)
+            yield Candidate(palm.person, captures)
 
 
 def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:

@@ -8,7 +8,7 @@ import typer
 from edge.cli.options import EXIT_REFUSED, who_asks
 from edge.cli.printing import note, say
 from edge.core.config import Config
-from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
 from edge.system.state_folder import StateFolder
 from edge.terminal.requests import EnrolRequest, RequestProgress
 
@@ -36,12 +36,12 @@ class ShellRequester:
         return self._cancel.is_set()
 
 
-def enrol_live(person: Person, replace: bool, folder: StateFolder, config: Config) -> None:
-    _enrol_palm(EnrolRequest(person, replace, who_asks()), folder, config)
+def enrol_live(person: str, update: PersonUpdate, replace: bool, folder: StateFolder, config: Config) -> None:
+    _enrol_palm(EnrolRequest(person, replace, who_asks(), update=update), folder, config)
     if not sys.stdin.isatty():
         note("To add the other hand, run this command again without --replace.")
     elif _wants_other_hand():
-        _enrol_palm(EnrolRequest(person, replace=False, by=who_asks()), folder, config)
+        _enrol_palm(EnrolRequest(person, replace=False, by=who_asks(), must_exist=True), folder, config)
 
 
 def _wants_other_hand() -> bool:
@@ -56,7 +56,7 @@ def _enrol_palm(request: EnrolRequest, folder: StateFolder, config: Config) -> N
     from edge.terminal.enrolment.local import enrol_at_camera
 
     with stop_signal() as cancel:
-        shell = ShellRequester(request.person.id, cancel)
+        shell = ShellRequester(request.person, cancel)
         enrol_at_camera(folder, config, request, shell, cancel)
     if not shell.enrolled:
         raise typer.Exit(EXIT_REFUSED)

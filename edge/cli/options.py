@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from edge.cli.printing import note
 from edge.core import limits
@@ -57,8 +59,10 @@ DateOrderOption = Annotated[
     DateOrder | None, typer.Option("--date-order", help="How to read a date such as 01/02/2027: day or month first.")
 ]
 
-NameOption = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The person's name. It stays private.")]
-ConsentOption = Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to be enrolled; or none.")]
+AddErasedOption = Annotated[bool, typer.Option("--add-erased", help="Let the table add people who were erased.")]
+LiftSuspensionsOption = Annotated[
+    bool, typer.Option("--lift-suspensions", help="Let the table lift suspensions that no table made.")
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,10 +143,46 @@ class Inputs:
             raise Refusal(Advice.BAD_FILE, str(error)) from error
 
 
+@dataclass(frozen=True, slots=True)
+class Details:
+    """What the options ask for a person's record."""
+
+    update: PersonUpdate
+    date_order: DateOrder | None
+
+    @classmethod
+    def from_options(
+        cls,
+        doors: Annotated[str | None, typer.Option(metavar="NAMES", help="Such as front,lab; or all, or none.")] = None,
+        schedule: Annotated[
+            str | None, typer.Option(metavar="HOURS", help='Such as "Mon-Fri 08:00-18:00; Sat 22:00-06:00"; or always.')
+        ] = None,
+        valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day; or none.")] = None,
+        valid_until: Annotated[
+            str | None, typer.Option(metavar="DATE", help="The last day, all of it; or none.")
+        ] = None,
+        name: Annotated[
+            str | None, typer.Option("--name", metavar="NAME", help="Their name. It stays private.")
+        ] = None,
+        card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Their card number; or none.")] = None,
+        consent: Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to enrol; or none.")] = None,
+        date_order: DateOrderOption = None,
+    ) -> "Details":
+        texts = {"name": name, "card": card, "consent": consent, "doors": doors, "schedule": schedule}
+        texts |= {"valid_from": valid_from, "valid_until": valid_until}
+        given = {field: text for field, text in texts.items() if text is not None}
+        return cls(parse_update(given, date_order, lambda field: f"--{field.replace('_', '-')}"), date_order)
+
+    @property
+    def at_enrolment(self) -> PersonUpdate:
+        """There, an empty name leaves the stored one."""
+        return replace(self.update, name=self.update.name or UNSET)
+
+
 def add_command(app: typer.Typer, word: str, command: Callable[..., None]) -> None:
-    """Its `inputs: Inputs` and `state: State` stand for the options of those types' `from_options`."""
+    """Its `asked: Details`, `inputs: Inputs` and `state: State` stand for the options of each `from_options`."""
     own = dict(signature(command).parameters)
-    shared = {name: own.pop(name).annotation.from_options for name in ("inputs", "state") if name in own}
+    shared = {name: own.pop(name).annotation.from_options for name in ("asked", "inputs", "state") if name in own}
     options = {name: signature(make).parameters for name, make in shared.items()}
 
     def run(**given: object) -> None:
@@ -160,12 +200,6 @@ def who_asks() -> str:
         return os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):
         return f"uid {os.getuid()}"
-
-
-def update_from(order: DateOrder | None, **texts: str | None) -> PersonUpdate:
-    """What the options that were given ask for a person."""
-    given = {field: text for field, text in texts.items() if text is not None}
-    return parse_update(given, order, lambda field: f"--{field.replace('_', '-')}")
 
 
 def read_people(

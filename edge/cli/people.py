@@ -9,7 +9,7 @@ from edge.cli.printing import counted, note, say, say_json
 from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.person import person_id
 from edge.core.person_text import detail_texts, details
-from edge.gallery.people_service import NoSuchPerson
+from edge.gallery.people_service import NoSuchPerson, waiting_vetoes
 from edge.store.vetoes import Cause, Vetoes
 from edge.system.config_file import load_config
 
@@ -21,14 +21,16 @@ def list_people(state: State, as_json: JsonOption = False) -> None:
     if store is None:
         return
     with store:
+        waiting = waiting_vetoes(store)
         for member in store.people.members():
             person = member.person
+            unstored = {"not_yet_stored": waiting[person.id]} if person.id in waiting else {}
             if as_json:
                 counts = {"palms": member.palms, "samples": member.samples, "modalities": member.modalities}
-                say_json({"person": person.id, "name": person.name or None, **counts, **details(person)})
+                say_json({"person": person.id, "name": person.name or None, **counts, **details(person), **unstored})
             else:
                 palms, samples = counted(member.palms, "palm"), counted(member.samples, "sample")
-                texts = (f"{field}: {text}" for field, text in detail_texts(person).items())
+                texts = (f"{field}: {text}" for field, text in (detail_texts(person) | unstored).items())
                 say(person.id, person.name or None, palms, samples, ", ".join(member.modalities) or None, *texts)
 
 

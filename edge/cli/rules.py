@@ -1,6 +1,7 @@
 """`palmgate rules`, `palmgate suspend` and `palmgate resume`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -9,17 +10,18 @@ from typing import Annotated
 import typer
 
 from edge.cli import options
-from edge.cli.options import EXIT_REFUSED, State, read_people, update_from
+from edge.cli.options import EXIT_REFUSED, Details, State, read_people
 from edge.cli.printing import note, say, say_json
 from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.config import Config
-from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError
+from edge.core.people_table import Entry
 from edge.core.person import Person, person_id
-from edge.core.person_text import detail_texts, details
+from edge.core.person_text import all_texts, detail_texts, details
 from edge.core.person_update import PersonUpdate
 from edge.gallery.people_service import NoSuchPerson, Receipt, refuse_if_paired
-from edge.gallery.person_change import PersonChange, plan_table
+from edge.gallery.person_change import PersonChange
+from edge.gallery.table_plan import MayRestore, old_and_new, old_values, plan_table
 from edge.store.store import Store
 from edge.store.vetoes import Cause, Vetoes
 from edge.system.state_folder import StateFolder
@@ -29,39 +31,25 @@ PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="The perso
 
 def rules(
     state: State,
+    asked: Details,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id.")] = None,
-    doors: Annotated[str | None, typer.Option(metavar="NAMES", help="Such as front,lab; or all, or none.")] = None,
-    schedule: Annotated[
-        str | None, typer.Option(metavar="HOURS", help='Such as "Mon-Fri 08:00-18:00; Sat 22:00-06:00"; or always.')
-    ] = None,
-    valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day; or none.")] = None,
-    valid_until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day, all of it; or none.")] = None,
-    name: options.NameOption = None,
-    card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Their card number; or none.")] = None,
-    consent: options.ConsentOption = None,
     table: Annotated[
         Path | None, typer.Option("--csv", metavar="FILE", help="A table of people, with these options as columns.")
     ] = None,
-    date_order: options.DateOrderOption = None,
+    add_erased: options.AddErasedOption = False,
+    lift_suspensions: options.LiftSuspensionsOption = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Show or set where and when people may enter."""
     settings, folder = state.read_config(), state.folder
-    update = update_from(
-        date_order,
-        name=name,
-        card=card,
-        consent=consent,
-        doors=doors,
-        schedule=schedule,
-        valid_from=valid_from,
-        valid_until=valid_until,
-    )
+    update = asked.update
     if table is not None:
         if person is not None or update.given:
             raise PalmgateError("--csv takes no PERSON and no rule: the table gives them")
-        _import(table, date_order, folder, settings, dry_run=dry_run, as_json=as_json)
+        refuse_if_paired(folder)
+        entries = read_people(table, asked.date_order)
+        _import(entries, MayRestore(lift_suspensions, add_erased), folder, settings, dry_run=dry_run, as_json=as_json)
     elif person is None:
         raise PalmgateError("give PERSON or --csv FILE; `palmgate list` shows everyone's rules")
     else:
@@ -105,20 +93,22 @@ def _show(person: Person, as_json: bool) -> None:
     if as_json:
         say_json(_fields(person))
         return
-    unset = {"doors": "all", "schedule": "always", "suspended": "no"}
-    texts = dict.fromkeys(details(person), "none") | unset | detail_texts(person)
-    for field, text in {"person": person.id, "name": person.name or None, **texts}.items():
+    for field, text in {"person": person.id, "name": person.name or None, **all_texts(person)}.items():
         say(field, text)
 
 
 def _import(
-    table: Path, order: DateOrder | None, folder: StateFolder, config: Config, *, dry_run: bool, as_json: bool
+    entries: Sequence[Entry],
+    may_restore: MayRestore,
+    folder: StateFolder,
+    config: Config,
+    *,
+    dry_run: bool,
+    as_json: bool,
 ) -> None:
-    refuse_if_paired(folder)
-    entries = read_people(table, order)
     store = Store.find(folder) if dry_run else Store.open(folder)
     with people_in(store, config) if store else nullcontext() as people:
-        receipt = Receipt(plan_table(store, entries))
+        receipt = Receipt(plan_table(store, entries, may_restore))
         if people and not dry_run:
             receipt = people.apply(receipt.changes, partial(_report, as_json=as_json))
         else:
@@ -139,10 +129,17 @@ def _report(change: PersonChange, as_json: bool) -> None:
         note(f"Refused {problem}")
     if as_json:
         fields = {"person": person.id, "problems": change.problems} if change.problems else _fields(person)
-        say_json({"outcome": change.outcome, **fields})
+        say_json(
+            {
+                "outcome": change.outcome,
+                **fields,
+                **({"was": old_values(change)} if change.outcome == "changed" else {}),
+            }
+        )
     elif not change.problems:
         texts = (f"{field}: {text}" for field, text in detail_texts(person).items())
-        say(change.outcome, person.id, person.name or None, *texts)
+        was = (f"{field} was: {text}" for field, (text, _) in old_and_new(change).items())
+        say(change.outcome, person.id, person.name or None, *texts, *was)
 
 
 def _fields(person: Person) -> dict[str, object]:

@@ -90,6 +90,12 @@ def detail_texts(person: Person) -> dict[str, str]:
     return given | ({"suspended": "yes"} if person.rules.suspended else {})
 
 
+def all_texts(person: Person) -> dict[str, str]:
+    """Also those that are not set."""
+    unset = {"doors": "all", "schedule": "always", "suspended": "no"}
+    return dict.fromkeys(details(person), "none") | unset | detail_texts(person)
+
+
 def _card(text: str) -> str | None:
     card = folded(text).removeprefix("'")
     if card == "none":

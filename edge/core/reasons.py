@@ -72,6 +72,7 @@ class Fault(Reason):
     NO_GPIO = "no_gpio", "the door's inputs and outputs cannot be used"
     NO_PANEL = "no_panel", "no access panel is polling the reader"
     CARD_NOT_SENT = "card_not_sent", "the access panel was not given the person's card number"
+    RETIRED = "retired", "the hub has removed this terminal, so it has erased its people"
     SYNC_STALE = "sync_stale", "the hub has not answered for too long"
     ERROR = "error", "something failed, so the door stays locked"
 
@@ -112,6 +113,10 @@ class Gap(Reason):
     """Why events are missing from a log."""
 
     OUTBOX_FULL = "outbox_full", "the outbox was full, so its oldest events were dropped"
+    NUMBERS_REUSED = (
+        "numbers_reused",
+        "the terminal used event numbers twice: its card may be cloned, or have lost data",
+    )
     NOT_RECEIVED = "not_received", "the terminal no longer had these events when the hub asked"
 
 
@@ -122,6 +127,8 @@ class Audit(Reason):
     HANDED_BACK = "handed_back", "a terminal told the hub of a loss of access that a restore had undone"
     PAIRED = "paired", "a terminal was added or replaced"
     UNPAIRED = "unpaired", "a terminal was removed"
+    TERMINAL_ERASED = "terminal_erased", "a terminal that was removed has erased its people"
+    SYNC_RESUMED = "sync_resumed", "a restored hub was told to wait for its terminals no longer"
     KEY_REPLACED = "key_replaced", "the hub's key was replaced"
     CONFIRMED = "confirmed", "a palm taken at a door was confirmed"
     ADOPTED = "adopted", "a terminal's own person was taken into the hub"

@@ -13,6 +13,7 @@ _DAYS = ("mondays", "tuesdays", "wednesdays", "thursdays", "fridays", "saturdays
 _GROUPS = {"weekdays": range(5), "weekends": range(5, 7), "weekend": range(5, 7), "daily": range(7)}
 _TIME = r"(?:\d{1,2}(?:[:.h]?\d\d(?::00)?|h)?(?: ?[ap]m\b)?|noon|midnight)"
 _TOKEN = re.compile(rf"(?:({_TIME})-({_TIME})|([a-z]+)\.?(?:-([a-z]+)\.?)?:?)(?:[ ,;/&+]+|$)")
+_UNMARKED = re.compile(r"([1-9]|1[0-2])([:.h]?\d\d)*h?")  # with no leading zero, am or pm to say which half of the day
 _EXAMPLE = "write a schedule as `Mon-Fri 08:00-18:00; Sat 09:00-13:00`"
 _NOON = MINUTES_A_DAY // 2
 
@@ -40,10 +41,15 @@ def schedule_text(schedule: Schedule) -> str:
 
 
 def _range_text(hours: Hours) -> str:
-    """A night such as 11:00-10:00 gets its am and pm, without which `_range` would refuse it."""
-    halves = 10 * 60 <= hours.end <= hours.start < 13 * 60
-    times = (hours.start, hours.end)
-    return "-".join(f"{time // 60:02}:{time % 60:02}{('am', 'pm')[time >= _NOON] * halves}" for time in times)
+    """A range that `_range` would refuse as ambiguous gets its am and pm."""
+    first, last = (f"{time // 60:02}:{time % 60:02}" for time in (hours.start, hours.end))
+    if _afternoon_reading(first, last) is None:
+        return f"{first}-{last}"
+    return f"{_twelve_hour(hours.start)}-{_twelve_hour(hours.end)}"
+
+
+def _twelve_hour(time: int) -> str:
+    return f"{time // 60 % 12 or 12}:{time % 60:02}{'pm' if _NOON <= time < MINUTES_A_DAY else 'am'}"
 
 
 def _hours(part: str) -> list[Hours]:
@@ -82,15 +88,32 @@ def _day(word: str) -> int:
 
 
 def _range(first: str, last: str) -> tuple[int, int]:
-    """`9-5` and `9:00-5:00` may be a working day or a night, and `1-5pm` may start at either 1, so they are refused."""
     start, end = _minutes(first), _minutes(last) or MINUTES_A_DAY
-    start_unsure, end_unsure = (re.fullmatch(r"([1-9]|1[0-2])([:.h]?\d\d)*h?", time) for time in (first, last))
-    twelve_hour = any(time.endswith("m") for time in (first, last))
-    if (twelve_hour and (start_unsure or end_unsure)) or (end_unsure and start_unsure and end <= start):
-        raise PalmgateError(f"{first}-{last} is ambiguous: use 24-hour times such as 09:00-17:00, or am and pm on both")
-    if start in (end, MINUTES_A_DAY):
+    if start in (end, MINUTES_A_DAY) and _afternoon_reading(first, last) is None:
         raise PalmgateError(f"{first}-{last} is ambiguous: write a whole day as 00:00-24:00")
+    if other := _afternoon_reading(first, last):
+        readings = (f"`{_twelve_hour(since)}-{_twelve_hour(until)}`" for since, until in (other, (start, end)))
+        raise PalmgateError(f"{first}-{last} is ambiguous: write {' or '.join(readings)}")
+    if first.endswith("m") != last.endswith("m") and any(map(_UNMARKED.fullmatch, (first, last))):
+        raise PalmgateError(f"{first}-{last} is ambiguous: use 24-hour times such as 09:00-17:00, or am and pm on both")
     return start, end
+
+
+def _afternoon_reading(first: str, last: str) -> tuple[int, int] | None:
+    """The range as someone may have meant it who left out a `pm`, as in `9-5`, `09:00-6:30` and `1-5`."""
+    start, end = _minutes(first), _minutes(last) or MINUTES_A_DAY
+    if last.endswith(("m", "noon", "midnight")):
+        return None
+    is_unmarked = bool(_UNMARKED.fullmatch(last))
+    if end <= start < end + _NOON and end < _NOON + 60:  # a night, which could also end in the afternoon
+        is_on_24_hour_clock = (
+            start >= _NOON + 60 and not first.endswith("m") and (not is_unmarked or 600 <= end < _NOON)
+        )
+        return None if is_on_24_hour_clock else (start, (end + _NOON - 1) % MINUTES_A_DAY + 1)
+    if _UNMARKED.fullmatch(first) and start < end and start < (7 if is_unmarked else 5) * 60:  # the small hours
+        later_end = end + _NOON * (end < _NOON)
+        return (start + _NOON, later_end) if start + _NOON < later_end else None
+    return None
 
 
 def _minutes(time: str) -> int:

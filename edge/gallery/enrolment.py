@@ -12,7 +12,7 @@ from edge.gallery.enrolment_batch import EnrolmentBatch
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.gallery.people_service import PeopleService
-from edge.gallery.person_change import PersonChange
+from edge.gallery.person_change import PersonChange, plan
 from edge.recognition.capture import Capture
 from edge.recognition.matching import fixed_pattern
 from edge.recognition.matching.vetting import Vetted, vet_palm
@@ -49,9 +49,23 @@ def best_captures(captures: Mapping[str, Capture]) -> dict[str, Capture]:
 
 
 class Enroller:
-    """With `replace`, a person's earlier palms are erased in the commit that stores their first new one."""
+    """With `replace`, a person's earlier palms are erased in the commit that stores their first new one.
 
-    def __init__(self, gallery: Gallery, false_accept_rate: float, *, replace: bool = False, by: str = "") -> None:
+    Make it when the job begins: whoever is erased after that is not brought back. `planned` are changes to records
+    that were read earlier still, and take the place of a candidate's `update`.
+    """
+
+    def __init__(
+        self,
+        gallery: Gallery,
+        false_accept_rate: float,
+        *,
+        replace: bool = False,
+        by: str = "",
+        planned: Iterable[PersonChange] = (),
+    ) -> None:
+        self._planned = {change.after.id: change for change in planned}
+        self._erasures = gallery.store.erasures.latest()
         self._people = PeopleService(gallery.store, by)
         self._gallery = gallery
         self._store = gallery.store
@@ -110,10 +124,14 @@ class Enroller:
         if isinstance(vetted, Refusal):
             return Outcome(person, refusal=vetted)
         replace = self._replace and person not in self._replaced
-        change = self._people.enrol(person, candidate.update, [pack(vetted.templates)], "a palm", replace=replace)
+        planned = self._planned.get(person) or plan(self._store, person, candidate.update)
+        planned.erasures = min(planned.erasures, self._erasures)
+        change = self._people.enrol(planned, [pack(vetted.templates)], "a palm", replace=replace)
         if change.problems:
             return Outcome(person, change=change)
         self._replaced.add(person)
+        if person in self._planned:  # their next palm changes nothing more
+            self._planned[person] = plan(self._store, person, PersonUpdate(), planned.place)
         return Outcome(
             person, len(vetted.templates), None, {labels[i]: why for i, why in vetted.refused.items()}, change
         )

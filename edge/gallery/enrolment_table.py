@@ -2,26 +2,29 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from edge.core.people_table import Entry
-from edge.core.person_update import PersonUpdate
-from edge.gallery.person_change import plan_table
-from edge.store.store import Store
+from edge.gallery.person_change import PersonChange
 
 
 @dataclass(frozen=True, slots=True)
 class PalmFiles:
-    person: str
+    planned: PersonChange
     files: list[Path]
-    update: PersonUpdate = field(default_factory=PersonUpdate)
+
+    @property
+    def person(self) -> str:
+        return self.planned.after.id
 
 
-def palms_of(store: Store | None, entries: Sequence[Entry], refuse: Callable[[str], None]) -> list[PalmFiles]:
+def palms_of(
+    entries: Sequence[Entry], planned: Sequence[PersonChange], refuse: Callable[[str], None]
+) -> list[PalmFiles]:
     """One for each pair of `person` and `palm`, wherever its rows are. What is wrong goes to `refuse`."""
     palms: dict[tuple[str, str], PalmFiles] = {}
-    for entry, change in zip(entries, plan_table(store, entries, pass_cards=False), strict=True):
+    for entry, change in zip(entries, planned, strict=True):
         for problem in change.problems:
             refuse(f"Refused {problem}")
         for row in () if change.problems else entry.rows:
@@ -29,5 +32,5 @@ def palms_of(store: Store | None, entries: Sequence[Entry], refuse: Callable[[st
                 refuse(f"Refused {row.place}: the path is empty")
                 continue
             key = entry.person, unicodedata.normalize("NFKC", row["palm"]).casefold()
-            palms.setdefault(key, PalmFiles(entry.person, [], entry.update)).files.append(row.path("path"))
+            palms.setdefault(key, PalmFiles(change, [])).files.append(row.path("path"))
     return list(palms.values())

@@ -4,8 +4,9 @@ Invariant: a change is checked, written and put in the record of changes in one 
 stands then. Whatever was read earlier, for a preview or a long job, is only a plan.
 """
 
+import time
 from collections.abc import Callable, Sequence, Set
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -21,14 +22,15 @@ from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Audit, Denial
 from edge.core.rules import Site
 from edge.gallery import warnings
-from edge.gallery.person_change import PersonChange, batches, plan, refuse_held_cards
+from edge.gallery.person_change import BATCH_PEOPLE, PersonChange, batches, plan, plan_again, refuse_held_cards
+from edge.store.database import GIVE_WAY_SECONDS
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.store import Store
-from edge.store.vetoes import Cause
+from edge.store.vetoes import KEEP_OUT, Cause
 from edge.system.clock import Clock
 from edge.system.state_folder import StateFolder
 
-AwaitDoors = Callable[[str | None], list[PairedTerminal]]  # `Revisions.unsigned`, on a hub
+AwaitDoors = Callable[[Sequence[str]], list[PairedTerminal]]  # `Revisions.unsigned`, on a hub
 
 
 class NoSuchPerson(LookupError):
@@ -60,7 +62,7 @@ class PeopleService:
         with self.store.database.transaction():
             if self.store.people.member(person):
                 raise PalmgateError(f"somebody has the id {person} already")
-            change = self._write(self._allowed(person, update))
+            change = self._write(self.allowed(person, update))
         return self.receipt([change])
 
     def change(self, person: str, update: PersonUpdate) -> Receipt:
@@ -87,17 +89,17 @@ class PeopleService:
         done: list[PersonChange] = []
         for batch in batches(planned):
             with self.store.database.transaction():
-                changes = [self._planned_again(each) for each in batch]
+                changes = [plan_again(self.store, each) for each in batch]
                 refuse_held_cards(self.store, changes)
-                done += map(self._write, changes)
+                done += (self._write(change, is_urgent=len(planned) <= BATCH_PEOPLE) for change in changes)
+            time.sleep(GIVE_WAY_SECONDS)
             for change in changes:
                 report(change)
         return self.receipt(done)
 
     def enrol(
         self,
-        person: str,
-        update: PersonUpdate,
+        planned: PersonChange,
         palms: Sequence[PackedPalm],
         source: str,
         *,
@@ -107,10 +109,11 @@ class PeopleService:
         """Store palms that have been vetted in the caller's transaction. `replace` erases the earlier ones."""
         refuse_if_paired(self.store.folder)
         with self.store.database.transaction():
-            change = self._checked(person, update)
+            change, person = plan_again(self.store, planned), planned.after.id
+            refuse_held_cards(self.store, [change])
             if not change.problems:
                 change.adds_palm, change.erases_palms = bool(palms), replace
-                self._write(change)
+                self._write(change, is_urgent=not planned.is_from_table)
                 if replace:
                     self.store.palms.erase(person)
                 for palm in palms:
@@ -127,14 +130,23 @@ class PeopleService:
             if store.folder.is_paired:
                 store.blocklist.add(person)
                 store.events.append(self._here(), EventType.CHANGE, Denial.BLOCKED, person, self._by)
-        store.vetoes.lift(person, *Cause)
+        store.vetoes.lift(person, *KEEP_OUT)
         if not was_here:
             raise NoSuchPerson(person)
-        return self._after_loss(Receipt(), person)
+        return self._after_loss(Receipt(), [person])
+
+    def store_vetoes(self) -> None:
+        """Carry out the removals and suspensions that the store could not take at the time."""
+        for person, cause in waiting_vetoes(self.store).items():
+            with suppress(NoSuchPerson):
+                if cause is Cause.REMOVAL:
+                    self.erase(person)
+                else:
+                    self.change(person, PersonUpdate(suspended=True))
 
     def set_calendar(self, time_zone: str | UnsetType | None, added: Set[date], removed: Set[date]) -> Site:
         refuse_if_paired(self.store.folder)
-        with self.store.database.transaction():
+        with self.store.database.taking_access():
             site = with_holidays(self.store.site.get(), added, removed)
             self.store.site.put(site := site if time_zone is UNSET else replace(site, time_zone=time_zone))
             self.store.audit_log.change(Audit.SITE_CHANGED, self._by)
@@ -144,19 +156,16 @@ class PeopleService:
         """Outside a transaction, since it waits for a hub's doors to sign for any loss of access."""
         receipt = Receipt(changes, list(warnings.about_changes(self.store, self._here(), changes)))
         losers = [change.after.id for change in changes if change.may_take_access]
-        return receipt if is_preview or not losers else self._after_loss(receipt, None if losers[1:] else losers[0])
+        return receipt if is_preview or not losers else self._after_loss(receipt, losers)
 
-    def _after_loss(self, receipt: Receipt, person: str | None) -> Receipt:
-        unsigned = self._await_doors(person) if self._await_doors else []
+    def _after_loss(self, receipt: Receipt, people: Sequence[str]) -> Receipt:
+        unsigned = self._await_doors(people) if self._await_doors else []
         return Receipt(receipt.changes, [*receipt.warnings, *warnings.about_loss_of_access(self.store)], unsigned)
 
-    def _checked(self, person: str, update: PersonUpdate) -> PersonChange:
+    def allowed(self, person: str, update: PersonUpdate) -> PersonChange:
+        """The plan of one change. Raises PalmgateError if it would be refused."""
         change = plan(self.store, person, update)
         refuse_held_cards(self.store, [change])
-        return change
-
-    def _allowed(self, person: str, update: PersonUpdate) -> PersonChange:
-        change = self._checked(person, update)
         if change.problems:
             raise PalmgateError(f"{person} was not changed: {'; '.join(change.problems)}")
         return change
@@ -164,31 +173,37 @@ class PeopleService:
     def _of_someone(self, person: str, update: PersonUpdate) -> PersonChange:
         if self.store.people.member(person) is None:
             raise NoSuchPerson(person)
-        return self._allowed(person, update)
+        return self.allowed(person, update)
 
-    def _planned_again(self, planned: PersonChange) -> PersonChange:
-        if planned.problems:
-            return planned
-        change = plan(self.store, planned.after.id, planned.difference, planned.place)
-        change.update = planned.update  # warnings are about all that was asked
-        if change.before is None and planned.before is not None:
-            change.refuse("they have just been removed")
-        return change
-
-    def _write(self, change: PersonChange) -> PersonChange:
-        person = change.after
-        if change.outcome in ("added", "changed"):
-            self.store.people.put(person)
-            if change.before is None:
-                self.store.audit_log.change(Audit.PERSON_ADDED, self._by, person.id)
-            else:
-                words = {"suspended": "suspended" if person.rules.suspended else "resumed"}
-                fields = ", ".join(words.get(field, field) for field in change.difference.given)
-                self.store.audit_log.change(Audit.PERSON_CHANGED, self._by, person.id, fields)
+    def _write(self, change: PersonChange, *, is_urgent: bool = True) -> PersonChange:
+        """An urgent loss of access overtakes a hub's bulk changes."""
+        store, person, differs = self.store, change.after, change.difference.given
+        if change.problems:
+            return change
+        with store.database.taking_access() if change.may_take_access or change.was.card else nullcontext():
+            if change.outcome != "unchanged":
+                store.people.put(person)
+        if "suspended" in (differs if change.is_from_table else change.update.given):
+            store.people.set_suspended_by_table(person.id, person.rules.suspended and change.is_from_table)
+        if is_urgent and change.may_take_access and store.is_hub():
+            store.revisions.hurry(person.id)
+        if change.before is None:
+            store.erasures.note_reuse(person.id)
+            store.audit_log.change(Audit.PERSON_ADDED, self._by, person.id)
+        elif differs:
+            words = {"suspended": "suspended" if person.rules.suspended else "resumed"}
+            fields = ", ".join(words.get(field, field) for field in differs)
+            store.audit_log.change(Audit.PERSON_CHANGED, self._by, person.id, fields)
         return change
 
     def _here(self) -> Stamp:
         return Clock(self._config, self.store.folder, read_only=True).stamp()
+
+
+def waiting_vetoes(store: Store) -> dict[str, Cause]:
+    """Whose suspension or removal waits for the store to take it."""
+    causes = (Cause.SUSPENSION, Cause.REMOVAL)
+    return {person: cause for cause in causes for person in store.vetoes.of(cause, store.people.ids)}
 
 
 def refuse_if_paired(folder: StateFolder) -> None:

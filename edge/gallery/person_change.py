@@ -7,10 +7,9 @@ from typing import Literal
 from msgspec import UNSET
 
 from edge.core.errors import PalmgateError
-from edge.core.people_table import Entry
 from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
-from edge.core.rules import check_dates
+from edge.core.rules import Rules, check_dates
 from edge.store.store import Store
 
 BATCH_PEOPLE = 200  # to a commit, so that a running door is not kept waiting
@@ -26,6 +25,8 @@ class PersonChange:
     place: str = ""  # what its problems begin with
     problems: list[str] = field(default_factory=list)
     card_from: str | None = None  # who gives up the card in the same table
+    erasures: int = 0  # the store's latest when this was planned
+    is_from_table: bool = False
     adds_palm: bool = False
     erases_palms: bool = False
 
@@ -43,6 +44,11 @@ class PersonChange:
         return PersonUpdate.between(self.before or Person(self.after.id), self.after)
 
     @property
+    def was(self) -> PersonUpdate:
+        """The old values of the fields that change."""
+        return PersonUpdate.between(self.after, self.before) if self.before else PersonUpdate()
+
+    @property
     def may_take_access(self) -> bool:
         return not self.problems and self.before is not None and (self.erases_palms or self.update.sets_a_rule)
 
@@ -50,7 +56,8 @@ class PersonChange:
 def plan(store: Store | None, person: str, update: PersonUpdate, place: str = "") -> PersonChange:
     """All but the check of cards, which `refuse_held_cards` makes for many changes together."""
     before = store.people.get(person) if store else None
-    change = PersonChange(update, before, update.applied_to(before or Person(person)), place)
+    change = PersonChange(update, before, update.applied_to(before or _new_person(store, person)), place)
+    change.erasures = store.erasures.latest() if store else 0
     if update.valid_from or update.valid_until:
         try:
             check_dates(change.after.rules)
@@ -59,17 +66,26 @@ def plan(store: Store | None, person: str, update: PersonUpdate, place: str = ""
     return change
 
 
-def plan_table(store: Store | None, entries: Sequence[Entry], *, pass_cards: bool = True) -> list[PersonChange]:
-    """If an entry may yet fail for another reason, turn `pass_cards` off: its person would keep the card."""
-    changes = [
-        PersonChange(PersonUpdate(), None, Person(entry.person), problems=list(map(str, entry.problems)))
-        if entry.problems
-        else plan(store, entry.person, entry.update, f"{entry.rows[0].place}: ")
-        for entry in entries
-    ]
-    if store is not None:
-        refuse_held_cards(store, changes, pass_cards=pass_cards)
-    return changes
+def plan_again(store: Store, planned: PersonChange) -> PersonChange:
+    """Against the store as it stands now. It undoes nothing that was done since the plan."""
+    if planned.problems:
+        return planned
+    person, was = planned.after.id, planned.before or _new_person(store, planned.after.id)
+    wanted = PersonUpdate.between(was, planned.after)
+    change = plan(store, person, wanted, planned.place)
+    change.update, change.is_from_table = planned.update, planned.is_from_table  # warnings are about all that was asked
+    if store.erasures.has(person, since=planned.erasures) or (planned.before and not change.before):
+        change.refuse("they were removed meanwhile")
+    elif change.before:
+        meanwhile = PersonUpdate.between(was, change.before).given
+        if undone := [field for field in change.difference.given if field in meanwhile and field != "name"]:
+            change.refuse(f"someone changed their {undone[0]} meanwhile")
+    return change
+
+
+def _new_person(store: Store | None, person: str) -> Person:
+    """A hub has many doors, and someone new gets only those that are asked for."""
+    return Person(person, rules=Rules(doors=() if store and store.is_hub() else None))
 
 
 def refuse_held_cards(store: Store, changes: Sequence[PersonChange], *, pass_cards: bool = True) -> None:

@@ -31,10 +31,12 @@ def about_changes(store: Store, here: Stamp, changes: Sequence[PersonChange]) ->
         yield NO_HUB_CLOCK
     if unknown := sorted({door for each in rules for door in each.doors or ()}.difference(has_time)):
         yield f"no door here is named {', '.join(unknown)}. The doors are: {', '.join(has_time) or 'none yet'}."
-    unasked = list({each.after.id: None for each in changes if each.adds_palm and not each.after.consent})
-    if unasked and store.is_hub():
-        people = ", ".join(unasked[:_NAMED]) + (f" and {len(unasked) - _NAMED:,} more" if unasked[_NAMED:] else "")
-        yield f"no consent to enrolment is recorded for {people}. Ask them, and record the day as `consent`."
+    if not store.is_hub():
+        return
+    if unasked := [change for change in changes if change.adds_palm and not change.after.consent]:
+        yield f"no consent to enrolment is recorded for {_some(unasked)}. Ask them, and record the day as `consent`."
+    if doorless := [each for each in changes if each.after.rules.doors == () and (each.adds_palm or not each.before)]:
+        yield f"no door is given to {_some(doorless)}, so none opens for them. Set their doors, or `all`."
 
 
 def about_loss_of_access(store: Store) -> Iterator[str]:
@@ -44,3 +46,8 @@ def about_loss_of_access(store: Store) -> Iterator[str]:
                 f"{door.name} still lets in people of its own ({door.status.unadopted:,}), and this person"
                 f" may be among them. Run: palmgate hub adopt {door.name}"
             )
+
+
+def _some(changes: Sequence[PersonChange]) -> str:
+    people = list(dict.fromkeys(change.after.id for change in changes))
+    return ", ".join(people[:_NAMED]) + (f" and {len(people) - _NAMED:,} more" if people[_NAMED:] else "")

@@ -3,22 +3,27 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from edge.core.config import LogSettings
 from edge.core.errors import StoreFault
+from edge.gallery.people_service import PeopleService
+from edge.hub.doors.lockdown import store_lockdowns
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.hub.sync.responder import Responder, TrustedTime
 from edge.link.broker import Broker
 from edge.link.connection import Connection, Message
 from edge.store.database import BRIEF_WAIT_SECONDS
+from edge.store.hub.audit_log import HUB_NAME
 from edge.store.retention import delete_old
 from edge.sync import protocol
 from edge.system.backoff import attempts
 
 POLL_SECONDS = 0.05  # how soon a change made by another process is noticed
+VETO_SECONDS = 1.0
 CHORE_SECONDS = 60.0
 BATCH_MESSAGES = 50  # to a commit
 BATCH_BYTES = 500_000
@@ -48,11 +53,12 @@ class Server:
         self._clock = clock
         self._responder = Responder(hub, clock)
         self._last_chores: float | None = None
-        self._next_look = 0.0
+        self._next_look = self._next_vetoes = 0.0
         self._last_complaint = ""
 
     def run(self, stop: threading.Event) -> None:
-        self._hub.store.commands.tidy(keep_seconds=0)
+        with self._despite_the_store():
+            self._hub.store.commands.tidy(keep_seconds=0)
         for _ in attempts(stop):
             try:
                 self._session(stop)
@@ -66,7 +72,8 @@ class Server:
             self._on_turn()
 
     def _session(self, stop: threading.Event) -> None:
-        self._chores()
+        with self._despite_the_store():
+            self._chores()
         prefix = Identity.of(self._hub.store).prefix
         connection = Connection(self._broker, f"{prefix}:hub")
         try:
@@ -87,12 +94,31 @@ class Server:
     def _turn(self, connection: Connection) -> None:
         self._on_turn()
         if messages := _gather(connection, max(self._next_look - time.monotonic(), 0)):
-            _send(connection, self._responder.answer(messages, time.monotonic()))
+            with self._despite_the_store():
+                _send(connection, self._responder.answer(messages, time.monotonic()))
         if time.monotonic() >= self._next_look:
-            self._hub.revisions.catch_up()
+            with self._despite_the_store():
+                self._store_vetoes()
+                self._hub.revisions.catch_up()
+                self._chores()
             _send(connection, self._responder.nudge(time.monotonic()))
-            self._chores()
             self._next_look = time.monotonic() + POLL_SECONDS
+
+    @contextmanager
+    def _despite_the_store(self) -> Iterator[None]:
+        """The connection stays while the store cannot be written, since a lockdown must still get through."""
+        try:
+            yield
+        except StoreFault as fault:
+            if str(fault) != self._last_complaint:
+                log.warning("The store failed: %s. Trying again.", fault)
+            self._last_complaint = str(fault)
+
+    def _store_vetoes(self) -> None:
+        if time.monotonic() >= self._next_vetoes:
+            self._next_vetoes = time.monotonic() + VETO_SECONDS
+            store_lockdowns(self._hub.store)
+            PeopleService(self._hub.store, HUB_NAME).store_vetoes()
 
     def _chores(self) -> None:
         now = time.monotonic()

@@ -8,7 +8,8 @@ class Blocklist:
         self._database = database
 
     def add(self, person: str) -> None:
-        self._database.run("INSERT OR IGNORE INTO blocked VALUES (?)", person)
+        with self._database.taking_access():
+            self._database.run("INSERT OR IGNORE INTO blocked VALUES (?)", person)
 
     def remove(self, person: str) -> None:
         self._database.run("DELETE FROM blocked WHERE person = ?", person)

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from edge.core.reasons import Fault
 PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
 BRIEF_WAIT_SECONDS = 0.1  # an erasure's wait in a service, which can try again later
 
+RETRY_SECONDS = 0.001
+GIVE_WAY_SECONDS = 0.004  # between the commits of a long job, for whoever waits to write
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR}
 
 log = logging.getLogger(__name__)
@@ -31,16 +34,16 @@ class Database:
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
         self.rollbacks = 0  # whatever was read before the latest one may never have been committed
-        self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers, with other writers shut out meanwhile
+        self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers. Other writers go on meanwhile
         self.log_is_emptied = False  # whether the write-ahead log is known to hold nothing that was erased
-        self._erased = False
+        self._must_checkpoint = False
         self._file = _file_id(path)
         try:
             # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
             self._connection = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode=rw",
                 uri=True,
-                timeout=limits.STORE_WAIT_SECONDS,
+                timeout=0,  # `run` waits: SQLite's own pauses grow to 100 ms, and miss the gaps in a long job
                 isolation_level=None,
                 check_same_thread=False,
             )
@@ -84,7 +87,7 @@ class Database:
     def run(self, statement: str, *values: object) -> Sequence[Any]:
         """Run one statement to its end, and return its rows."""
         try:
-            return self._connection.execute(statement, values).fetchall()
+            return self._once_free(statement, values)
         except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message can quote damaged bytes
             raise self._fault(error) from error
         except MemoryError as error:
@@ -105,7 +108,7 @@ class Database:
         if _file_id(self.path) != self._file:  # SQLite would go on writing to a file that nobody can read
             raise StoreFault(Fault.STORE_DAMAGED, f"{self.path} was deleted or replaced while in use; restart")
         self.run("BEGIN IMMEDIATE")
-        self._erased = False
+        self._must_checkpoint = False
         try:
             yield
             self.run("COMMIT")
@@ -113,29 +116,52 @@ class Database:
             self.rollbacks += 1
             self._connection.rollback()
             raise
-        if self._erased:
+        if self._must_checkpoint:
             self.empty_write_ahead_log()
             if not self.log_is_emptied:
-                log.warning("erased data stays, encrypted, in %s-wal until that can be emptied", self.path)
+                log.warning(
+                    "the change, and any erased data, stays encrypted in %s-wal until that can be emptied", self.path
+                )
+
+    @contextmanager
+    def taking_access(self) -> Iterator[None]:
+        """A transaction that reaches the database file itself, so that it outlasts a lost write-ahead log."""
+        with self.transaction():
+            yield
+            self._must_checkpoint = True
 
     def erase(self, statement: str, *values: object) -> int:
         """Run a DELETE ... RETURNING whose bytes must leave the card, and count its rows."""
         with self.transaction():
             count = len(self.run(statement, *values))
-            self._erased |= count > 0
+            self._must_checkpoint |= count > 0
         return count
 
     def empty_write_ahead_log(self) -> None:
         """The change is committed by now, so a failure here is no reason to report that it was not."""
-        try:
-            self.run(f"PRAGMA busy_timeout={round(1000 * self.erasure_wait_seconds)}")
-            self.log_is_emptied = not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
-        except StoreFault:
-            self.log_is_emptied = False
-        finally:
-            self.run(f"PRAGMA busy_timeout={round(1000 * limits.STORE_WAIT_SECONDS)}")
+        deadline, self.log_is_emptied = time.monotonic() + self.erasure_wait_seconds, False
+        with suppress(StoreFault):
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() >= deadline:
+                    self.erasure_wait_seconds = BRIEF_WAIT_SECONDS  # or each commit of a long job would wait as long
+                    return
+                time.sleep(GIVE_WAY_SECONDS)
+            self.log_is_emptied = True
+
+    def _once_free(self, statement: str, values: Sequence[object]) -> Sequence[Any]:
+        deadline = time.monotonic() + limits.STORE_WAIT_SECONDS
+        while True:
+            try:
+                return self._connection.execute(statement, values).fetchall()
+            except sqlite3.OperationalError as error:
+                if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                    raise
+            time.sleep(RETRY_SECONDS)
 
     def _fault(self, error: Exception) -> StoreFault:
-        primary_code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-        reason = Fault.STORE_DAMAGED if primary_code in _DAMAGE else Fault.STORE_UNUSABLE
+        reason = Fault.STORE_DAMAGED if _primary_code(error) in _DAMAGE else Fault.STORE_UNUSABLE
         return StoreFault(reason, f"{self.path}: {error}")
+
+
+def _primary_code(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF)

@@ -1,6 +1,7 @@
 """The event log, which is also the outbox: every event past the delivered mark is still to be sent."""
 
 import logging
+import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -44,6 +45,8 @@ EVERY_EVENT = EventFilter()
 class EventLog:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # Part of each id, so that a lost write-ahead log or a cloned card repeats numbers, but never ids.
+        self._writer = f"-{secrets.token_hex(4)}"
 
     def append(
         self, stamp: Stamp, event_type: EventType, reason: Reason, person: str | None = None, detail: str | None = None
@@ -52,8 +55,9 @@ class EventLog:
         with self._database.transaction():
             (row,) = self._database.run(
                 f"""INSERT INTO events
-                    VALUES (NULL, (SELECT value FROM meta WHERE key = 'epoch'), ?, ?, ?, ?, ?, ?, ?, ?, NULL)
+                    VALUES (NULL, (SELECT value FROM meta WHERE key = 'epoch') || ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)
                     RETURNING {_COLUMNS}""",
+                self._writer,
                 microseconds(stamp.time),
                 stamp.clock_trusted,
                 stamp.terminal,
@@ -99,7 +103,20 @@ class EventLog:
     def await_hub(self) -> None:
         """From now on only a hub's word delivers an event, and it has none yet."""
         self._database.run(f"INSERT OR IGNORE INTO meta VALUES ('published', {DELIVERED})")
-        self._database.run("UPDATE meta SET value = 0 WHERE key = 'delivered'")
+        self._database.run("UPDATE meta SET value = ? WHERE key = 'delivered'", self.start())
+
+    def start(self) -> int:
+        """Events up to this `seq` belong to an earlier site, and are sent to nobody."""
+        return int(self._database.value("SELECT value FROM meta WHERE key = 'log_start'"))
+
+    def delivered(self) -> int:
+        return int(self._database.value(f"SELECT {DELIVERED}"))
+
+    def begin_epoch(self) -> None:
+        """For a terminal that leaves its hub. The broker's word delivers an event again."""
+        self._database.run("UPDATE meta SET value = lower(hex(randomblob(8))) WHERE key = 'epoch'")
+        self._database.run("UPDATE meta SET value = ? WHERE key IN ('log_start', 'delivered')", self.last_seq())
+        self._database.run("DELETE FROM meta WHERE key = 'published'")
 
     def collect(self, event: Event) -> bool:
         """Keep another machine's event under its own id. False if it is here already."""

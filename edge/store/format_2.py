@@ -1,12 +1,50 @@
-"""Format 2 of the SQLite file: an index of card numbers."""
+"""Format 2 of the SQLite file: what it adds to format 1."""
 
 from edge.store.cipher import Cipher
 from edge.store.database import Database
 from edge.store.people import People
 
+
+def _field(name: str) -> str:
+    """Of a signed statement."""
+    return f"json_extract(CAST(body AS TEXT), '$.{name}')"
+
+
 _STATEMENTS = (
     "ALTER TABLE people ADD COLUMN card BLOB",
     "CREATE INDEX people_by_card ON people (card) WHERE card IS NOT NULL",
+    """CREATE TABLE table_suspensions (
+        person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE) STRICT, WITHOUT ROWID""",
+    """CREATE TABLE erasures (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        person TEXT NOT NULL UNIQUE,
+        time REAL NOT NULL) STRICT""",
+    # A hub has logged its erasures. At a terminal, they are the people in the log who are gone.
+    """INSERT INTO erasures SELECT NULL, person, max(microseconds) / 1e6 FROM events WHERE person IS NOT NULL AND (
+           reason = 'person_erased'
+           OR (origin IS NULL AND event_type = 'accept' AND person NOT IN (SELECT id FROM people))
+       ) GROUP BY person""",
+    "INSERT INTO meta VALUES ('log_start', 0)",
+    # A terminal's.
+    "ALTER TABLE held ADD COLUMN subject TEXT",
+    f"UPDATE held SET subject = {_field('person')} WHERE {_field('erased')} = '[]'",
+    "CREATE INDEX held_by_subject ON held (subject, epoch, number) WHERE subject IS NOT NULL",
+    # A hub's.
+    "ALTER TABLE narrowings ADD COLUMN person TEXT",
+    "ALTER TABLE narrowings ADD COLUMN doors BLOB",
+    f"UPDATE narrowings SET person = {_field('person')}",
+    "CREATE INDEX narrowings_by_person ON narrowings (person, number) WHERE feed IS NOT NULL",
+    "CREATE TABLE urgent (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
+    """CREATE TABLE retired (
+        name TEXT PRIMARY KEY,
+        keys BLOB NOT NULL,
+        hub_key BLOB,
+        seen REAL,
+        has_erased INTEGER NOT NULL DEFAULT 0) STRICT""",
+    """CREATE TABLE recovery (
+        terminal TEXT PRIMARY KEY,
+        was_in_step INTEGER NOT NULL,
+        has_handed_back INTEGER NOT NULL DEFAULT 0) STRICT""",
 )
 
 

@@ -33,10 +33,6 @@ class People:
         """From a tally that triggers keep, since counting would read every record."""
         return int(self._database.value("SELECT value FROM meta WHERE key = 'people'"))
 
-    def ids(self) -> list[str]:
-        """Also of those whose record is damaged."""
-        return [person for (person,) in self._database.run("SELECT id FROM people")]
-
     def get(self, person: str) -> Person | None:
         record = self._database.value("SELECT record FROM people WHERE id = ?", person)
         return None if record is None else self._read(person, record)
@@ -71,13 +67,29 @@ class People:
         changes = self._database.run("SELECT * FROM people_changes WHERE revision > ? ORDER BY revision", revision)
         return {person for _, person in changes} if changes and changes[0][0] == revision + 1 else None
 
+    def ids(self) -> list[str]:
+        return [person for (person,) in self._database.run("SELECT id FROM people")]
+
+    def is_suspended_by_table(self, person: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM table_suspensions WHERE person = ?", person))
+
+    def set_suspended_by_table(self, person: str, is_so: bool) -> None:
+        insert, delete = (
+            "INSERT OR IGNORE INTO table_suspensions VALUES (?)",
+            "DELETE FROM table_suspensions WHERE person = ?",
+        )
+        self._database.run(insert if is_so else delete, person)
+
     def owner(self, palm: int) -> str | None:
         person: str | None = self._database.value("SELECT person FROM palms WHERE id = ?", palm)
         return person
 
     def expire(self, today: date) -> None:
         """Mark everyone whose last day was before `today`."""
-        self._database.run("UPDATE people SET expired = 1 WHERE valid_until < ? AND NOT expired", today.isoformat())
+        due = "WHERE valid_until < ? AND NOT expired"
+        if self._database.run(f"SELECT 1 FROM people {due} LIMIT 1", today.isoformat()):
+            with self._database.taking_access():
+                self._database.run(f"UPDATE people SET expired = 1 {due}", today.isoformat())
 
     def has_expired(self, person: str) -> bool:
         return bool(self._database.value("SELECT expired FROM people WHERE id = ?", person))

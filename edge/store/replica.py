@@ -11,10 +11,14 @@ class ReplicaTables:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def forget_hub(self) -> None:
+        for table in ("unadopted", "unswept", "held"):
+            self._database.run(f"DELETE FROM {table}")
+        self._database.run("DELETE FROM meta WHERE key = 'position'")
+
     def begin_with_new_hub(self) -> None:
-        self._database.run("INSERT OR IGNORE INTO unadopted SELECT id FROM people")
-        self._database.run("DELETE FROM unswept")
-        self._database.run("DELETE FROM held")
+        self.forget_hub()
+        self._database.run("INSERT INTO unadopted SELECT id FROM people")
 
     def count_unadopted(self) -> int:
         return int(self._database.value("SELECT count(*) FROM unadopted"))
@@ -43,10 +47,19 @@ class ReplicaTables:
         left_out = "SELECT person FROM unswept LIMIT ?"
         return self._database.erase(f"DELETE FROM people WHERE id IN ({left_out}) RETURNING id", most) > 0
 
-    def hold(self, epoch: str, number: int, body: bytes, signature: bytes) -> bool:
-        """False if it was held already."""
-        insert = "INSERT OR IGNORE INTO held VALUES (NULL, ?, ?, ?, ?) RETURNING id"
-        return bool(self._database.run(insert, epoch, number, body, signature))
+    def hold(self, epoch: str, number: int, body: bytes, signature: bytes, subject: str | None) -> bool:
+        """False if it was held already. Of those with one `subject` and epoch, only the latest is kept."""
+        insert = "INSERT OR IGNORE INTO held VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
+        is_new = bool(self._database.run(insert, epoch, number, body, signature, subject))
+        alike = "FROM held INDEXED BY held_by_subject WHERE subject = ?1 AND epoch = ?2"
+        self._database.run(f"DELETE {alike} AND number < (SELECT max(number) {alike})", subject, epoch)
+        return is_new
+
+    def erase_site(self) -> None:
+        """Every person, and all that was noted of them."""
+        self._database.erase("DELETE FROM people RETURNING 1")
+        for table in ("blocked", "erasures"):
+            self._database.run(f"DELETE FROM {table}")
 
     def last_held(self) -> int:
         return self._database.value("SELECT max(id) FROM held") or 0

@@ -10,6 +10,7 @@ from edge.store import creation, migrations
 from edge.store.blocklist import Blocklist
 from edge.store.cipher import Cipher
 from edge.store.database import Database
+from edge.store.erasures import Erasures
 from edge.store.event_log import EventLog
 from edge.store.hub.accounts import Accounts
 from edge.store.hub.audit_log import AuditLog
@@ -43,6 +44,7 @@ class Store:
             self.close()
             raise
         self.people = People(self.database, self.cipher)
+        self.erasures = Erasures(self.database)
         self.palms = StoredPalms(self.database, self.cipher)
         self.events = EventLog(self.database)
         self.meta = Meta(self.database)
@@ -77,14 +79,17 @@ class Store:
     def remove_person(self, person: str) -> bool:
         """Erase a person, and any palm of theirs that waits to be confirmed. False if there was neither."""
         with self.database.transaction():
-            return self.waiting_palms.drop_person(person) | self.people.remove(person)
+            if was_here := self.waiting_palms.drop_person(person) | self.people.remove(person):
+                self.erasures.add(person)
+        return was_here
 
     def stored_lockdown(self) -> bool:
         """A damaged or missing flag counts as a lockdown."""
         return bool(self.meta.get("lockdown") != 0)
 
     def set_lockdown(self, locked: bool) -> None:
-        self.meta.put("lockdown", int(locked))
+        with self.database.taking_access():
+            self.meta.put("lockdown", int(locked))
 
     def is_locked_down(self) -> bool:
         """Also by an order that could not be stored."""

@@ -6,7 +6,7 @@ made in memory, where it outlives the daemon but not the boot.
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
@@ -22,6 +22,11 @@ class Cause(StrEnum):
     REMOVAL = "removal"
     SUSPENSION = "suspension"
     HUB = "hub"
+    LOCKDOWN = "lockdown"  # ordered at a hub, for the door named in the place of an id
+    SIGNED_LOCKDOWN = "signed"  # and that door has said that it obeys
+
+
+KEEP_OUT = (Cause.REMOVAL, Cause.SUSPENSION, Cause.HUB)
 
 
 class Vetoes:
@@ -31,7 +36,15 @@ class Vetoes:
         self._prefix = f"palmgate-{_digest(os.path.realpath(folder.path))}-"  # the memory is shared
 
     def holds(self, person: str) -> bool:
-        return any(self._is_laid(path) for cause in Cause for path in self._paths(_name(cause, person)))
+        return any(self.has(cause, person) for cause in KEEP_OUT)
+
+    def has(self, cause: Cause, person: str) -> bool:
+        return any(map(self._is_laid, self._paths(_name(cause, person))))
+
+    def of(self, cause: Cause, ids: Callable[[], Iterable[str]]) -> list[str]:
+        """Those of `ids()` who have such a veto. It is called only if anyone has."""
+        laid = {path.name.removeprefix(self._prefix) for path in self._all(cause)}
+        return [each for each in ids() if _name(cause, each) in laid] if laid else []
 
     def lay(self, cause: Cause, person: str) -> bool:
         """Whether it will outlive the boot. Raises OSError if it could be made nowhere."""
@@ -51,7 +64,7 @@ class Vetoes:
                 path.unlink(missing_ok=True)
 
     def lift_all(self, cause: Cause) -> None:
-        for path in (*self._card.glob(f"{cause}-*.veto"), *self._in_memory(f"{cause}-*.veto")):
+        for path in self._all(cause):
             path.unlink(missing_ok=True)
 
     def move_to_card(self) -> None:
@@ -74,9 +87,12 @@ class Vetoes:
                 outcome = "A door on this state folder keeps them out" + ("" if is_lasting else " UNTIL A REBOOT")
             error.args = (
                 f"{error}\nThe {cause} of {person} was NOT stored, and no other door has been told. {outcome}."
-                " Mend the fault, then run this command again.",
+                " Mend the fault, then run this command again; a running hub does that by itself.",
             )
             raise
+
+    def _all(self, cause: Cause) -> list[Path]:
+        return [*self._card.glob(f"{cause}-*.veto"), *self._in_memory(f"{cause}-*.veto")]
 
     def _paths(self, name: str) -> tuple[Path, Path]:
         return self._card / name, self._memory / f"{self._prefix}{name}"

@@ -24,7 +24,7 @@ from edge.store.vetoes import EVERYONE, Cause
 from edge.sync import protocol
 from edge.sync.conversation import Conversation
 from edge.sync.envelope import Envelope, Sender, decode, seal
-from edge.sync.pairing import Pairing
+from edge.sync.pairing import Pairing, Position
 from edge.sync.protocol import Announce, NewKey, Page, Pull, Room
 from edge.sync.refusal_log import RefusalLog
 from edge.sync.replica import Replica
@@ -80,9 +80,10 @@ class SyncClient:
         self._terminal = terminal
         self._started = now
         self._replica = Replica(store, pairing)
+        self.is_retired = bool((position := Position.find(store)) and position.is_retired)
         self._refusal_log = RefusalLog()
         self._responses: deque[Response] = deque()
-        self._sent_responses = self._sent_hand_back = 0
+        self._sent_responses = self._sent_hand_back = self._sent_seq = 0
         self._last_complaint = ""
         self._next_try = -math.inf
 
@@ -97,7 +98,8 @@ class SyncClient:
 
     def faults(self) -> set[Reason]:
         """The terminal's, and the sync's own."""
-        return {*self._terminal.condition()[1], *([Fault.SYNC_STALE] if self.is_stale else [])}
+        own = {Fault.SYNC_STALE: self.is_stale, Fault.RETIRED: self.is_retired}
+        return {*self._terminal.condition()[1], *filter(own.get, own)}
 
     def reconnected(self) -> None:
         self.conversation.ask_afresh()
@@ -151,21 +153,25 @@ class SyncClient:
             self._status(),
             self._store.meta.get("epoch"),
             events_after=self.logged or 0,
+            log_start=self._store.events.start(),
             handing_back=bool(hand_back),
         )
-        room = Room(self.conversation.room, pull)
+        room, events = Room(self.conversation.room, pull), self._unsent_events(LOG_BATCH)
         pull = replace(
             pull,
             hand_back=room.fill(hand_back.values()),
             responses=room.fill(self._responses.copy()),
-            events=room.fill(msgspec.Raw(msgspec.json.encode(event)) for event in self._unsent_events(LOG_BATCH)),
+            events=room.fill(msgspec.Raw(msgspec.json.encode(event)) for event in events),
         )
         self._sent_responses, self._sent_hand_back = len(pull.responses), [0, *hand_back][len(pull.hand_back)]
+        self._sent_seq = events[len(pull.events) - 1].seq if pull.events else 0
         payload = seal(pull, Sender.TERMINAL, self._pairing.terminal, self._pairing.keys, position.hub)
         return protocol.RESPONSE if pull.responses else protocol.PULL, payload
 
     def _unsent_events(self, most: int) -> list[Event]:
-        return [] if self.logged is None else self._store.events.after(self.logged, most)
+        return (
+            [] if self.logged is None else self._store.events.after(max(self.logged, self._store.events.start()), most)
+        )
 
     def _status(self) -> Status:
         blocked = tuple(self._store.blocklist.all()[: limits.BLOCKS_REPORTED])
@@ -186,15 +192,19 @@ class SyncClient:
         if isinstance(message, NewKey):
             self._replica.pin(message.keys)
             log.info("The hub has a new key: %s.", message.keys.id.hex())
+        elif isinstance(message, Page) and message.retired:
+            self._retire(message)
         elif isinstance(message, Page):
             self._follow(message, deadline)
 
     def _follow(self, page: Page, deadline: float) -> None:
         lockdown = None
+        # After a lost write-ahead log, or on a cloned card, the hub has other events under our next numbers.
+        logged = min(page.logged, max(self._sent_seq, self._store.events.delivered()))
         with self._vetoing(page), self._store.database.transaction():
             has_changed = self._replica.apply(page, self._sent_hand_back)
-            if page.logged != self.logged:
-                self._store.events.mark_delivered(page.logged)
+            if logged != self.logged:
+                self._store.events.mark_delivered(logged)
             if page.lockdown is not None:
                 lockdown = self._set_lockdown(True, page.lockdown)
         if page.whole and not self._store.database.log_is_emptied:  # a kill or a long read may have prevented it
@@ -206,11 +216,21 @@ class SyncClient:
         for _ in range(self._sent_responses):
             self._responses.popleft()
         self.conversation.page_applied()
-        self.logged, self.is_whole, self._last_complaint = page.logged, page.whole and not has_changed, ""
+        self.logged, self.is_whole, self._last_complaint = logged, page.whole and not has_changed, ""
         if has_changed or page.command is not None:
             self.conversation.ask_soon()
         if page.command is not None:
             self._obey(ReceivedCommand(page.command, deadline, self._respond))
+
+    def _retire(self, page: Page) -> None:
+        with self._vetoing(page):
+            is_news = self._replica.retire()
+        self.conversation.page_applied()
+        self.logged, self.is_retired = None, True
+        if is_news:
+            log.warning("The hub has removed this terminal, so it has erased its people. Pair it again, or unpair it.")
+            self._record(EventType.FAULT, Fault.RETIRED)
+            self.conversation.ask_soon()  # so that the hub knows
 
     @contextmanager
     def _vetoing(self, page: Page) -> Iterator[None]:

@@ -21,7 +21,8 @@ def narrow(store: Store, narrowing: Removal | Restriction, door: str | None = No
         return store.people.remove(narrowing.person)
     if person is None:
         return False
-    store.people.put(replace(person, rules=narrowed(person.rules, narrowing.rules)))
+    with store.database.taking_access():
+        store.people.put(replace(person, rules=narrowed(person.rules, narrowing.rules)))
     if narrowing.erased:
         store.palms.keep(person.id, lambda digest: digest not in narrowing.erased)
     return True

@@ -12,12 +12,14 @@ from edge.core import limits
 from edge.core.config import Config, MqttSettings
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.message_fields import Token
+from edge.core.rules import Site
 from edge.core.terminal_status import Cursor
 from edge.link.broker import Broker, is_plain_loopback
 from edge.store.store import Store
+from edge.store.vetoes import Cause
 from edge.sync.envelope import Keys, PublicKeys, Statement, decode
 from edge.sync.protocol import VOUCHER, Voucher
-from edge.system.files import read_text, write_private
+from edge.system.files import read_text, sync_folder, write_private
 from edge.system.state_folder import StateFolder
 
 _AUTHORITY, _CREDENTIALS = "pairing-ca.pem", "pairing-client.pem"  # Python's TLS reads only files
@@ -78,6 +80,7 @@ class Position(msgspec.Struct, frozen=True):
     former_epochs: tuple[str, ...] = ()
     handed_back: int = 0  # rows of `held` up to here have reached this epoch's hub
     to_hand_back: int = 0  # and those up to here must
+    is_retired: bool = False
 
     @classmethod
     def find(cls, store: Store) -> Self | None:
@@ -96,25 +99,79 @@ def site_broker(url: str, settings: MqttSettings, authority: Path, credentials: 
     return Broker.at(url, settings)
 
 
-def pair(folder: StateFolder, pairing: Pairing, old_name: str | None = None) -> int:
-    """Returns how many people wait for the hub to adopt them: everyone, unless they came from this very hub."""
+def pair(
+    folder: StateFolder,
+    pairing: Pairing,
+    old_name: str | None = None,
+    *,
+    replace: bool = False,
+    keep_people: bool = False,
+) -> int:
+    """Returns how many people wait for the hub to adopt them.
+
+    A terminal that follows another hub needs `replace`, which erases that hub's people, or `keep_people`.
+    """
     _check_connection(pairing)
-    with suppress(PalmgateError):  # pairing again is how a damaged file is mended
-        old_name = earlier.terminal if (earlier := Pairing.find(folder)) else old_name
+    old_name = _paired_name(folder) or old_name
     with Store.open(folder) as store:
         if store.is_hub():
             raise PalmgateError(f"{folder.path} is a hub's state; a terminal needs a folder of its own")
-        with store.database.transaction():
+        with store.database.taking_access():
             before = Position.find(store)
-            if before is None or before.site != pairing.site:
-                store.replica.begin_with_new_hub()
+            is_same_hub = before is not None and before.site == pairing.site
+            if before and not (is_same_hub or replace or keep_people):
+                raise PalmgateError(
+                    "this terminal follows another hub. --replace erases that hub's people here and goes on;"
+                    " if that hub is lost, --keep-people keeps them for the new one to adopt"
+                )
+            is_same_door = (is_same_hub or keep_people) and old_name in (None, pairing.terminal)
+            if before and (before.is_retired or not (is_same_hub or keep_people)):
+                _erase_site(store)
+            if before and not is_same_door:
+                store.events.begin_epoch()
+            if not (is_same_hub and is_same_door):
                 store.events.await_hub()
+            if not is_same_hub:
+                store.replica.begin_with_new_hub()
                 _rename_door(store, old_name, pairing.terminal)
             Position(pairing.site, pairing.hub).save(store)
         write_private(folder.path / _AUTHORITY, pairing.authority.encode())
         write_private(folder.path / _CREDENTIALS, pairing.credentials.encode())
         write_private(folder.pairing, msgspec.json.encode(pairing))
         return store.replica.count_unadopted()
+
+
+def unpair(folder: StateFolder, own_name: str, *, keep_people: bool = False) -> int:
+    """Make it a lone terminal again, and return how many people it has."""
+    store = Store.find(folder, read_only=False)
+    if store is None or not folder.is_paired:
+        raise PalmgateError(f"{folder.path} is not a paired terminal's state")
+    with store:
+        with store.database.taking_access():
+            if keep_people:
+                _rename_door(store, _paired_name(folder), own_name)
+                store.set_lockdown(False)  # only a hub could release it
+            else:
+                _erase_site(store)
+            store.replica.forget_hub()
+            store.events.begin_epoch()
+        store.vetoes.lift_all(Cause.HUB)
+        for path in (folder.path / _AUTHORITY, folder.path / _CREDENTIALS, folder.pairing):
+            path.unlink(missing_ok=True)
+        sync_folder(folder.path)
+        return store.people.count()
+
+
+def _paired_name(folder: StateFolder) -> str | None:
+    with suppress(PalmgateError):  # pairing again is how a damaged file is mended
+        return pairing.terminal if (pairing := Pairing.find(folder)) else None
+    return None
+
+
+def _erase_site(store: Store) -> None:
+    store.replica.erase_site()
+    store.site.put(Site())
+    store.set_lockdown(False)
 
 
 def _rename_door(store: Store, old: str | None, new: str) -> None:

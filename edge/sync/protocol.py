@@ -77,6 +77,7 @@ class Pull(Struct, frozen=True):
     status: Status
     log_epoch: Token
     events_after: Count = 0
+    log_start: Count = 0
     handing_back: bool = False
     hand_back: tuple[Statement, ...] = ()
     responses: tuple[Response, ...] = ()
@@ -104,6 +105,7 @@ class Page(Struct, frozen=True, tag="page"):
     records: tuple[Record, ...] = ()
     command: Command | None = None
     whole: bool = False
+    retired: bool = False
 
     def __post_init__(self) -> None:
         if self.time is not None and self.time.year not in limits.YEARS:

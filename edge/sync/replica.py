@@ -23,7 +23,7 @@ from edge.sync.conversation import check_revision
 from edge.sync.envelope import PublicKeys, Statement, decode
 from edge.sync.narrowing import narrow
 from edge.sync.pairing import Pairing, Position
-from edge.sync.protocol import NARROWING, Page, Record, Retirement, site_digest
+from edge.sync.protocol import NARROWING, Page, Record, Restriction, Retirement, site_digest
 
 BATCH = 100  # people swept, and statements handed back, at a time
 OFFERED = 20  # people for one `offer`
@@ -70,13 +70,24 @@ class Replica:
             for statement in page.narrowings:
                 self._narrow(statement)
             if page.site is not None:
-                self._store.site.put(page.site)
+                with self._database.taking_access():
+                    self._store.site.put(page.site)
             for record in page.records:
                 self._put(record)
             has_swept = page.whole and self._tables.erase_left_out(BATCH)
             if position != before:
                 position.save(self._store)
         return position != before or has_swept
+
+    def retire(self) -> bool:
+        """Erase everyone, and stay in lockdown until paired again. False if that was done before."""
+        with self._database.transaction():
+            position = self.position()
+            if not position.is_retired:
+                self._tables.erase_site()
+                self._store.set_lockdown(True)
+                replace(position, is_retired=True).save(self._store)
+        return not position.is_retired
 
     def unblock(self, person: str) -> None:
         with self._database.transaction():
@@ -110,7 +121,9 @@ class Replica:
 
     def _narrow(self, statement: Statement) -> None:
         narrowing = decode(statement.body, NARROWING)
-        is_new = self._tables.hold(narrowing.epoch, narrowing.number, statement.body, statement.signature)
+        # A person's latest rules are all that a restored hub needs, but each statement names its own erased palms.
+        subject = narrowing.person if isinstance(narrowing, Restriction) and not narrowing.erased else None
+        is_new = self._tables.hold(narrowing.epoch, narrowing.number, statement.body, statement.signature, subject)
         if not is_new or isinstance(narrowing, Retirement):
             return
         is_history = narrowing.time < self._paired  # then it is about the hub's person of that id, not ours

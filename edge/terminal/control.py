@@ -9,12 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.person import Person, person_id, person_name
+from edge.core.person import person_id, person_name
 from edge.system.signals import on_stop
-from edge.terminal.requests import EnrolRequest, Request, RequestProgress, RequestQueue, UnlockRequest
+from edge.terminal.requests import Request, RequestProgress, RequestQueue, UnlockRequest
 from firmware_bridge.source import BridgeError
 from firmware_bridge.transport import listen, peer
 
@@ -83,12 +85,8 @@ def _take(connection: socket.socket, requests: RequestQueue) -> None:
 def _tidy(request: Request) -> Request:
     if isinstance(request, UnlockRequest):
         return UnlockRequest(person_name(request.by), request.deadline)
-    return EnrolRequest(
-        Person(person_id(request.person.id), person_name(request.person.name), consent=request.person.consent),
-        request.replace,
-        person_name(request.by),
-        request.deadline,
-    )
+    update = replace(request.update, name=person_name(request.update.name or "") or UNSET)
+    return replace(request, person=person_id(request.person), by=person_name(request.by), update=update)
 
 
 def ask_daemon(connection: socket.socket, request: Request, cancel: threading.Event) -> Iterator[RequestProgress]:

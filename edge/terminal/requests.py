@@ -5,16 +5,19 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from edge.core.person import Person
+from edge.core.person import Id
+from edge.core.person_update import PersonUpdate
 
 Step = Literal["prompt", "advice", "enrolled", "unlocked", "failed"]
 
 
 class EnrolRequest(msgspec.Struct, frozen=True, tag="enrol", forbid_unknown_fields=True):
-    person: Person
+    person: Id
     replace: bool
     by: str = ""
     deadline: float | None = None  # CLOCK_MONOTONIC; it must not be begun later
+    update: PersonUpdate = PersonUpdate()
+    must_exist: bool = False  # as for a second hand, whose owner may have been removed since the first
 
 
 class UnlockRequest(msgspec.Struct, frozen=True, tag="unlock", forbid_unknown_fields=True):

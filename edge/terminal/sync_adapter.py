@@ -7,7 +7,6 @@ from weakref import WeakValueDictionary
 
 from edge.core.commands import Cancel, Check, Enrol, SelfTest, Unlock
 from edge.core.errors import PalmgateError
-from edge.core.person import Person
 from edge.core.reasons import Reason
 from edge.gallery.packing import pack
 from edge.recognition.matching.template import Template
@@ -66,7 +65,7 @@ class SyncAdapter:
                 self._requests.append((UnlockRequest(command.by, received.deadline), requester))
             case Enrol(person):
                 self._enrolments[command.id] = requester
-                self._requests.append((EnrolRequest(Person(person), False, command.by, received.deadline), requester))
+                self._requests.append((EnrolRequest(person, False, command.by, received.deadline), requester))
             case Cancel(enrolment):
                 if cancelled := self._enrolments.get(enrolment):
                     cancelled.cancelled = True

@@ -4,7 +4,7 @@ import pytest
 
 from edge.cli.main import main
 from edge.hub import setup
-from edge.hub.console.accounts import is_password, token_digest
+from edge.hub.console.accounts import AccountService, is_password, token_digest
 from edge.hub.hub import Hub
 from edge.store.event_log import EventFilter
 from edge.system.state_folder import StateFolder
@@ -57,3 +57,36 @@ def test_commands_on_a_hub_log_who_gave_them(palmgate, hub, tmp_path):
         ("person_changed", "suspended, by admin"),
         ("person_erased", "by admin"),
     ]
+
+
+def test_a_new_password_ends_the_tokens_that_the_old_one_could_have_made(hub):
+    accounts = AccountService(hub.store, "me")
+    accounts.add_operator("a", "a long test password")
+    accounts.add_token("theirs", "a")
+    accounts.add_token("payroll")
+    accounts.set_password("a", "another long password")
+    assert [token.name for token in hub.store.accounts.tokens()] == ["payroll"]
+
+
+def test_a_restore_brings_back_no_operator_and_no_password(palmgate, run, hub, tmp_path):
+    (secret := tmp_path / "secret").write_text("a long test password")
+    for name in ("gone", "kept"):
+        run("operator", "add", name, "--password-file", secret)
+    palmgate("backup", tmp_path / "backup", "--passphrase-file", secret)
+    run("operator", "remove", "gone")
+    assert "gone\tkept" in palmgate("restore", tmp_path / "backup", "--replace", "--passphrase-file", secret).out
+    assert run("operator", "list") == (0, "")
+    run("operator", "password", "kept", "--password-file", secret)
+    assert run("operator", "list") == (0, "kept")
+
+
+def test_a_hub_restored_over_its_own_store_keeps_every_loss_of_access(palmgate, hub, tmp_path):
+    (secret := tmp_path / "secret").write_text("a long test password")
+    (tmp_path / "people.csv").write_text("person,doors\nleaver,all\npaused,all\nkept,all\n")
+    palmgate("rules", "--csv", tmp_path / "people.csv")
+    palmgate("backup", tmp_path / "backup", "--passphrase-file", secret)
+    palmgate("remove", "leaver")
+    palmgate("suspend", "paused")
+    assert "Back again" not in palmgate("restore", tmp_path / "backup", "--replace", "--passphrase-file", secret).out
+    people = palmgate("list", "--json").lines
+    assert [(line["person"], line["suspended"]) for line in people] == [("kept", False), ("paused", True)]

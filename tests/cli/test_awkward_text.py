@@ -26,10 +26,10 @@ def test_awkward_ids_and_names_survive_everywhere(tmp_path):
     (probes := tmp_path / "probes").mkdir()
     with (tmp_path / "people.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["person", "name", "path"])
+        table.writerow(["person", "name", "path", "doors"])
         for hand, (person, name) in enumerate(PEOPLE.items()):
             Image.fromarray(rois.roi(rois.palm(hand, 0)).pixels).save(probes / f"{hand}.png")
-            table.writerow([person, name, f"probes/{hand}.png"])
+            table.writerow([person, name, f"probes/{hand}.png", "all"])
     (passphrase := tmp_path / "passphrase").write_text("='é #/+ 007\r\n", encoding="utf-8")
 
     with Site(tmp_path) as site:

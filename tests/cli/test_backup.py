@@ -81,7 +81,7 @@ def test_keys_and_log_come_back_under_new_epochs(palmgate, folder, file, backup,
     (folder.path / "tls").mkdir()
     (folder.path / "tls/ca.key").write_bytes(bytes(range(256)) * 10_000)
     with Store.open(folder) as store:
-        store.meta.put("sync_epoch", "old")
+        store.revisions.begin()
         store.set_lockdown(True)
         assert HealthMonitor(EventRecorder(store, Clock(Config(), folder))).report(store).backup_age_seconds is None
         backup()

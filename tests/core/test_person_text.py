@@ -62,6 +62,32 @@ def test_schedules_as_people_write_them(typed, meant):
     assert schedule_text(parse_schedule(typed)) == meant
 
 
+@pytest.mark.parametrize(
+    ("typed", "readings"),
+    [
+        ("Mon-Fri 09:00-6:30", "`9:00am-6:30pm` or `9:00am-6:30am`"),
+        ("09:00-06:30", "`9:00am-6:30pm` or `9:00am-6:30am`"),
+        ("0830-0500", "`8:30am-5:00pm` or `8:30am-5:00am`"),
+        ("9-5", "`9:00am-5:00pm` or `9:00am-5:00am`"),
+        ("noon-5", "`12:00pm-5:00pm` or `12:00pm-5:00am`"),
+        ("9am-05:00", "`9:00am-5:00pm` or `9:00am-5:00am`"),
+        ("14:00-6:30", "`2:00pm-6:30pm` or `2:00pm-6:30am`"),
+        ("18:00-12:00", "`6:00pm-12:00am` or `6:00pm-12:00pm`"),
+        ("9-12, 1-5", "`1:00pm-5:00pm` or `1:00am-5:00am`"),
+        ("2:30-18:00", "`2:30pm-6:00pm` or `2:30am-6:00pm`"),
+    ],
+)
+def test_hours_that_may_mean_the_afternoon_are_refused_with_both_meanings(typed, readings):
+    with pytest.raises(PalmgateError, match=readings):
+        parse_schedule(typed)
+    assert len({parse_schedule(reading) for reading in readings.split("`")[1::2]}) == 2
+
+
+@pytest.mark.parametrize("typed", ["22:00-06:00", "18:00-08:00", "20:00-10:00", "01:00-05:00", "06:00-22:00"])
+def test_nights_and_early_hours_on_the_24_hour_clock_are_taken(typed):
+    assert schedule_text(parse_schedule(f"Fri {typed}")) == f"Fri {typed}"
+
+
 HOURS = st.builds(Hours, st.integers(0, 7), st.integers(0, 1439), st.integers(1, 1440))
 
 

@@ -86,7 +86,7 @@ def test_killed_enrolment_is_whole_or_absent_and_there_if_reported(door, chance,
         with door.store() as store:
             store.people.remove("bob")
             store.people.remove("stranger")
-        enrolment = door.start("enroll", "--csv", table, "--roi", "--replace")
+        enrolment = door.start("enroll", "--csv", table, "--roi", "--replace", "--add-erased")
         is_hit = sniper.shoot(enrolment)
         with opened(door.state) as store:
             there = {each.person.id: (each.palms, each.samples) for each in store.people.members()}

@@ -38,7 +38,7 @@ class Door:
     """It is its follower's host too."""
 
     def __init__(self, bench, name, pairing):
-        self.name, self.pairing, self._bench = name, pairing, bench
+        self.name, self.pairing, self.bench = name, pairing, bench
         self.folder = StateFolder(bench.root / f"{name}-{pairing.keys.public.id.hex()}")
         pair(self.folder, pairing)
         self.store = opened(self.folder)
@@ -46,7 +46,7 @@ class Door:
         self.restart()
 
     def restart(self):
-        self.client = SyncClient(self.store, self.pairing, self, self._bench.now)
+        self.client = SyncClient(self.store, self.pairing, self, self.bench.now)
 
     def stamp(self):
         return Stamp(self.name, datetime.now(UTC), False)
@@ -64,11 +64,11 @@ class Door:
         self.commands.append(errand)
 
     def speak(self):
-        said = self.client.speak(self._bench.now)
+        said = self.client.speak(self.bench.now)
         return [(f"palmgate/{self.name}/{said[0]}", said[1])] if said else []
 
     def hear(self, payload, **options):
-        self.client.hear("sync/page", payload, self._bench.now, **options)
+        self.client.hear("sync/page", payload, self.bench.now, **options)
 
 
 class Bench:

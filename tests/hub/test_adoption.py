@@ -62,7 +62,7 @@ def adopt(bench, monkeypatch):
             patch.setattr(enrolment, "open_hub", lambda *_: nullcontext(bench.hub))
             patch.setattr(commands.time, "sleep", lambda _: bench.settle())
             patch.setattr(sys, "stdin", Keyboard(keys))
-            enrolment.adopt("front")
+            enrolment.adopt(None, "front")
             assert sys.stdin.read() == ""
         bench.settle()
 

@@ -42,7 +42,7 @@ def test_a_palm_is_checked_against_people_whom_its_door_does_not_have(bench, mod
     )
     assert [(each.person, each.palms) for each in bench.store.people.members()] == [
         (Person("ada", rules=Rules(doors=("lab",))), 1),
-        (Person("bo", "Bo"), 1),
+        (Person("bo", "Bo", rules=Rules(doors=("front",))), 1),
     ]
 
 

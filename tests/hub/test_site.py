@@ -83,7 +83,7 @@ def test_a_palm_enrolled_at_one_door_opens_another_until_it_is_removed(site, pal
         return decision(doors[door], lambda: cameras[door].present(Visit(hand, Modality.IMAGE, pose, 6, 6)).wait(60))
 
     site.await_doors()
-    enrol = site.start("hub", "hub", "enroll", "ada", "--name", "Augusta Lovelace", "--door", "front")
+    enrol = site.start("hub", "hub", "enroll", "ada", "--name", "Augusta Lovelace", "--door", "front", "--doors", "all")
     enrol.says("sample 1 of 3")
     for pose in range(4):
         cameras["front"].present(Visit(hand, Modality.IMAGE, pose, 3, 6))
@@ -140,8 +140,8 @@ def test_commands_are_obeyed_and_a_lockdown_waits_for_an_absent_door(site):
 def test_a_lone_terminals_people_are_adopted_and_clashes_are_asked_about(site, hands):
     for state, people in {"hub": {"ada": 1, "bo": 2}, "front": {"a-lovelace": 1, "bo": 3, "cy": 4}}.items():
         poses = (0, 1, 2) if state == "hub" else (3, 4, 5)
-        rows = [f"{person},{path}" for person, hand in people.items() for path in hands.samples(hand, poses=poses)]
-        (site.folder / "people.csv").write_text("\n".join(["person,path", *rows]))
+        rows = [f"{person},{path},all" for person, hand in people.items() for path in hands.samples(hand, poses=poses)]
+        (site.folder / "people.csv").write_text("\n".join(["person,path,doors", *rows]))
         site.do(state, "enroll", "--csv", site.folder / "people.csv")
     assert "hub adopt front" in site.pair("front").stderr
     assert "paired" in site.do("front", "enroll", "di", hands.probe(5), status=2).stderr
@@ -172,7 +172,7 @@ def test_a_lone_terminals_people_are_adopted_and_clashes_are_asked_about(site, h
 
 def test_a_plain_broker_serves_too_and_a_replay_waits_for_the_hub(site, hands, mosquitto):
     mosquitto.start()
-    site.do("hub", "enroll", "ada", *hands.samples(1))
+    site.do("hub", "enroll", "ada", "--doors", "all", *hands.samples(1))
     site.pair("front")
     site.start("hub", "hub", "serve", "--broker", mosquitto.url).says("Serving")
     (site.folder / "probes").mkdir()

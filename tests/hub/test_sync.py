@@ -19,7 +19,7 @@ from edge.store.event_log import EventFilter
 from edge.store.hub.event_search import count_gaps
 from edge.store.retention import delete_old
 from edge.sync.pairing import Position, pair
-from tests.hub.bench import enrol, refusals
+from tests.hub.bench import enrol
 from tests.hub.site import contents
 
 SEEDS = int(os.environ.get("PALMGATE_SYNC_SEEDS", "6"))
@@ -63,7 +63,7 @@ def test_removal_and_suspension_go_before_any_backlog(bench):
     for number in range(300):
         set_rules(bench.store, f"old{number}", valid_until=date(2040, 1, 1))
         enrol(bench.store, f"new{number}")
-    bench.hub.revisions.unsigned()
+    bench.hub.revisions.catch_up_wholly()
     bench.store.people.remove("old300")
     set_rules(bench.store, "old301", suspended=True)
     door.hear(bench.answer_for(door))
@@ -79,10 +79,10 @@ def test_a_removal_names_the_doors_that_have_not_signed(bench):
     lab = bench.doors.pop("lab")
     bench.store.people.remove("ada")
     bench.settle()
-    assert [door.name for door in bench.hub.revisions.unsigned("ada")] == ["lab"]
+    assert [door.name for door in bench.hub.revisions.unsigned(["ada"])] == ["lab"]
     bench.doors["lab"] = lab
     bench.settle()
-    assert bench.hub.revisions.unsigned() == []
+    assert bench.hub.revisions.unsigned(["ada"]) == []
 
 
 def test_an_id_given_to_someone_else_does_not_keep_the_old_palm(bench):
@@ -194,8 +194,8 @@ def test_a_replaced_terminal_gets_its_doors_people_lockdown_and_history(bench):
     bench.settle()
     assert (contents(new.store), new.store.stored_lockdown()) == (contents(bench.store), True)
     assert list(bench.store.events.read(EventFilter(event_type=EventType.DENY))) == [first, second]
-    assert bench.deliver(*old.speak()[0]) == []
-    assert refusals(bench.store) == ["bad_signature"]
+    old.hear(bench.deliver(*old.speak()[0])[0][1])
+    assert (old.store.people.count(), new.store.people.count()) == (0, 1)
     old.store.close()
 
 

@@ -74,7 +74,7 @@ def test_a_door_at_work_reaches_only_its_broker_and_bridge_and_leaks_nothing(tmp
         site.start_broker()
         hub, watcher = site.serve(), site.client("hub", "watcher-client.pem")
         site.pair("front")
-        site.do("hub", "enroll", "ada", "--name", NAME, *HandFiles(tmp_path).samples(1))
+        site.do("hub", "enroll", "ada", "--name", NAME, "--doors", "all", *HandFiles(tmp_path).samples(1))
         state, store, camera = site.state("front"), site.store("front"), RecordedCamera()
         site.enter_context(serving(state / "bridge.sock", camera))
         program = (*CARELESS, strace, "-D", "-f", "--seccomp-bpf", "-s", "4096", "-e", CALLS, "-o", trace, PALMGATE)

@@ -120,3 +120,7 @@ def test_the_released_program_follows_a_new_hub(release, tmp_path):
         assert site.do("hub", "remove", "007").stdout == "Removed 007.\n"
         assert decision() == "unknown_palm"
         eventually(lambda: site.lines("hub", "events", "--terminal", "front", "--type", "unlock"))
+        site.do("hub", "enroll", "paused", "--doors", "all", *HandFiles(tmp_path).samples(HANDS["paused"]))
+        eventually(lambda: "paused" in released("list"))
+        assert "It has erased its people" in site.do("hub", "hub", "remove-terminal", "front").stdout
+        assert released("list") == ""

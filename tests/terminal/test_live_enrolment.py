@@ -1,9 +1,10 @@
 import pytest
 
 from edge.core.config import Config
-from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice
 from edge.gallery.gallery import Gallery
+from edge.gallery.people_service import PeopleService
 from edge.hub import setup
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
@@ -29,7 +30,7 @@ class RecordingRequester:
 def start(terminal, stage):
     def start(replace=False):
         requester = RecordingRequester()
-        request = EnrolRequest(Person("ada", "Ada"), replace, "root")
+        request = EnrolRequest("ada", replace, "root", update=PersonUpdate("Ada"))
         enrolment = LiveEnrolment(request, requester, terminal.gallery, terminal.config, stage.now)
         stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
         return requester
@@ -116,10 +117,25 @@ def test_a_hubs_store_records_who_asked_and_its_warnings_are_passed_on(tmp_path,
     folder, requester = StateFolder(tmp_path / "hub"), RecordingRequester()
     setup.initialise(folder, "palmgate")
     with Store.open(folder) as store:
-        request = EnrolRequest(Person("ada"), replace=False, by="root")
+        request = EnrolRequest("ada", replace=False, by="root")
         enrolment = LiveEnrolment(request, requester, Gallery(store), Config(), stage.now)
         stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
         give_samples(stage)
         stage.visit(HAND)
         assert "a palm, by root" in [event.detail for event in store.events.read()]
-    assert [warning[:10] for warning in requester.told[-1].warnings] == ["no consent"]
+    assert [warning[:10] for warning in requester.told[-1].warnings] == ["no consent", "no door is"]
+
+
+def test_a_removal_during_an_enrolment_is_not_undone(terminal, stage, start):
+    stage.enrol("ada", OTHER_HAND)
+    requester = start(replace=True)
+    give_samples(stage)
+    PeopleService(terminal.gallery.store, "root").erase("ada")
+    stage.visit(HAND)
+    assert (requester.told[-1].text, stored(terminal)) == ("they were removed meanwhile", [])
+
+
+def test_a_second_hand_does_not_bring_back_someone_removed_since_the_first(terminal):
+    requester = RecordingRequester()
+    LiveEnrolment(EnrolRequest("ada", False, must_exist=True), requester, terminal.gallery, terminal.config, 0.0)
+    assert [progress.step for progress in requester.told] == ["failed"]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.cli import options
 from edge.cli.hub.doors import asking
 from edge.cli.hub.setup import DoorArgument, open_hub
-from edge.cli.options import EXIT_REFUSED, State, update_from, who_asks
+from edge.cli.options import EXIT_REFUSED, Details, State, who_asks
 from edge.cli.printing import counted, explained, note, say
 from edge.cli.receipts import say_receipt
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import Person, person_id
+from edge.core.person_text import all_texts
 
 if TYPE_CHECKING:
     from edge.hub.enrolment.adoption import Adoption, Offered
@@ -23,18 +23,17 @@ PairsOption = list[str] | None
 
 def enroll(
     state: State,
+    asked: Details,
     person: Annotated[str, typer.Argument(metavar="PERSON", help="The person's id. Events show it.")],
     door: Annotated[str, typer.Option("--door", metavar="NAME", help="The terminal at which they stand.")],
-    name: options.NameOption = None,
-    consent: options.ConsentOption = None,
     replace: Annotated[bool, typer.Option("--replace", help="Erase their earlier palms on confirming.")] = False,
 ) -> None:
-    """Take a palm at a door. It opens nothing until `hub confirm`."""
+    """Take a palm at a door. It opens nothing until `hub confirm`. Someone new gets that door, or --doors."""
     from edge.hub.enrolment import at_door
     from edge.store.hub.waiting_palms import PalmRequest
     from edge.system.signals import stop_signal
 
-    request = PalmRequest(update_from(None, name=name, consent=consent).applied_to(Person(person_id(person))), replace)
+    request = PalmRequest(Person(person_id(person), asked.update.name or ""), replace, asked.at_enrolment)
     with open_hub(state) as hub, asking(door), stop_signal() as stop:
         command = at_door.begin(hub, door, request, who_asks())
         for prompt in at_door.prompts(hub, door, command, who_asks(), stop.is_set):
@@ -75,6 +74,7 @@ def confirm(
             note(f"Did not enrol {person}: {explained(refusal)}. `hub confirm --reject` erases it.")
             raise typer.Exit(EXIT_REFUSED) from None
     say(f"Enrolled {person} with {counted(len(taken.palm.samples), 'sample')} from {taken.door}.")
+    note(f"Their doors: {all_texts(receipt.changes[0].after)['doors']}.")
     say_receipt(receipt)
 
 

@@ -87,7 +87,7 @@ def remove_terminal(state: State, name: DoorArgument) -> None:
 
     with open_hub(state) as hub:
         pairing.remove_terminal(hub, name, who_asks())
-    say(f"Removed {name}. It keeps the people it has and hears of no removal, so take it off its door.")
+        say(f"Removed {name}. {pairing.erasure_report(hub, name)}")
     _ask_for_restart(hub.folder)
 
 
@@ -98,6 +98,17 @@ def _is_service(folder: StateFolder) -> bool:
 def _ask_for_restart(folder: StateFolder) -> None:
     restart = f"Run `{_RESTART_SERVICE}`" if _is_service(folder) else "Restart Mosquitto"
     note(f"The hub refuses the old terminal from now on. {restart} to refuse its certificate too.")
+
+
+def resume_sync(state: State) -> None:
+    """After a restore, wait no longer for doors that are not coming back."""
+    from edge.hub.sync import hand_back
+
+    with open_hub(state) as hub:
+        awaited = hand_back.resume_sync(hub, who_asks())
+    say(f"No longer waiting for {', '.join(awaited)}." if awaited else "The hub was waiting for no door.")
+    if awaited:
+        note("Whoever lost access since the backup may have it again: check `palmgate list`.")
 
 
 def replace_key(state: State) -> None:

@@ -85,7 +85,7 @@ def _fill(hub: Hub, population: Population, people: int) -> None:
     palms = enumerate(population.distractors(people - 1, seed=0))
     add_people(hub.store, ((Person(f"p{n}", f"Person {n}", rules=rules), palm) for n, palm in palms))
     for first in (member.person, REMOVED):
-        hub.revisions.catch_up(first)
+        hub.store.revisions.hurry(first)
 
 
 def _store_events(hub: Hub, events: int, person: str) -> BenchRow:
@@ -95,7 +95,7 @@ def _store_events(hub: Hub, events: int, person: str) -> BenchRow:
         batch = (Event(f"old-{n}", n, now, True, "old", EventType.ACCEPT, Matching.MATCH, person, False) for n in seqs)
         with hub.store.database.transaction():
             messages = [msgspec.Raw(msgspec.json.encode(event)) for event in batch]
-            log_collection.collect(hub.store, "old", "old", start - 1, messages)
+            log_collection.collect(hub.store, "old", "old", messages, after=start - 1)
     return _row(f"The hub stores {events:,} events", events / (time.monotonic() - began), "a second")
 
 

@@ -57,7 +57,7 @@ class AccountService:
     def _change(self, what: str, name: str, write: Callable[[], bool]) -> bool:
         if not _NAME.fullmatch(name):
             raise PalmgateError(f"a name is 1 to {limits.ACCOUNT_NAME_CHARACTERS} letters, digits, . @ - or _")
-        with self._store.database.transaction():
+        with self._store.database.taking_access():
             if is_done := write():
                 self._store.audit_log.change(Audit.ACCOUNT_CHANGED, self._by, what=f"{what} {name}")
         return is_done

@@ -16,6 +16,7 @@ from edge.core.event import EventType
 from edge.core.person import person_id
 from edge.core.reasons import REASONS
 from edge.gallery.people_service import Receipt
+from edge.gallery.table_plan import MayRestore
 from edge.hub.console import api_types as types
 from edge.hub.console.api_types import Done, PersonRecord, answer, giving
 from edge.hub.console.context import Context
@@ -85,12 +86,19 @@ def erase_person(context: Context, person: str) -> Response:
 
 @upload_router.post("/imports", responses=giving(types.Imported))
 def import_people(
-    context: Context, table: UploadFile, dry_run: bool = False, date_order: DateOrder | None = None
+    context: Context,
+    table: UploadFile,
+    dry_run: bool = False,
+    date_order: DateOrder | None = None,
+    add_erased: bool = False,
+    lift_suspensions: bool = False,
 ) -> Response:
     """A CSV file, as `palmgate rules --csv` reads it. Rows with problems are left out, and come first."""
-    preview = Preview.of(context.people, Path("table"), table.file.read(), date_order)
+    preview = Preview.of(
+        context.people, Path("table"), table.file.read(), date_order, MayRestore(lift_suspensions, add_erased)
+    )
     receipt = Receipt(preview.changes) if dry_run else context.people.apply(preview.changes)
-    rows = [types.ImportedRow(each.after.id, each.outcome, each.problems) for each in receipt.changes]
+    rows = list(map(types.ImportedRow.of, receipt.changes))
     warnings = list(dict.fromkeys([*preview.warnings, *receipt.warnings]))
     return answer(types.Imported(rows, warnings, [door.name for door in receipt.unsigned]))
 

@@ -16,6 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from edge.core.person_text import details, door_names, parse_update
 from edge.core.person_update import PersonUpdate
 from edge.gallery.people_service import Receipt
+from edge.gallery.person_change import PersonChange
+from edge.gallery.table_plan import old_and_new
 from edge.hub.console.trends import FrequentRetries, Trend
 from edge.store.people import Member
 
@@ -50,7 +52,7 @@ class Changes(Body):
 
 
 class NewPerson(Changes):
-    """Someone with no rules may use every door at any time."""
+    """With `doors` left out they get no door, and with null every door."""
 
     person: str
 
@@ -101,11 +103,15 @@ class Done(msgspec.Struct, omit_defaults=True):
         return cls([door.name for door in receipt.unsigned], receipt.warnings)
 
 
-@dataclass(frozen=True, slots=True)
-class ImportedRow:
+class ImportedRow(msgspec.Struct, omit_defaults=True):
     person: str
     outcome: str
     problems: list[str]
+    changes: dict[str, tuple[str, str]] = {}  # the old and new text of each field
+
+    @classmethod
+    def of(cls, change: PersonChange) -> "ImportedRow":
+        return cls(change.after.id, change.outcome, change.problems, old_and_new(change))
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,8 @@ from edge.core import limits
 from edge.core.dates import DateOrder
 from edge.core.people_table import parse_people, unread_columns
 from edge.gallery.people_service import PeopleService
-from edge.gallery.person_change import PersonChange, plan_table
+from edge.gallery.person_change import PersonChange
+from edge.gallery.table_plan import MayRestore, plan_table
 from edge.system.files import read_text
 
 _OUTCOMES = ("refused", "changed", "added", "unchanged")
@@ -23,8 +24,10 @@ class Preview:
     id: str = field(default_factory=secrets.token_hex)
 
     @classmethod
-    def of(cls, people: PeopleService, name: Path, data: bytes, order: DateOrder | None) -> "Preview":
+    def of(
+        cls, people: PeopleService, name: Path, data: bytes, order: DateOrder | None, may_restore: MayRestore
+    ) -> "Preview":
         entries = parse_people(name, read_text(name, limits.UPLOAD_BYTES, data), order)
-        changes = sorted(plan_table(people.store, entries), key=lambda each: _OUTCOMES.index(each.outcome))
+        changes = sorted(plan_table(people.store, entries, may_restore), key=lambda each: _OUTCOMES.index(each.outcome))
         warnings = [*filter(None, [unread_columns(entries)]), *people.receipt(changes, is_preview=True).warnings]
         return cls(changes, Counter(each.outcome for each in changes), warnings)

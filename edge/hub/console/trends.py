@@ -86,7 +86,9 @@ class Trends:
         found = (
             FrequentRetries(person, retries, count_accepts(store, person, self._from))
             for person, retries in often
-            if retries >= ENOUGH_RETRIES and store.people.member(person)
+            if retries >= ENOUGH_RETRIES
+            and store.people.member(person)
+            and (store.erasures.reused_since(person) or self._from) <= self._from
         )
         return [each for each in found if each.retries >= MANY_RETRIES * each.entries]
 

@@ -15,7 +15,8 @@ from edge.core import limits
 from edge.core.person_text import detail_texts
 from edge.core.reasons import REASONS
 from edge.core.rules import Site
-from edge.gallery.people_service import Receipt
+from edge.gallery.people_service import Receipt, waiting_vetoes
+from edge.gallery.table_plan import old_and_new
 from edge.hub.console.authentication import POLL_HEADER, READS
 from edge.hub.console.context import RequestContext
 from edge.hub.console.sessions import Session, Tone
@@ -26,7 +27,12 @@ Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
 Start = Annotated[int, Query(ge=0, lt=2**31)]
 
-_FOR_PAGES = {"give --date-order": "say how dates are written", "; `palmgate hub terminals` lists them": ""}
+_FOR_PAGES = {
+    "give --date-order": "say how dates are written",
+    "; `palmgate hub terminals` lists them": "",
+    "give --add-erased": "tick that choice",
+    "give --lift-suspensions": "tick that choice",
+}
 
 
 def link(path: str, **query: object) -> str:
@@ -68,6 +74,7 @@ templates = jinja2.Environment(
 )
 templates.globals |= {"link": link, "limits": limits, "PAGE_ROWS": PAGE_ROWS}
 templates.filters |= {"words": _words, "sentence": sentence, "explained": _explained, "texts": detail_texts}
+templates.filters |= {"old_and_new": old_and_new}
 templates.filters |= {"count": "{:,}".format, "percent": lambda rate: "–" if rate is None else f"{rate:.0%}"}
 
 
@@ -81,13 +88,21 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, **value
     notices: list[tuple[Tone, str]] = []
     if session is not None and POLL_HEADER not in request.headers:
         notices, session.notices = session.notices, []
-    common = {"session": session, "notices": notices, "demo": request.app.state.console.demo, "problem": None}
+    common = {
+        "session": session,
+        "notices": notices,
+        "demo": request.app.state.console.demo,
+        "problem": None,
+        "unstored": {},
+    }
     return HTMLResponse(templates.get_template(f"{template}.html").render(common | values), status)
 
 
 def page(context: RequestContext, template: str, **values: object) -> Response:
     """With a `problem`, it is a form shown again."""
     status = HTTPStatus.BAD_REQUEST if values.get("problem") else HTTPStatus.OK
+    waiting = waiting_vetoes(context.store)
+    values = {"unstored": waiting, **values}
     return render(context.request, template, status, local=partial(_local, context.store.site.get()), **values)
 
 

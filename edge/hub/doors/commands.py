@@ -7,6 +7,7 @@ from edge.core import limits
 from edge.core.commands import Enrol, Order, Release, Response, Unblock, Unlock
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Audit
+from edge.hub.doors.lockdown import has_signed_lockdown, order_lockdown, store_lockdowns
 from edge.store.hub.commands import SEND_SECONDS
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.store import Store
@@ -65,15 +66,12 @@ class DoorCommands:
 
     def lock_down(self, doors: Sequence[str], by: str) -> list[PairedTerminal]:
         """Returns the doors that have not signed for it. The order stands until they do, and until it is released."""
-        with self._store.database.transaction():
-            for door in doors:
-                self._store.terminals.order_lockdown(self._store.terminals.get(door).name, by)
-                self._queue.withdraw(door, Release)
-                self._store.audit_log.change(Audit.ORDERED, by, what=f"lockdown at {door}")
-        return await_doors(self._store, lambda door: door.name not in doors or door.status.lockdown)
+        order_lockdown(self._store, doors, by)
+        return await_doors(self._store, lambda door: door.name not in doors or has_signed_lockdown(self._store, door))
 
     def release(self, door: str, by: str) -> str:
         """A door that does not get this command stays in lockdown: an old release must never undo a later one."""
+        store_lockdowns(self._store)
         with self._store.database.transaction():
             self._store.terminals.order_lockdown(door, None)
             return self.send(door, Release(), by)

@@ -1,5 +1,7 @@
 """Pairing a terminal, and shutting one out."""
 
+import time
+
 import msgspec
 
 from edge.core import limits
@@ -8,6 +10,7 @@ from edge.core.errors import PalmgateError
 from edge.core.person_text import DOOR_WORDS
 from edge.core.reasons import Audit
 from edge.hub.broker.files import BrokerFiles
+from edge.hub.doors import commands
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.hub.sync.revisions import Revisions
@@ -58,10 +61,21 @@ def remove_terminal(hub: Hub, name: str, by: str) -> None:
     with hub.store.database.transaction():
         door = hub.terminals.get(name)
         hub.terminals.retire(name, door.issued)
+        hub.store.revisions.stop_awaiting(name)
         hub.revisions.retire(name, door.issued)
         hub.store.waiting_palms.drop_door(name)
         hub.store.audit_log.change(Audit.UNPAIRED, by, what=name)
         revoke_certificates(hub)
+
+
+def erasure_report(hub: Hub, name: str) -> str:
+    """Whether a terminal that was just removed has erased its people. One that is listening gets a moment to."""
+    deadline = time.monotonic() + commands.SIGN_SECONDS
+    while time.monotonic() < deadline and name in (each[0] for each in hub.terminals.to_tell_of_retirement()):
+        time.sleep(commands.POLL_SECONDS)
+    if hub.terminals.has_erased(name):
+        return "It has erased its people."
+    return "It erases its people if it reaches the hub, and admits them until then, so take it off its door."
 
 
 def revoke_certificates(hub: Hub) -> None:

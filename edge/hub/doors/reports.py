@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 
 from edge.core.terminal_status import Status
+from edge.hub.doors.lockdown import lockdown_order
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.store.hub.event_search import count_gaps
@@ -22,6 +23,8 @@ class DoorReport(Status, frozen=True, kw_only=True):
     lockdown_ordered: bool
     gaps: int
     old_key: bool
+    awaited: bool  # by a restored hub, for the losses of access that it holds
+    held_up: bool  # by such a door
     selftest: SelfTestResult | None
 
     @property
@@ -35,6 +38,8 @@ class DoorReport(Status, frozen=True, kw_only=True):
             f"faults: {', '.join(self.faults)}": self.faults,
             f"gaps in its log: {self.gaps}": self.gaps,
             "has the hub's old key": self.old_key,
+            "has not been back since the hub was restored": self.awaited,
+            "gets no people until every door is back, or `palmgate hub resume-sync`": self.held_up,
         }
         return [remark for remark, holds in remarks.items() if holds]
 
@@ -42,6 +47,7 @@ class DoorReport(Status, frozen=True, kw_only=True):
 def door_reports(hub: Hub) -> list[DoorReport]:
     """It only reads, so a change that has no revision yet does not show."""
     key, has_signed = Identity.of(hub.store).keys[0].public.id, hub.revisions.signed_so_far()
+    awaited = set(hub.store.revisions.awaited())
     return [
         DoorReport(
             **msgspec.structs.asdict(door.status),
@@ -50,7 +56,9 @@ def door_reports(hub: Hub) -> list[DoorReport]:
             seen=door.seen,
             lag=hub.revisions.lag(door),
             removals_signed=has_signed(door),
-            lockdown_ordered=door.lockdown is not None,
+            lockdown_ordered=lockdown_order(hub.store, door) is not None,
+            awaited=door.name in awaited,
+            held_up=hub.store.revisions.must_wait(door.name),
             gaps=count_gaps(hub.store, door.name),
             old_key=door.hub_key not in (None, key),
             selftest=door.selftest,

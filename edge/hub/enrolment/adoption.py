@@ -15,6 +15,7 @@ from edge.core.reasons import Audit
 from edge.gallery.duplicates import owners_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import unpack
+from edge.gallery.person_change import PersonChange
 from edge.hub.enrolment.confirmation import new_palms
 from edge.hub.hub import Hub
 from edge.sync import protocol
@@ -29,6 +30,7 @@ class Offered:
     namesake: Person | None  # whom the hub has under that id
     owners: list[str]  # who at the hub has one of these palms
     was_removed: bool = False  # the hub has removed someone with that id
+    erasures: int = 0  # the hub's latest when this was found
 
     @property
     def is_new(self) -> bool:
@@ -57,13 +59,14 @@ class Adoption:
                     or (person_id(person.id), person_name(person.name)) != (person.id, person.name)
                 ):
                     raise PalmgateError(f"{self._door} offered a record that no terminal would have")
-                after = person.id
+                after, erasures = person.id, self._hub.store.erasures.latest()
                 palms = [part.palm for part in parts if part.palm is not None]
                 owners = list(
                     dict.fromkeys(owner for palm in palms for owner in owners_of(unpack(palm), self._gallery))
                 )
+                was_removed = person.id in removed or self._hub.store.erasures.has(person.id)
                 if not any(self._has_all(owner, person, palms) for owner in (person.id, *owners)):
-                    yield Offered(person, palms, self._hub.store.people.get(person.id), owners, person.id in removed)
+                    yield Offered(person, palms, self._hub.store.people.get(person.id), owners, was_removed, erasures)
 
     def add(self, offered: Offered, as_id: str | None = None) -> None:
         """As a new person, under their own id or another."""
@@ -105,8 +108,10 @@ class Adoption:
 
     def _store(self, person: Person, offered: Offered) -> None:
         store = self._hub.store
-        update = PersonUpdate.between(store.people.get(person.id) or Person(person.id), person)
+        before = store.people.get(person.id)
+        planned = PersonChange(PersonUpdate.between(before or Person(person.id), person), before, person)
+        planned.erasures = offered.erasures
         palms = new_palms(offered.palms, store.palms.of(person.id))
-        change = self._hub.people(self._by).enrol(person.id, update, palms, f"from {self._door}", reason=Audit.ADOPTED)
+        change = self._hub.people(self._by).enrol(planned, palms, f"from {self._door}", reason=Audit.ADOPTED)
         if change.problems:
             raise PalmgateError("; ".join(change.problems))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from edge.core.commands import Cancel, Enrol, Response
 from edge.core.reasons import Audit
 from edge.hub.doors.commands import DoorFailed
@@ -12,16 +14,21 @@ from edge.store.hub.waiting_palms import PalmRequest
 def begin(hub: Hub, door: str, request: PalmRequest, by: str) -> str:
     """Returns the command's id. An earlier palm that waits is erased, so one confirmation never lets in two."""
     with hub.store.database.transaction():
+        planned = hub.people(by).allowed(request.person.id, request.update)
         hub.store.waiting_palms.drop_person(request.person.id)
         command = hub.commands.send(door, Enrol(request.person.id), by)
-        hub.store.waiting_palms.expect(command, door, request)
+        hub.store.waiting_palms.expect(command, door, replace(request, before=planned.before))
     return command
 
 
 def prompts(hub: Hub, door: str, command: str, by: str, is_abandoned: Callable[[], bool]) -> Iterator[Response]:
     """What the door says, until the palm waits here. Raises DoorFailed, and then the door gets its camera back."""
     try:
-        yield from (response for response in hub.commands.follow(command, is_abandoned) if response.text)
+        for response in hub.commands.follow(command, is_abandoned):
+            if not hub.store.waiting_palms.is_expected(command):
+                raise DoorFailed("the person was removed, or their enrolment begun again")
+            if response.text:
+                yield response
     except DoorFailed:
         hub.store.waiting_palms.drop(command)
         hub.commands.send(door, Cancel(command), by)

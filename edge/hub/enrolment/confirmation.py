@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable
 
+from msgspec import UNSET
+from msgspec.structs import replace as with_fields
+
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.palm import PackedPalm
 from edge.core.person import Person
-from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Audit, Matching
+from edge.core.rules import Rules
 from edge.gallery.duplicates import owners_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack, unpack
 from edge.gallery.people_service import Receipt
+from edge.gallery.person_change import PersonChange
 from edge.hub.hub import Hub
 from edge.store.hub.waiting_palms import WaitingPalm
 
@@ -24,12 +28,22 @@ def confirm(hub: Hub, gallery: Gallery, waiting: WaitingPalm, by: str) -> Receip
             raise Refusal(Matching.ALREADY_ENROLLED, others[0])
         if not hub.store.waiting_palms.drop(waiting.command):
             raise PalmgateError(f"the palm of {asked.id} no longer waits: it was confirmed, rejected or removed")
-        update, source = PersonUpdate.between(Person(asked.id), asked), f"taken at {waiting.door}"
         palms = new_palms([waiting.palm], () if replace else hub.store.palms.of(asked.id))
-        change = people.enrol(asked.id, update, palms, source, replace=replace, reason=Audit.CONFIRMED)
+        source = f"taken at {waiting.door}"
+        change = people.enrol(_planned(hub, waiting), palms, source, replace=replace, reason=Audit.CONFIRMED)
         if change.problems:
             raise PalmgateError("; ".join(change.problems))
     return people.receipt([change])
+
+
+def _planned(hub: Hub, waiting: WaitingPalm) -> PersonChange:
+    """Someone new gets the door at which they stood, unless others were asked for."""
+    request = waiting.request
+    update = with_fields(request.update, name=request.person.name or request.update.name)
+    if update.doors is UNSET and hub.store.people.member(request.person.id) is None:
+        update = with_fields(update, doors=(waiting.door,))
+    was = request.before or Person(request.person.id, rules=Rules(doors=()))
+    return PersonChange(update, request.before, update.applied_to(was), erasures=hub.store.erasures.latest())
 
 
 def new_palms(offered: Iterable[PackedPalm], stored: Iterable[PackedPalm]) -> list[PackedPalm]:

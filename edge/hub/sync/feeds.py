@@ -20,20 +20,21 @@ ROWS_A_PAGE = 5000  # looked at, for a door that few may use
 log = logging.getLogger(__name__)
 
 
-def with_narrowings(store: Store, page: Page, room: Room) -> Page:
-    """Nothing numbered after the page's revision goes in, since another process may be numbering changes now."""
+def with_narrowings(store: Store, page: Page, room: Room, door: str | None) -> Page:
+    """Nothing numbered after the page's revision goes in, since another process may be numbering changes now.
+
+    A `door` is spared the bulk changes to people who never had it.
+    """
     cursor = page.cursor
     statements: list[Statement] = []
     for feed in (URGENT, NARROWINGS):
-        if getattr(cursor, feed) == page.revision:
-            continue
-        for number, body, signature in store.revisions.statements(
-            feed, getattr(cursor, feed), page.revision, NARROWINGS_A_PAGE + 1
-        ):
-            statement = Statement(body, signature)
-            if len(statements) == NARROWINGS_A_PAGE or not room.takes(statement):
+        rows = store.revisions.statements(feed, getattr(cursor, feed), page.revision, door)
+        for looked_at, (number, body, signature) in enumerate(rows):
+            statement, is_full = Statement(body, signature), len(statements) == NARROWINGS_A_PAGE
+            if is_full or looked_at == ROWS_A_PAGE or (body and not room.takes(statement)):
                 return replace(page, cursor=cursor, narrowings=tuple(statements))
-            statements.append(statement)
+            if body:
+                statements.append(statement)
             cursor = replace(cursor, **{feed: number})
         cursor = replace(cursor, **{feed: page.revision})
     return replace(page, cursor=cursor, narrowings=tuple(statements))

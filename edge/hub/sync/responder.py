@@ -14,24 +14,27 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from edge.core.commands import Command, Enrol, Offer, Response, SelfTest
-from edge.core.errors import PalmgateError, Refusal
+from edge.core.errors import Refusal, StoreFault
 from edge.core.event import EventType
 from edge.core.reasons import Audit, BadMessage, Reason
 from edge.core.terminal_status import Cursor
-from edge.hub.doors.pairing import revoke_certificates
+from edge.hub.doors.lockdown import lockdown_order, note_signed_lockdown
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.hub.sync import feeds, log_collection
 from edge.hub.sync.announcer import Announcer
+from edge.hub.sync.hand_back import claim_of, take_back
 from edge.hub.sync.tickets import Ticket
 from edge.link.connection import Message
+from edge.store.hub.audit_log import HUB_NAME
 from edge.store.hub.terminals import PairedTerminal
 from edge.sync import protocol
-from edge.sync.envelope import Envelope, Keys, PublicKeys, Sender, Statement, decode, seal
-from edge.sync.narrowing import narrow
-from edge.sync.protocol import Answer, NewKey, Page, Pull, Retry, Room
+from edge.sync.envelope import Envelope, Keys, PublicKeys, Sender, decode, seal
+from edge.sync.protocol import Answer, NewKey, Page, Pull, Retry, Room, Voucher
 from edge.sync.refusal_log import RefusalLog
 
+RETIRED_EPOCH = "retired"
+_WHOLE_LOG = 2**52  # or it would go on offering its events
 SETBACK_SECONDS = 60.0  # a hub whose own clock has fallen back further vouches for no time
 
 TrustedTime = Callable[[], datetime | None]  # None while the hub's clock cannot be believed
@@ -41,9 +44,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class _Question:
-    door: PairedTerminal
+    name: str
+    terminal_keys: PublicKeys
     keys: Keys  # the hub's, as that terminal knows them
     pull: Pull
+    door: PairedTerminal | None  # None for a terminal that has been removed or replaced
 
 
 class Responder:
@@ -65,37 +70,58 @@ class Responder:
         return self._announcer.nudge(now)
 
     def answer(self, messages: Sequence[Message], now: float) -> Iterator[tuple[str, bytes]]:
-        """All the writing is one short commit. The pages are made after it, so other writers are not kept out."""
+        """All the writing is one short commit. The pages are made after it, so other writers are not kept out.
+
+        If that commit fails, doors are still told of their lockdowns before the fault is raised.
+        """
         identity = Identity.of(self._store)
-        with self._store.database.transaction():
-            answers = [taken for message in messages if (taken := self._take_in(message, identity, now))]
+        try:
+            with self._store.database.transaction():
+                answers = [taken for message in messages if (taken := self._take_in(message, identity, now))]
+        except StoreFault:
+            for message in messages:
+                yield from self._lockdown_alone(message, identity, now)
+            raise
         site = self._store.site.get().named()
-        digest = protocol.site_digest(site)
         for question, answer in answers:
-            door = question.door
-            if isinstance(answer, Page):
-                answer = self._filled(answer if digest == question.pull.site else replace(answer, site=site), question)
-            will_return = not isinstance(answer, Page) or answer.cursor != question.pull.cursor or answer.command
-            self._announcer.answered(door.name, now, will_return=bool(will_return))
-            leaf = protocol.COMMAND if isinstance(answer, Page) and answer.command else protocol.PAGE
-            yield (
-                f"{identity.prefix}/{door.name}/{leaf}",
-                seal(answer, Sender.HUB, door.name, question.keys, PublicKeys.from_json(door.keys)),
-            )
+            if isinstance(answer, Page) and not answer.retired:
+                has_site = protocol.site_digest(site) == question.pull.site
+                answer = self._filled(answer if has_site else replace(answer, site=site), question)
+            yield self._sealed(answer, question, identity, now)
+
+    def _sealed(self, answer: Answer, question: _Question, identity: Identity, now: float) -> tuple[str, bytes]:
+        will_return = not isinstance(answer, Page) or answer.cursor != question.pull.cursor or answer.command
+        self._announcer.answered(question.name, now, will_return=bool(will_return))
+        leaf = protocol.COMMAND if isinstance(answer, Page) and answer.command else protocol.PAGE
+        payload = seal(answer, Sender.HUB, question.name, question.keys, question.terminal_keys)
+        return f"{identity.prefix}/{question.name}/{leaf}", payload
+
+    def _lockdown_alone(self, message: Message, identity: Identity, now: float) -> Iterator[tuple[str, bytes]]:
+        """A page that signs for nothing, so that it needs no commit."""
+        with suppress(Refusal, StoreFault):
+            question = self._open(message, _terminal_of(message, identity), identity)
+            pull, by = question.pull, question.door and lockdown_order(self._store, question.door)
+            if by and pull.status.lockdown:
+                note_signed_lockdown(self._store, question.name)
+            elif by and not pull.hand_back:  # any page would sign for what is handed back
+                page = Page(pull.nonce, pull.ticket, None, pull.cursor.urgent, pull.cursor, pull.events_after, by)
+                yield self._sealed(page, question, identity, now)
 
     def _take_in(self, message: Message, identity: Identity, now: float) -> tuple[_Question, Answer] | None:
-        name, _, leaf = message.topic.removeprefix(f"{identity.prefix}/").partition("/")
-        if leaf == "status":  # unsigned, so it only saves waiting for a door that has gone
+        name = _terminal_of(message, identity)
+        if message.topic.endswith("/status"):  # unsigned, so it only saves waiting for a door that has gone
             if message.payload == b"offline":
                 self._hub.terminals.went_offline(name)
             return None
         try:
             question = self._open(message, name, identity)
+            if question.door is None:
+                return question, self._retire(question)
             if question.keys is not identity.keys[0]:
                 return question, NewKey(question.pull.nonce, identity.keys[0].public)
             ticket = self._tickets[name]
             if ticket.redeem(question.pull):
-                return question, self._act(question, ticket.current, identity, now)
+                return question, self._act(question.door, question, ticket.current, identity, now)
         except Refusal as refusal:
             self._refuse(refusal.reason, message.topic, now)
             return None
@@ -112,38 +138,58 @@ class Responder:
         keys, door = identity.find_keys(envelope.hub_key), self._hub.terminals.find(name)
         if keys is None:
             raise Refusal(BadMessage.BAD_SIGNATURE)
-        if door is None or not envelope.is_from(PublicKeys.from_json(door.keys)):
-            door = self._readmit(envelope, name, identity.keys[0])
-        return _Question(door, keys, decode(envelope.open(keys), protocol.FROM_TERMINAL))
-
-    def _readmit(self, envelope: Envelope, name: str, keys: Keys) -> PairedTerminal:
-        """A terminal paired after the backup that this hub was restored from shows the hub's own voucher."""
+        if door is not None and envelope.is_from(known := PublicKeys.from_json(door.keys)):
+            return _Question(name, known, keys, decode(envelope.open(keys), protocol.FROM_TERMINAL), door)
         with suppress(Refusal):
-            statement = decode(envelope.open(keys), protocol.FROM_TERMINAL).voucher
-            voucher = decode(statement.body, protocol.VOUCHER)
-            is_vouched = keys.public.stated(statement) and voucher.terminal == name and envelope.is_from(voucher.keys)
-            if is_vouched and self._hub.terminals.admit(name, voucher.issued, voucher.keys.to_json()):
-                self._store.audit_log.append(
-                    EventType.CHANGE, Audit.PAIRED, detail=f"{name}, known again by its voucher"
-                )
-                return self._hub.terminals.get(name)
+            pull = decode(envelope.open(keys), protocol.FROM_TERMINAL)
+            voucher = decode(pull.voucher.body, protocol.VOUCHER)
+            signers = [each for each in identity.keys if each.public.stated(pull.voucher)]
+            if signers and voucher.terminal == name and envelope.is_from(voucher.keys):
+                if self._hub.terminals.is_superseded(name, voucher.issued):
+                    return _Question(name, voucher.keys, keys, pull, None)
+                if keys is signers[0] is identity.keys[0] and self._readmit(voucher):
+                    return _Question(name, voucher.keys, keys, pull, self._hub.terminals.get(name))
         raise Refusal(BadMessage.BAD_SIGNATURE)
 
-    def _act(self, question: _Question, ticket: str, identity: Identity, now: float) -> Page:
-        hub, door, pull = self._hub, question.door, question.pull
+    def _readmit(self, voucher: Voucher) -> bool:
+        """A terminal paired after the backup that this hub was restored from shows the hub's own voucher."""
+        if is_new := self._hub.terminals.admit(voucher.terminal, voucher.issued, voucher.keys.to_json()):
+            detail = f"{voucher.terminal}, known again by its voucher"
+            self._store.audit_log.append(EventType.CHANGE, Audit.PAIRED, detail=detail)
+        return is_new
+
+    def _retire(self, question: _Question) -> Page:
+        """To a terminal that does not know `retired`, this is a lockdown and an empty gallery."""
+        pull = question.pull
+        if not pull.status.people and self._hub.terminals.note_erased(question.name, question.terminal_keys.to_json()):
+            self._store.audit_log.append(EventType.CHANGE, Audit.TERMINAL_ERASED, detail=question.name)
+        cursor = Cursor(RETIRED_EPOCH)
+        return Page(pull.nonce, "", None, 0, cursor, _WHOLE_LOG, HUB_NAME, whole=True, retired=True)
+
+    def _act(self, door: PairedTerminal, question: _Question, ticket: str, identity: Identity, now: float) -> Page:
+        hub, pull = self._hub, question.pull
         epoch, revision = self._store.revisions.epoch(), self._store.revisions.latest()
         if pull.cursor.epoch == epoch and pull.cursor.urgent > revision:
             self._recover(door.name)
             epoch = self._store.revisions.epoch()
         for statement in pull.hand_back:
-            self._take_back(statement, door.name, identity, now)
+            if any(keys.public.stated(statement) for keys in identity.keys):
+                take_back(hub, statement, door.name)
+            else:
+                self._refuse(BadMessage.BAD_SIGNATURE, f"{door.name}, which hands back {claim_of(statement)}", now)
+        if pull.cursor.epoch == epoch and not pull.handing_back:
+            self._store.revisions.stop_awaiting(door.name)
         for response in pull.responses:
             self._take_response(response, door.name)
         hub.terminals.heard(door.name, pull.cursor, pull.status, question.keys.public.id)
-        logged = log_collection.collect(self._store, door.name, pull.log_epoch, pull.events_after, pull.events)
+        logged = log_collection.collect(
+            self._store, door.name, pull.log_epoch, pull.events, after=pull.events_after, start=pull.log_start
+        )
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
         time, command = self._time(door), self._command(door.name)
-        return Page(pull.nonce, ticket, time, revision, cursor, logged, door.lockdown, command=command)
+        return Page(
+            pull.nonce, ticket, time, revision, cursor, logged, lockdown_order(self._store, door), command=command
+        )
 
     def _time(self, door: PairedTerminal) -> datetime | None:
         time, reached = self._clock(), max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
@@ -163,27 +209,6 @@ class Responder:
             log.warning("%s has a later revision than this hub, which starts a new epoch as if restored.", door)
             self._store.audit_log.append(EventType.CHANGE, Audit.RESTORED, detail=f"{door} had a later revision")
 
-    def _take_back(self, statement: Statement, door: str, identity: Identity, now: float) -> None:
-        if not any(keys.public.stated(statement) for keys in identity.keys):
-            self._refuse(BadMessage.BAD_SIGNATURE, f"{door}, which hands back {_claim(statement)}", now)
-            return
-        narrowing = decode(statement.body, protocol.NARROWING)
-        if not self._hub.revisions.note(narrowing, statement):
-            return
-        detail = f"a {type(narrowing).__name__.lower()} of {narrowing.time:%Y-%m-%d %H:%M} UTC, from {door}"
-        if isinstance(narrowing, protocol.Retirement):
-            self._hub.terminals.retire(narrowing.terminal, narrowing.issued)
-            try:
-                revoke_certificates(self._hub)
-            except (OSError, PalmgateError) as error:  # the hub refuses that terminal either way
-                log.warning("The broker will go on admitting the old %s: %s.", narrowing.terminal, error)
-            self._store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, detail=f"{narrowing.terminal}: {detail}")
-            return
-        is_removal = isinstance(narrowing, protocol.Removal)
-        if self._store.remove_person(narrowing.person) if is_removal else narrow(self._store, narrowing):
-            log.warning("Applied again to %s: %s.", narrowing.person, detail)
-            self._store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, narrowing.person, detail)
-
     def _take_response(self, response: Response, door: str) -> None:
         order = self._store.commands.asked(door, response)
         if order is None:
@@ -199,19 +224,15 @@ class Responder:
         room = Room(pull.room, page)
         if max(page.cursor.urgent, page.cursor.narrowings, page.cursor.records) > page.revision:
             return page
-        page = feeds.with_narrowings(self._store, page, room)
+        page = feeds.with_narrowings(self._store, page, room, None if pull.status.unadopted else question.name)
         must_wait = page.cursor.epoch != pull.cursor.epoch or pull.handing_back or page.command is not None
+        must_wait = must_wait or self._store.revisions.must_wait(question.name)
         if must_wait or min(page.cursor.urgent, page.cursor.narrowings) < page.revision:
             return page
-        page = feeds.with_records(self._store, page, room, question.door.name)
+        page = feeds.with_records(self._store, page, room, question.name)
         is_last = (page.cursor.records, page.cursor.part) == (page.revision, 0)
         return replace(page, whole=is_last and self._store.revisions.rests_at(page.revision))
 
 
-def _claim(statement: Statement) -> str:
-    """It may be true: a backup from before a new key does not have that key."""
-    with suppress(Refusal):
-        narrowing = decode(statement.body, protocol.NARROWING)
-        whom = narrowing.terminal if isinstance(narrowing, protocol.Retirement) else narrowing.person
-        return f"a {type(narrowing).__name__.lower()} of {whom!r}"
-    return "something unreadable"
+def _terminal_of(message: Message, identity: Identity) -> str:
+    return message.topic.removeprefix(f"{identity.prefix}/").partition("/")[0]

@@ -2,12 +2,13 @@
 
 Invariants:
 - One counter numbers everything, and a person's record always has a number at or after their last narrowing.
-- Removals are numbered first, so none waits for an import.
+- Removals and changes made one at a time are numbered first and sent first, so none waits for an import.
 - Whether a narrowing has been applied here is whether its (epoch, number) is in `narrowings`. A restore forgets both.
 """
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,7 +18,8 @@ from edge.core.errors import StoreFault
 from edge.core.rules import Rules, narrowed
 from edge.hub.doors.commands import await_doors
 from edge.hub.identity import Identity
-from edge.store.hub.revisions import NARROWINGS, URGENT
+from edge.store.database import GIVE_WAY_SECONDS
+from edge.store.hub.revisions import NARROWINGS, URGENT, Route
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.store import Store
 from edge.sync.envelope import Statement
@@ -33,8 +35,8 @@ class Revisions:
         self._store = store
         self._tables = store.revisions
 
-    def catch_up(self, person: str | None = None) -> None:
-        """Number one person's change, or else the most urgent batch, and any change to the site's settings."""
+    def catch_up(self) -> None:
+        """Number the most urgent batch of changes to people, and any change to the site's settings."""
         site = site_digest(self._store.site.get().named())
         if site == self._store.meta.get("hub_site") and not self._tables.is_behind():
             return
@@ -42,24 +44,31 @@ class Revisions:
             if site != self._store.meta.get("hub_site"):
                 self._store.meta.put("hub_site", site)
                 self._tables.next_number()
-            for changed, was_removed in self._tables.take_changed(BATCH_PEOPLE, person):
-                self._share(changed, was_removed=was_removed)
+            for changed, was_removed, is_urgent in self._tables.take_changed(BATCH_PEOPLE):
+                self._share(changed, was_removed=was_removed, is_urgent=is_urgent)
 
     def catch_up_wholly(self) -> None:
         while self._tables.is_behind():
             self.catch_up()
+            time.sleep(GIVE_WAY_SECONDS)
 
-    def unsigned(self, person: str | None = None) -> list[PairedTerminal]:
-        """The doors that have not signed for every loss of access so far, `person`'s latest included."""
-        if person is None:
-            self.catch_up_wholly()
-        else:
-            self.catch_up(person)
-        return await_doors(self._store, self.signed_so_far())
+    def unsigned(self, people: Sequence[str]) -> list[PairedTerminal]:
+        """The doors that have not signed for these people's latest losses of access."""
+        last = dict.fromkeys((URGENT, NARROWINGS), 0)
+        for person in people:
+            while self._tables.is_unshared(person):
+                self.catch_up()
+                time.sleep(GIVE_WAY_SECONDS)
+            feed, number = self._tables.last_about(person)
+            last[feed] = max(last[feed], number)
+        return await_doors(self._store, self._has_signed(last[URGENT], last[NARROWINGS]))
 
     def signed_so_far(self) -> Callable[[PairedTerminal], bool]:
         """A test of whether a door has signed for every loss of access that has a number by now."""
-        epoch, (urgent, narrowings) = self._tables.epoch(), map(self._tables.last_statement, (URGENT, NARROWINGS))
+        return self._has_signed(*map(self._tables.last_statement, (URGENT, NARROWINGS)))
+
+    def _has_signed(self, urgent: int, narrowings: int) -> Callable[[PairedTerminal], bool]:
+        epoch = self._tables.epoch()
 
         def has_signed(door: PairedTerminal) -> bool:
             cursor = door.cursor
@@ -77,22 +86,22 @@ class Revisions:
         return list(map(NARROWING.decode, self._tables.urgent_bodies()))
 
     def retire(self, terminal: str, issued: datetime) -> None:
-        self._issue(URGENT, Retirement, terminal, issued)
+        self._issue(Route(URGENT), Retirement, terminal, issued)
 
-    def note(self, narrowing: AnyNarrowing, statement: Statement, feed: str | None = None) -> bool:
+    def note(self, narrowing: AnyNarrowing, statement: Statement, route: Route) -> bool:
         """False if it was known."""
-        return self._tables.add_statement(narrowing.epoch, narrowing.number, feed, statement.body, statement.signature)
+        return self._tables.add_statement(narrowing.epoch, narrowing.number, statement.body, statement.signature, route)
 
-    def _share(self, person_id: str, *, was_removed: bool) -> None:
+    def _share(self, person_id: str, *, was_removed: bool, is_urgent: bool) -> None:
         before = self._tables.unshare(person_id)
         if was_removed:
-            self._issue(URGENT, Removal, person_id)
+            self._issue(Route(URGENT, person_id), Removal, person_id)
             before = None
         try:
             person = self._store.people.get(person_id)
         except StoreFault as fault:
             log.warning("%s; the doors are told to keep this person out", fault)
-            self._issue(URGENT, Restriction, person_id, Rules(suspended=True), ())
+            self._issue(Route(URGENT, person_id), Restriction, person_id, Rules(suspended=True), ())
             return
         if person is None:
             return
@@ -100,10 +109,11 @@ class Revisions:
         old_rules, old_digests = before or (replace(rules, suspended=False), [])
         erased = tuple(digest for digest in old_digests if digest not in digests)
         if erased or old_rules not in (rules, narrowed(old_rules, rules)):
-            feed = URGENT if rules.suspended and not old_rules.suspended else NARROWINGS
-            self._issue(feed, Restriction, person_id, rules, erased)
+            is_urgent |= rules.suspended and not old_rules.suspended
+            route = Route(URGENT, person_id) if is_urgent else Route(NARROWINGS, person_id, old_rules.doors)
+            self._issue(route, Restriction, person_id, rules, erased)
         self._tables.share(person_id, rules, digests)
 
-    def _issue(self, feed: str, kind: type[AnyNarrowing], *fields: Any) -> None:
+    def _issue(self, route: Route, kind: type[AnyNarrowing], *fields: Any) -> None:
         narrowing = kind(self._tables.epoch(), self._tables.next_number(), datetime.now(UTC), *fields)
-        self.note(narrowing, Identity.of(self._store).keys[0].state(narrowing), feed)
+        self.note(narrowing, Identity.of(self._store).keys[0].state(narrowing), route)

@@ -7,7 +7,7 @@ folder holds the old state, the new one, or the named fault of a missing databas
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
@@ -23,8 +23,9 @@ from edge.store.store import Store
 from edge.system.files import folder_lock, new_file, sync_folder
 from edge.system.state_folder import StateFolder
 
-EPOCHS = ("epoch", "sync_epoch")  # of the log, and of a hub's revisions
 EPOCH_BYTES = 8
+
+TakeOver = Callable[[Store, Store], None]  # gives the restored store what it must keep of the one that it replaces
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class Restored:
     people: int
     kept: Path | None  # the folder of displaced files
     differences: Differences | None  # None if there was no gallery that could be read
+    operators: list[str]  # who need a new password
 
 
 def check_vacant(folder: StateFolder) -> None:
@@ -49,7 +51,13 @@ def check_vacant(folder: StateFolder) -> None:
 
 
 def restore(
-    label: Label, contents: Iterator[File | Piece], folder: StateFolder, stamp: Stamp, *, replace: bool
+    label: Label,
+    contents: Iterator[File | Piece],
+    folder: StateFolder,
+    stamp: Stamp,
+    *,
+    replace: bool,
+    take_over: TakeOver = lambda new, old: None,
 ) -> Restored:
     """The caller keeps daemons and hubs off the folder, which must exist."""
     staged = StateFolder(folder.path / "restore.new")
@@ -61,9 +69,11 @@ def restore(
             staged.make()
             names = _unpack(contents, staged)
             with Store(staged) as store:
+                operators = store.accounts.void_passwords()  # any may have been removed or changed since
                 _start_afresh(store, label, stamp)
-                people, differences = store.people.count(), _compare(store, folder)
-            return Restored(people, _swap(staged, names, folder), differences)
+                differences = _compare(store, folder, take_over)
+                people = store.people.count()
+            return Restored(people, _swap(staged, names, folder), differences, operators)
         except OSError as error:
             raise PalmgateError(f"the restore did not finish: {error}; mend that, and run it again") from error
         finally:
@@ -102,19 +112,20 @@ def _start_afresh(store: Store, label: Label, stamp: Stamp) -> None:
     if (finding := store.database.check()) != "ok":
         raise StoreFault(Fault.STORE_DAMAGED, f"the one in the backup fails its check: {finding}")
     with store.database.transaction():
-        for key in EPOCHS:
-            if store.meta.get(key) is not None:
-                store.meta.put(key, secrets.token_hex(EPOCH_BYTES))
+        store.meta.put("epoch", secrets.token_hex(EPOCH_BYTES))
+        if store.is_hub():
+            store.revisions.begin_epoch()
         store.meta.put("last_backup", label.time.timestamp())
         store.events.append(stamp, EventType.RESTORED, Audit.RESTORED, detail=label.time.isoformat("T", "seconds"))
     store.database.run("PRAGMA journal_mode=WAL")
 
 
-def _compare(new: Store, folder: StateFolder) -> Differences | None:
+def _compare(new: Store, folder: StateFolder, take_over: TakeOver) -> Differences | None:
     if not folder.database.exists():
         return None
     try:
         with Store(folder, read_only=True) as old:
+            take_over(new, old)
             before = {member.person.id: hash(member.person) for member in old.people.members()}
     except StoreFault:
         return None

@@ -24,16 +24,27 @@ class Accounts:
         return bool(self.operators() or self.tokens())
 
     def operators(self) -> list[str]:
-        return [name for (name,) in self._database.run("SELECT name FROM operators ORDER BY name")]
+        return [
+            name for (name,) in self._database.run("SELECT name FROM operators WHERE password != x'' ORDER BY name")
+        ]
 
     def password_hash(self, name: str) -> bytes | None:
         stored: bytes | None = self._database.value("SELECT password FROM operators WHERE name = ?", name)
-        return stored
+        return stored or None
 
     def add_operator(self, name: str, hashed: bytes) -> bool:
-        return bool(self._database.run("INSERT OR IGNORE INTO operators VALUES (?, ?) RETURNING 1", name, hashed))
+        insert = "INSERT INTO operators VALUES (?1, ?2) ON CONFLICT DO UPDATE SET password = ?2 WHERE password = x''"
+        return bool(self._database.run(f"{insert} RETURNING 1", name, hashed))
+
+    def void_passwords(self) -> list[str]:
+        """Returns whose they were. Each is no operator until given a new one."""
+        operators = self.operators()
+        self._database.run("UPDATE operators SET password = x''")
+        return operators
 
     def set_password(self, name: str, hashed: bytes) -> bool:
+        """The tokens that they made go, since whoever knew the old password could have made them."""
+        self._database.run("DELETE FROM tokens WHERE operator = ?", name)
         return bool(self._database.run("UPDATE operators SET password = ? WHERE name = ? RETURNING 1", hashed, name))
 
     def remove_operator(self, name: str) -> bool:

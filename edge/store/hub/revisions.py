@@ -1,6 +1,8 @@
 """The tables behind a hub's feeds: who has changed, each person as last shared, and the signed losses of access."""
 
 import secrets
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,7 +13,19 @@ from edge.store.meta import Meta
 
 URGENT, NARROWINGS = "urgent", "narrowings"  # the feeds of statements, named as in a cursor
 
+MUST_WAIT = """EXISTS (SELECT 1 FROM recovery WHERE NOT has_handed_back)
+    AND name NOT IN (SELECT terminal FROM recovery WHERE was_in_step)"""  # of a row of `terminals`
+
+_PAGE_ROWS = 128
 _RULES = msgspec.json.Decoder(Rules)
+
+
+class Route(NamedTuple):
+    """Where a statement goes. One that a terminal handed back is in no feed."""
+
+    feed: str | None = None
+    person: str | None = None
+    doors: tuple[str, ...] | None = None  # None is every door
 
 
 class RevisionTables:
@@ -28,7 +42,32 @@ class RevisionTables:
             self._database.run(index)
 
     def begin_epoch(self) -> None:
+        """As after a restore. Every terminal that has ever pulled may hold losses of access that are not here."""
+        self._database.run(
+            """INSERT INTO recovery (terminal, was_in_step)
+               SELECT name, epoch = ? AND records = ? AND NOT EXISTS (SELECT 1 FROM unshared)
+               FROM terminals WHERE keys IS NOT NULL AND seen IS NOT NULL
+               ON CONFLICT DO UPDATE SET has_handed_back = 0, was_in_step = was_in_step OR excluded.was_in_step""",
+            *(self.epoch(), self.latest()),
+        )
         self._meta.put("sync_epoch", secrets.token_hex(8))
+
+    def awaited(self) -> list[str]:
+        """The terminals that have yet to hand back what they hold."""
+        return [name for (name,) in self._database.run("SELECT terminal FROM recovery WHERE NOT has_handed_back")]
+
+    def must_wait(self, terminal: str) -> bool:
+        """Whether it may be sent no people yet. One that had them all at the backup can gain nobody by them."""
+        return bool(self._database.run(f"SELECT 1 FROM terminals WHERE name = ? AND {MUST_WAIT}", terminal))
+
+    def stop_awaiting(self, terminal: str) -> None:
+        if terminal in (awaited := self.awaited()):
+            self._database.run("UPDATE recovery SET has_handed_back = 1 WHERE terminal = ?", terminal)
+            if awaited == [terminal]:
+                self._database.run("DELETE FROM recovery")
+
+    def hurry(self, person: str) -> None:
+        self._database.run("INSERT OR IGNORE INTO urgent VALUES (?)", person)
 
     def epoch(self) -> str:
         return str(self._meta.get("sync_epoch"))
@@ -43,18 +82,23 @@ class RevisionTables:
         """Whether a change waits for its number."""
         return bool(self._database.run("SELECT 1 FROM unshared LIMIT 1"))
 
+    def is_unshared(self, person: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM unshared WHERE person = ?", person))
+
     def rests_at(self, revision: int) -> bool:
         """Whether that is the latest, with no change waiting for a number."""
         resting = "SELECT value FROM meta WHERE key = 'hub_revision' AND NOT EXISTS (SELECT 1 FROM unshared)"
         return bool(self._database.value(resting) == revision)
 
-    def take_changed(self, most: int, person: str | None = None) -> list[tuple[str, bool]]:
-        """One person, or else the most urgent, each with whether they have been removed."""
-        which, value = ("ORDER BY urgency DESC LIMIT ?", most) if person is None else ("WHERE person = ?", person)
-        rows = self._database.run(f"SELECT person, urgency FROM unshared {which}", value)
-        for changed, _ in rows:
-            self._database.run("DELETE FROM unshared WHERE person = ?", changed)
-        return [(changed, urgency == format_1.REMOVED) for changed, urgency in rows]
+    def take_changed(self, most: int) -> list[tuple[str, bool, bool]]:
+        """Those who were hurried and then the most urgent, each with whether they were removed, and hurried."""
+        hurried = {person for (person,) in self._database.run("DELETE FROM urgent RETURNING person")}
+        others = self._database.run("SELECT person FROM unshared ORDER BY urgency DESC LIMIT ?", most)
+        return [
+            (person, urgency == format_1.REMOVED, person in hurried)
+            for person in [*hurried, *(person for (person,) in others)]
+            for (urgency,) in self._database.run("DELETE FROM unshared WHERE person = ? RETURNING urgency", person)
+        ]
 
     def unshare(self, person: str) -> tuple[Rules, list[bytes]] | None:
         """Returns the rules, and the digests of the palms, that were last shared."""
@@ -70,18 +114,34 @@ class RevisionTables:
         rows = self._database.run(select, after, last, most)
         return [(number, person, _RULES.decode(rules)) for number, person, rules in rows]
 
-    def add_statement(self, epoch: str, number: int, feed: str | None, body: bytes, signature: bytes) -> bool:
-        """False if it was known. One that a terminal handed back is in no feed."""
-        insert = "INSERT OR IGNORE INTO narrowings VALUES (?, ?, ?, ?, ?) RETURNING 1"
-        return bool(self._database.run(insert, epoch, number, feed, body, signature))
+    def add_statement(self, epoch: str, number: int, body: bytes, signature: bytes, route: Route) -> bool:
+        """False if it was known."""
+        insert = "INSERT OR IGNORE INTO narrowings VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING 1"
+        doors = None if route.doors is None else msgspec.json.encode(route.doors)
+        return bool(self._database.run(insert, epoch, number, route.feed, body, signature, route.person, doors))
+
+    def last_about(self, person: str) -> tuple[str, int]:
+        """The feed and number of the person's latest statement."""
+        select = (
+            "SELECT feed, number FROM narrowings INDEXED BY narrowings_by_person WHERE person = ? AND feed IS NOT NULL"
+        )
+        return next(iter(self._database.run(f"{select} ORDER BY number DESC LIMIT 1", person)), (URGENT, 0))
 
     def last_statement(self, feed: str) -> int:
         return self._database.value("SELECT max(number) FROM narrowings WHERE feed = ?", feed) or 0
 
-    def statements(self, feed: str, after: int, last: int, most: int) -> list[tuple[int, bytes, bytes]]:
-        """Each one's number, body and signature."""
-        select = "SELECT number, body, signature FROM narrowings WHERE feed = ? AND number > ? AND number <= ?"
-        return list(self._database.run(f"{select} ORDER BY number LIMIT ?", feed, after, last, most))
+    def statements(self, feed: str, after: int, last: int, door: str | None) -> Iterator[tuple[int, bytes, bytes]]:
+        """The number, body and signature of those for `door`, or of all. One for other doors has an empty body."""
+        select = "SELECT number, body, signature, doors FROM narrowings WHERE feed = ? AND number > ? AND number <= ?"
+        while rows := self._database.run(f"{select} ORDER BY number LIMIT ?", feed, after, last, _PAGE_ROWS):
+            after = rows[-1][0]
+            for number, body, signature, doors in rows:
+                is_wanted = door is None or doors is None or door in msgspec.json.decode(doors)
+                yield number, body if is_wanted else b"", signature
+
+    def all_statements(self) -> list[tuple[bytes, bytes]]:
+        """Each one's body and signature."""
+        return list(self._database.run("SELECT body, signature FROM narrowings ORDER BY rowid"))
 
     def urgent_bodies(self) -> list[bytes]:
         """Of the urgent feed, and of all that was handed back."""

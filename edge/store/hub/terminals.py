@@ -14,6 +14,7 @@ from edge.core.terminal_status import Cursor, Status
 from edge.store.database import Database
 from edge.store.event_log import microseconds
 from edge.store.hub.commands import SEND_SECONDS
+from edge.store.hub.revisions import MUST_WAIT
 
 SILENCE_SECONDS = 2.5 * limits.HEARTBEAT_SECONDS  # after which a door counts as offline
 
@@ -67,10 +68,37 @@ class Terminals:
         return self._supersede(name, issued, keys, "<")
 
     def retire(self, name: str, issued: datetime) -> bool:
-        return self._supersede(name, issued, None, "<=")
+        """Its keys are kept apart, so that it can be told."""
+        with self._database.taking_access():
+            self._database.run(
+                """INSERT OR REPLACE INTO retired (name, keys, hub_key, seen)
+                   SELECT name, keys, hub_key, seen FROM terminals
+                   WHERE name = ? AND issued <= ? AND keys IS NOT NULL""",
+                *(name, microseconds(issued)),
+            )
+            return self._supersede(name, issued, None, "<=")
+
+    def is_superseded(self, name: str, issued: datetime) -> bool:
+        """Whether the voucher of that time has been retired, or replaced by a later one."""
+        later = "SELECT 1 FROM terminals WHERE name = ?1 AND (issued > ?2 OR (issued = ?2 AND keys IS NULL))"
+        return bool(self._database.run(later, name, microseconds(issued)))
+
+    def to_tell_of_retirement(self) -> list[tuple[str, bytes, bytes | None]]:
+        """The name, keys and last hub key of those that have yet to erase their people, and may be listening."""
+        select = "SELECT name, keys, hub_key FROM retired WHERE NOT has_erased AND seen > ?"
+        return list(self._database.run(select, time.time() - SILENCE_SECONDS))
+
+    def has_erased(self, name: str) -> bool:
+        return bool(self._database.value("SELECT has_erased FROM retired WHERE name = ?", name))
+
+    def note_erased(self, name: str, keys: bytes) -> bool:
+        """False if that was known."""
+        update = "UPDATE retired SET has_erased = 1 WHERE name = ? AND keys = ? AND NOT has_erased RETURNING 1"
+        return bool(self._database.run(update, name, keys))
 
     def order_lockdown(self, name: str, by: str | None) -> None:
-        self._database.run("UPDATE terminals SET lockdown = ? WHERE name = ?", by, name)
+        with self._database.taking_access():
+            self._database.run("UPDATE terminals SET lockdown = ? WHERE name = ?", by, name)
 
     def heard(self, name: str, cursor: Cursor, status: Status, hub_key: bytes) -> None:
         self._database.run(
@@ -90,8 +118,9 @@ class Terminals:
     def wanted(self, epoch: str, revision: int, key: bytes) -> list[str]:
         """Those that have something to pull, and are likely to be listening."""
         rows = self._database.run(
-            """SELECT name FROM terminals WHERE keys IS NOT NULL AND seen > ? AND (
-                   epoch != ? OR records < ? OR hub_key != ? OR (lockdown IS NOT NULL AND NOT locked)
+            f"""SELECT name FROM terminals WHERE keys IS NOT NULL AND seen > ? AND (
+                   epoch != ? OR iif({MUST_WAIT}, narrowings, records) < ?
+                   OR hub_key != ? OR (lockdown IS NOT NULL AND NOT locked)
                    OR name IN (SELECT terminal FROM commands WHERE NOT sent AND queued > ?))""",
             *(time.time() - SILENCE_SECONDS, epoch, revision, key, time.monotonic() - SEND_SECONDS),
         )

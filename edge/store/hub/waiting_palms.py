@@ -4,15 +4,18 @@ import msgspec
 
 from edge.core.palm import PackedPalm
 from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
 from edge.store.cipher import Cipher
 from edge.store.database import Database
 
 
 class PalmRequest(msgspec.Struct, frozen=True):
-    """What `person` leaves empty stays as stored. With `replace`, confirming erases their earlier palms."""
+    """What confirming does besides storing the palm. With `replace`, it erases the person's earlier palms."""
 
-    person: Person
+    person: Person  # their id, and a new name if it is not empty
     replace: bool = False
+    update: PersonUpdate = PersonUpdate()
+    before: Person | None = None  # their record when the palm was asked for
 
 
 class WaitingPalm(msgspec.Struct, frozen=True):
@@ -30,6 +33,9 @@ class WaitingPalms:
     def expect(self, command: str, door: str, request: PalmRequest) -> None:
         sealed = self._cipher.seal(msgspec.json.encode(request), ("newcomer", command))
         self._database.run("INSERT INTO newcomers VALUES (?, ?, ?, ?, NULL)", command, request.person.id, door, sealed)
+
+    def is_expected(self, command: str) -> bool:
+        return bool(self._database.run("SELECT 1 FROM newcomers WHERE command = ?", command))
 
     def arrive(self, command: str, palm: PackedPalm) -> None:
         """Only the first palm counts, and only while it is expected."""

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.person import Person
-from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice, Fault, Matching, Reason
 from edge.door.presence import Change, Presence
 from edge.door.presentation import CapturedSample, Presentation
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.gallery.people_service import PeopleService
+from edge.gallery.people_service import NoSuchPerson, PeopleService
+from edge.gallery.person_change import PersonChange
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Palm, identify
@@ -77,6 +76,11 @@ class LiveEnrolment:
         self._templates: Sequence[Template] = ()
         self._check: Presentation[Capture] | None = None
         self._last_told: RequestProgress | None = None
+        self._planned: list[PersonChange] = []
+        try:
+            self._planned += [] if hand_over else [self._plan()]
+        except (NoSuchPerson, PalmgateError) as error:
+            self.fail(str(error))
         self._tell("prompt", "Keep all hands away from the camera.")
 
     def see(self, now: float, acquired: Acquisition | None) -> None:
@@ -96,6 +100,15 @@ class LiveEnrolment:
 
     def fail(self, why: str) -> None:
         self._tell("failed", why)
+
+    def _plan(self) -> PersonChange:
+        """It is made at the start, so that whatever is done to the person meanwhile is not undone."""
+        planned = PeopleService(self._gallery.store, self._request.by).allowed(
+            self._request.person, self._request.update
+        )
+        if self._request.must_exist and planned.before is None:
+            raise NoSuchPerson(self._request.person)
+        return planned
 
     def _follow(self, now: float, acquired: Acquisition) -> None:
         change = self._presence.see(now, advice(acquired))
@@ -123,7 +136,7 @@ class LiveEnrolment:
             return
         self._samples.append(max(self._candidates, key=lambda sample: sample.quality).capture)
         self._candidates.clear()
-        vetted = vet_palm(self._request.person.id, self._samples, self._gallery, self._config.false_accept_rate)
+        vetted = vet_palm(self._request.person, self._samples, self._gallery, self._config.false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
         self._templates = vetted.templates
@@ -134,7 +147,7 @@ class LiveEnrolment:
         if has_left:
             check.end(now)
         if sample := check.attempt(now):
-            new_palm = _NewPalm(self._gallery, Palm(0, self._request.person.id, self._templates))
+            new_palm = _NewPalm(self._gallery, Palm(0, self._request.person, self._templates))
             verdict = identify(sample.capture, new_palm, self._config.false_accept_rate)
             if verdict.reason is Matching.MATCH:
                 self._store()
@@ -153,10 +166,9 @@ class LiveEnrolment:
             self._hand_over(self._templates)
             self.done = True
             return
-        person, samples = self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)}
-        candidate = Candidate(person.id, samples, PersonUpdate.between(Person(person.id), person))
-        store, by = self._gallery.store, self._request.by
-        enroller = Enroller(self._gallery, self._config.false_accept_rate, replace=self._request.replace, by=by)
+        candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})
+        store, by, rate = self._gallery.store, self._request.by, self._config.false_accept_rate
+        enroller = Enroller(self._gallery, rate, replace=self._request.replace, by=by, planned=self._planned)
         with store.database.transaction():
             outcome = enroller.enrol(candidate)
             if outcome.change is None:

@@ -73,6 +73,7 @@ def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
     press("Add a person")
     page.locator("[name=name]").fill(NAME)
     page.locator("[name=person]").fill("007")
+    page.get_by_label("Every door").check()
     press("Add")
     press("Enrol a palm")
     page.get_by_label("front").check()

@@ -5,10 +5,14 @@ import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
+from edge.core.event import EventType, Stamp
 from edge.core.person import Person
+from edge.core.person_update import PersonUpdate
+from edge.core.reasons import Matching
 from edge.core.rules import Rules
 from edge.core.terminal_status import Cursor, Status
 from edge.gallery import person_change
@@ -193,3 +197,32 @@ def test_enrolling_from_files_asks_for_consent(hub, people, hands):
     assert "consent" not in commands.run("enroll", "b", "--consent", "2026-03-01", *hands.samples(2))[1]
     details = [event.detail.partition(", by")[0] for event in hub.store.events.read(EventFilter("b"))]
     assert details == ["consent", "a palm"]
+
+
+def test_someone_added_with_no_doors_gets_none_and_the_answer_says_so(interface, hub, people, web):
+    assert "door is given to listed" in interface.import_table("person\nlisted\n")[1]
+    assert "door is given to posted" in Api(hub, web, None).request("POST", "people", json={"person": "posted"})[1]
+    assert 'value="chosen" checked' in web.pages.get("/people/new").text
+    assert "door is given to typed" in Pages(hub, web, None).post("/people/new", person="typed")[1]
+    assert {people.get(person).rules.doors for person in ("listed", "posted", "typed")} == {()}
+
+
+def test_an_old_list_adds_no_erased_person_and_its_preview_shows_old_and_new(interface, hub, people, web):
+    interface.erase("a")
+    interface.import_table("person,doors\na,front\nc,front\n")
+    assert people.get("a") is None
+    page = web.post("/import", {"table": b"person,doors\na,front\nb,all\n"}, add_erased="true").text
+    assert ("front, lab → <strong>all" in page, "Left out" in page) == (True, False)
+
+
+def test_a_reused_id_does_not_put_the_leavers_entries_under_the_newcomers_name(hub, people, web):
+    def enters():
+        hub.store.events.append(Stamp("front", datetime.now(UTC), True), EventType.ACCEPT, Matching.MATCH, "a")
+
+    enters()
+    hub.people("me").erase("a")
+    enters()  # at a door that had not heard yet
+    hub.people("me").add("a", PersonUpdate(name="Newcomer"))
+    enters()
+    assert web.pages.get("/events", params={"type": "accept"}).text.count("Newcomer") == 1
+    assert web.pages.get("/person", params={"id": "a"}).text.count("Accepted") == 1

@@ -105,8 +105,8 @@ def test_an_old_preview_lifts_no_restriction_made_since(web, hub):
         hub.store.people.put(Person(person, "Old", rules=narrow))
     web.post("/import/preview", id=re.search(r'name="id" value="(\w+)"', page)[1])
     stored = {each.person.id: (each.person.name, each.person.rules) for each in hub.store.people.members()}
-    assert stored == {"same": ("Old", narrow), "renamed": ("New", narrow), "new": ("New", narrow)}
-    web.api.post("/api/imports", files={"table": table.encode()})
+    assert stored == {"same": ("Old", narrow), "renamed": ("New", narrow), "new": ("Old", narrow)}
+    web.api.post("/api/imports?lift_suspensions=true", files={"table": table.encode()})
     assert {each.person.rules for each in hub.store.people.members()} == {Rules()}
 
 

@@ -84,9 +84,7 @@ def pair(context: Context, name: Text = "", replace: Tick = False) -> Response:
 @router.post("/doors/unpair")
 def unpair(context: Context, door: Text) -> Response:
     pairing.remove_terminal(context.hub, door, context.by)
-    tell(
-        context, f"Removed {door}. It keeps the people it has, so take it off its door. Restart Mosquitto too.", "warn"
-    )
+    tell(context, f"Removed {door}. {pairing.erasure_report(context.hub, door)} Restart Mosquitto too.", "warn")
     return go("/doors")
 
 

@@ -12,6 +12,7 @@ from edge.core.event import EventType
 from edge.core.person import person_id
 from edge.core.reasons import REASONS
 from edge.core.rules import Site
+from edge.gallery.names import names_in
 from edge.hub.console import trends as definitions
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.views import PAGE_ROWS, Start, page, pages
@@ -92,7 +93,7 @@ def _log(context: RequestContext, path: str, form: FilterForm) -> Response:
         history=history,
         form=form,
         query=form.model_dump(exclude={"before"}),
-        names=_names(context, {event.person for event in history.events if event.person}),
+        names=names_in(context.store, history.events),
         doors=list(
             dict.fromkeys(filter(None, [*(door.name for door in context.hub.terminals.all()), HUB_NAME, form.door]))
         ),

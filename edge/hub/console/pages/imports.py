@@ -10,9 +10,10 @@ from fastapi.responses import Response
 from edge.core import limits
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError
+from edge.gallery.table_plan import MayRestore
 from edge.hub.console.context import Context
 from edge.hub.console.import_preview import Preview
-from edge.hub.console.views import PAGE_ROWS, Start, Text, go, page, pages, session_of, tell, tell_receipt
+from edge.hub.console.views import PAGE_ROWS, Start, Text, Tick, go, page, pages, session_of, tell, tell_receipt
 
 router, upload_router = pages(), pages(limits.UPLOAD_BYTES)
 
@@ -24,9 +25,17 @@ def choose(context: Context) -> Response:
 
 
 @upload_router.post("/import")
-def upload(context: Context, table: UploadFile, order: Annotated[DateOrder | None, Form()] = None) -> Response:
+def upload(
+    context: Context,
+    table: UploadFile,
+    order: Annotated[DateOrder | None, Form()] = None,
+    add_erased: Tick = False,
+    lift_suspensions: Tick = False,
+) -> Response:
     try:
-        session_of(context).preview = Preview.of(context.people, Path("File"), table.file.read(), order)
+        session_of(context).preview = Preview.of(
+            context.people, Path("File"), table.file.read(), order, MayRestore(lift_suspensions, add_erased)
+        )
     except PalmgateError as error:
         return page(context, "import", problem=error)
     return go("/import/preview")

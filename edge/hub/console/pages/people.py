@@ -68,7 +68,7 @@ def people(context: Context, search: str = "", start: Start = 0) -> Response:
 
 @router.get("/people/new")
 def new_person(context: Context) -> Response:
-    return _form(context, None, "", _BLANK, _BLANK)
+    return _form(context, None, "", _BLANK | {"doors": "none"}, _BLANK)
 
 
 @router.post("/people/new")
@@ -146,7 +146,11 @@ def _form(
         was=[f":{text}" for text in shown.values()],  # never empty, since a form drops empty values
         chosen=chosen,
         doors=sorted(chosen | {door.name for door in context.hub.terminals.all()}),
-        events=newest(context.store, EventFilter(person=person), RECENT_EVENTS).events if member else [],
+        events=newest(
+            context.store, EventFilter(person, since=context.store.erasures.reused_since(person)), RECENT_EVENTS
+        ).events
+        if member
+        else [],
         today=context.store.site.get().local(datetime.now(UTC)).date(),
         problem=problem,
     )

@@ -30,7 +30,7 @@ class BridgeClient:
             try:
                 exchange = Exchange(self._connected(), self._timeout)
                 exchange.send(encode_request(self._last_sequence))
-                reply = decode_reply(exchange.receive)
+                reply = decode_reply(exchange.receive, exchange.send)
             except BaseException:
                 self._disconnect()  # a late reply must not pass for the answer to the next request
                 raise

@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import warnings
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError, _imaging
 
-from firmware_bridge.frame import BadFrame, Frame, Geometry, check_size, full_scale, readings, too_large
+from firmware_bridge.companions import ShapeSource, companions
+from firmware_bridge.frame import BadFrame, Frame, Geometry, LampFrames, check_size, full_scale, readings, too_large
 from firmware_bridge.limits import MAX_DAT_RELIEF_MM, MAX_FILE_BYTES, MAX_PIXELS
 
 FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat"})
@@ -26,6 +28,8 @@ DAT_SIDE = 128
 DAT_GEOMETRY = Geometry(depth_unit=1.0, pixel_pitch=0.339)
 DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
 
+_Decoder = Callable[[BinaryIO], NDArray[Any]]
+
 # A damaged file is reported once, as a BadFrame. Pillow and its libtiff would also write to stderr.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 logging.getLogger("PIL").setLevel(logging.CRITICAL)
@@ -33,17 +37,45 @@ with suppress(AttributeError):  # a Pillow built without a shared libtiff
     ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
-def read_frame(path: str | os.PathLike[str], *, is_roi: bool = False, geometry: Geometry | None = None) -> Frame:
+def read_frame(
+    path: str | os.PathLike[str],
+    *,
+    is_roi: bool = False,
+    geometry: Geometry | None = None,
+    hand_check: ShapeSource | None = None,
+) -> Frame:
     """Read an image or, given a geometry, a depth map. A `.dat` file is always a PolyU 3D RoI.
 
+    With `hand_check` the file is a picture, its companions are read too, and the geometry is that of its depth.
     Raises BadFrame, whose message gives the cause and leaves naming the file to the caller.
     """
     path = Path(path)
+    if hand_check is None and path.suffix.lower() == ".dat":
+        return Frame(_decoded(path, _polyu_roi), DAT_GEOMETRY, is_roi=True)
+    if hand_check is None and geometry is not None:
+        return Frame(_decoded(path, _depth), geometry, is_roi)
+    (picture,) = _at_full_scale([_decoded(path, _image)])
+    if hand_check is ShapeSource.DEPTH:
+        (depth,) = _companions(path, hand_check, _depth)
+        return Frame(picture, is_roi=is_roi, depth=Frame(depth, geometry, is_roi))
+    if hand_check is ShapeSource.LAMPS:
+        first, second, third, dark = _at_full_scale(list(_companions(path, hand_check, _image)))
+        return Frame(picture, is_roi=is_roi, lamps=LampFrames((first, second, third), dark))
+    return Frame(picture, is_roi=is_roi)
+
+
+def _companions(picture: Path, source: ShapeSource, decode: _Decoder) -> Iterator[NDArray[Any]]:
+    for path in companions(picture, [source]):
+        try:
+            yield _decoded(path, decode)
+        except BadFrame as error:
+            raise BadFrame(f"{path.name}: {error}") from error
+
+
+def _decoded(path: Path, decode: _Decoder) -> NDArray[Any]:
     with _open(path) as file:
         try:
-            if path.suffix.lower() == ".dat":
-                return Frame(_polyu_roi(file), DAT_GEOMETRY, is_roi=True)
-            return Frame(_image(file) if geometry is None else _depth(file), geometry, is_roi)
+            return decode(file)
         except BadFrame:
             raise
         except Image.DecompressionBombError:
@@ -92,13 +124,13 @@ def _image(file: BinaryIO) -> NDArray[Any]:
     if picture.mode == "F":
         raise BadFrame("the file holds floating-point values: to read it as depth, give its unit and geometry")
     if picture.mode.startswith("I"):
-        return _stretched(_uint16(_upright(picture)))
+        return _uint16(_upright(picture))
     if picture.mode in ("RGB", "RGBA") and re.search(r";16[BLN]", str(picture.tile[0].args)):
         return _deep_colour(picture, file)
     return _upright(picture, "L" if picture.mode in ("1", "L", "LA") else "RGB")
 
 
-def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uint8]:
+def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uint16]:
     """Pillow keeps only the high byte of 16-bit colour, which is nearly black if a sensor filled 8 to 12 bits.
 
     A second decoding in the opposite byte order gives the low byte.
@@ -108,7 +140,7 @@ def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uin
     again = _header(file)
     again.tile = [tile._replace(args="ARGB" if grey_alpha else _opposite_order(tile.args)) for tile in again.tile]
     low = _upright(again, "RGB")[..., : 1 if grey_alpha else 3]
-    return (_stretched(high.astype(np.uint16) << 8 | low) >> 8).astype(np.uint8)
+    return np.asarray(high.astype(np.uint16) << 8 | low)
 
 
 def _opposite_order(decoder_args: Any) -> Any:
@@ -117,10 +149,15 @@ def _opposite_order(decoder_args: Any) -> Any:
     return decoder_args[:-1] + ("L" if decoder_args.endswith("B") else "B")
 
 
-def _stretched(values: NDArray[Any]) -> NDArray[np.uint16]:
-    """Take the fewest sensor bits that hold the brightest value as full scale."""
-    used = int(values.max()).bit_length()
-    return full_scale(values, next(bits for bits in SENSOR_BITS if bits >= used))
+def _at_full_scale(images: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """For 16-bit images of one exposure, full scale is the fewest sensor bits that hold the brightest value."""
+    used = max((int(image.max()).bit_length() for image in images if image.dtype == np.uint16), default=0)
+    bits = next(bits for bits in SENSOR_BITS if bits >= used)
+
+    def stretched(image: NDArray[Any]) -> NDArray[Any]:
+        return full_scale(image, bits) if image.ndim == 2 else (full_scale(image, bits) >> 8).astype(np.uint8)
+
+    return [stretched(image) if image.dtype == np.uint16 else image for image in images]
 
 
 def _uint16(values: NDArray[Any]) -> NDArray[np.uint16]:

@@ -5,21 +5,33 @@ Decoders pull bytes through a `Receive`, and check each size before they ask for
 
 import struct
 from collections.abc import Callable
+from dataclasses import replace
 from enum import IntEnum, IntFlag
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from firmware_bridge.frame import BadFrame, Frame, Geometry, Modality, check_size, full_scale, readings
+from firmware_bridge.frame import (
+    BadFrame,
+    Frame,
+    Geometry,
+    LampFrames,
+    LampLayout,
+    Modality,
+    check_size,
+    full_scale,
+    readings,
+)
 from firmware_bridge.limits import MAX_TEXT_BYTES
 from firmware_bridge.source import BadFile, BridgeError, CameraFault, EndOfReplay, Reply
 
 MAGIC = b"PALM"
-VERSION = 1
 
 PREFIX = struct.Struct("<4sHH")  # magic, version, kind: the same in every version
 COUNTS = struct.Struct("<QQ")  # sequence, bytes that follow
-FRAME_INFO = struct.Struct("<QIIBBBB4x5d")
+FRAME_INFO = struct.Struct("<QIIBBBBI5d")
+LAMP_INFO = struct.Struct("<7d")  # x and y of each lamp, and the distance of a palm
 
 Receive = Callable[[int], bytearray]  # exactly that many bytes, or BridgeError
 
@@ -30,6 +42,25 @@ class Kind(IntEnum):
     FAULT = 3
     BAD_FILE = 4
     END = 5
+    GET_SHAPE = 6
+    SHAPE = 7
+
+
+# A message carries the version that brought its kind, so whoever asks for no shape sees version 1 alone.
+VERSIONS: dict[int, int] = {kind: 2 if kind in (Kind.GET_SHAPE, Kind.SHAPE) else 1 for kind in Kind}
+
+
+class Offer(IntEnum):
+    """What the bridge holds for the frame that it is sending."""
+
+    NOTHING = 0
+    DEPTH = 1
+    LAMPS = 2
+
+
+class Request(NamedTuple):
+    kind: Kind
+    sequence: int  # of the last frame or bad file that the asker received, or 0
 
 
 class Flag(IntFlag):
@@ -63,6 +94,7 @@ class FrameInfo(NamedTuple):
     pixel_format: int
     bits: int
     flags: int
+    offer: int
     depth_unit: float = 0.0
     pixel_pitch: float = 0.0
     focal_length: float = 0.0
@@ -74,18 +106,27 @@ def encode_request(last_sequence: int) -> bytes:
     return _message(Kind.NEXT, last_sequence)
 
 
-def decode_request(receive: Receive) -> int:
-    """The sequence of the last frame or bad file that the asker received, or 0."""
+def decode_request(receive: Receive) -> Request:
     kind, sequence, length = _header(receive)
-    if kind != Kind.NEXT or length:
+    if kind not in (Kind.NEXT, Kind.GET_SHAPE) or length:
         raise BridgeError(f"expected a request for a frame, and got kind {kind} with {length} bytes")
-    return sequence
+    return Request(Kind(kind), sequence)
+
+
+def encode_shape(frame: Frame) -> bytes:
+    """The answer to `GET_SHAPE`, for a frame that has paired depth or lamp frames."""
+    if frame.depth:
+        return _message(Kind.SHAPE, frame.sequence, *_body(frame.depth))
+    assert frame.lamps is not None
+    layout, images = frame.lamps.layout, (*frame.lamps.lit, frame.lamps.dark)
+    bodies = chain.from_iterable(_body(Frame(each)) for each in images)
+    return _message(Kind.SHAPE, frame.sequence, LAMP_INFO.pack(*chain(*layout.places), layout.distance), *bodies)
 
 
 def encode_reply(reply: Reply) -> bytes:
     match reply:
         case Frame():
-            return _message(Kind.FRAME, reply.sequence, FRAME_INFO.pack(*_describe(reply)), reply.pixels.tobytes())
+            return _message(Kind.FRAME, reply.sequence, *_body(reply))
         case CameraFault():
             return _message(Kind.FAULT, 0, _text(reply.text))
         case BadFile():
@@ -94,11 +135,16 @@ def encode_reply(reply: Reply) -> bytes:
             return _message(Kind.END, 0)
 
 
-def decode_reply(receive: Receive) -> Reply:
+def decode_reply(receive: Receive, send: Callable[[bytes], None] | None = None) -> Reply:
+    """Given `send`, it also fetches the shape that a frame offers."""
     kind, sequence, length = _header(receive)
     if kind == Kind.FRAME and length >= FRAME_INFO.size:
         try:
-            return _frame(receive, sequence, length - FRAME_INFO.size)
+            frame, offer = _frame(_Body(receive, length), sequence, is_last=True)
+            if send is None or offer not in (Offer.DEPTH, Offer.LAMPS):
+                return frame
+            send(_message(Kind.GET_SHAPE, sequence))
+            return _with_shape(frame, offer, receive)
         except BadFrame as error:
             raise BridgeError(f"the bridge sent a bad frame: {error}") from error
     if kind in (Kind.FAULT, Kind.BAD_FILE) and length <= MAX_TEXT_BYTES:
@@ -110,21 +156,25 @@ def decode_reply(receive: Receive) -> Reply:
 
 
 def _message(kind: Kind, sequence: int, *body: bytes) -> bytes:
-    return b"".join([PREFIX.pack(MAGIC, VERSION, kind), COUNTS.pack(sequence, sum(map(len, body))), *body])
+    return b"".join([PREFIX.pack(MAGIC, VERSIONS[kind], kind), COUNTS.pack(sequence, sum(map(len, body))), *body])
 
 
 def _header(receive: Receive) -> tuple[int, int, int]:
     magic, version, kind = PREFIX.unpack(receive(PREFIX.size))
     if magic != MAGIC:
         raise BridgeError(f"the other side does not speak the bridge protocol: it began with {magic.hex(' ')}")
-    if version != VERSION:
-        raise BridgeError(f"the other side speaks version {version} of the bridge protocol, and this is {VERSION}")
+    if version != (expected := VERSIONS.get(kind, 1)):
+        raise BridgeError(f"the other side speaks version {version} of the bridge protocol, and this is {expected}")
     sequence, length = COUNTS.unpack(receive(COUNTS.size))
     return kind, sequence, length
 
 
 def _text(text: str) -> bytes:
     return text.encode(errors="replace")[:MAX_TEXT_BYTES]
+
+
+def _body(frame: Frame) -> tuple[bytes, bytes]:
+    return FRAME_INFO.pack(*_describe(frame)), frame.pixels.tobytes()
 
 
 def _describe(frame: Frame) -> FrameInfo:
@@ -138,6 +188,7 @@ def _describe(frame: Frame) -> FrameInfo:
         FORMAT_CODES[pixel_format],
         bits=16 if pixel_format == GREY16 else 0,
         flags=Flag.ROI if frame.is_roi else 0,
+        offer=Offer.DEPTH if frame.depth else Offer.LAMPS if frame.lamps else Offer.NOTHING,
     )
     if (geometry := frame.geometry) is None:
         return info
@@ -152,21 +203,51 @@ def _describe(frame: Frame) -> FrameInfo:
     )
 
 
-def _frame(receive: Receive, sequence: int, pixel_bytes: int) -> Frame:
-    info = FrameInfo(*FRAME_INFO.unpack(receive(FRAME_INFO.size)))
+class _Body:
+    """Reads no further than a message's stated length."""
+
+    def __init__(self, receive: Receive, length: int) -> None:
+        self._receive = receive
+        self.left = length
+
+    def take(self, size: int) -> bytearray:
+        if size > self.left:
+            raise BadFrame(f"the message is {size - self.left} bytes short")
+        self.left -= size
+        return self._receive(size)
+
+
+def _with_shape(frame: Frame, offer: int, receive: Receive) -> Frame:
+    kind, sequence, length = _header(receive)
+    if (kind, sequence) != (Kind.SHAPE, frame.sequence):
+        raise BadFrame(f"the shape of frame {frame.sequence} was asked for, and kind {kind} of frame {sequence} came")
+    body = _Body(receive, length)
+    if offer == Offer.DEPTH:
+        return replace(frame, depth=_frame(body, sequence, is_last=True)[0])
+    ax, ay, bx, by, cx, cy, distance = LAMP_INFO.unpack(body.take(LAMP_INFO.size))
+    layout = LampLayout(((ax, ay), (bx, by), (cx, cy)), distance)
+    first, second, third, dark = images = [_frame(body, sequence, is_last=index == 3)[0] for index in range(4)]
+    if any(image.geometry for image in images):
+        raise BadFrame("a lamp frame must be an image")
+    return replace(frame, lamps=LampFrames((first.pixels, second.pixels, third.pixels), dark.pixels, layout))
+
+
+def _frame(body: _Body, sequence: int, *, is_last: bool) -> tuple[Frame, int]:
+    """A frame, and what it offers."""
+    info = FrameInfo(*FRAME_INFO.unpack(body.take(FRAME_INFO.size)))
     pixel_format = _pixel_format(info)
     geometry = _geometry(info) if pixel_format.modality is Modality.DEPTH else None
     check_size(info.width, info.height)
     shape = (info.height, info.width, *pixel_format.channels)
     expected = int(np.prod(shape)) * pixel_format.dtype.itemsize
-    if pixel_bytes != expected:
-        raise BadFrame(f"{info.width}×{info.height} pixels take {expected} bytes, not {pixel_bytes}")
-    pixels = np.frombuffer(receive(expected), pixel_format.dtype).reshape(shape)
+    if is_last and body.left != expected:
+        raise BadFrame(f"{info.width}×{info.height} pixels take {expected} bytes, not {body.left}")
+    pixels = np.frombuffer(body.take(expected), pixel_format.dtype).reshape(shape)
     if pixel_format == GREY16:
         pixels = full_scale(pixels, info.bits)
     elif pixels.dtype == np.float32:
         pixels = readings(pixels)
-    return Frame(pixels, geometry, bool(info.flags & Flag.ROI), sequence, info.captured_ns)
+    return Frame(pixels, geometry, bool(info.flags & Flag.ROI), sequence, info.captured_ns), info.offer
 
 
 def _pixel_format(info: FrameInfo) -> PixelFormat:

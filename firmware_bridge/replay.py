@@ -2,8 +2,10 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from firmware_bridge.companions import ShapeSource, is_companion
 from firmware_bridge.files import FRAME_SUFFIXES, read_frame
 from firmware_bridge.frame import BadFrame, Geometry
 from firmware_bridge.source import BadFile, BridgeError, EndOfReplay, Reading
@@ -14,13 +16,20 @@ class Replay:
 
     live = False
 
-    def __init__(self, folder: Path, *, is_roi: bool = False, geometry: Geometry | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        is_roi: bool = False,
+        geometry: Geometry | None = None,
+        hand_check: ShapeSource | None = None,
+    ) -> None:
         try:
-            self.paths = sorted(filter(_is_frame_file, folder.iterdir()))
+            files = sorted(filter(_is_frame_file, folder.iterdir()))
         except OSError as error:
             raise BridgeError(f"cannot replay {folder}: {error.strerror}") from error
-        self._is_roi = is_roi
-        self._geometry = geometry
+        self.paths = [path for path in files if not (hand_check and is_companion(path))]
+        self._read = partial(read_frame, is_roi=is_roi, geometry=geometry, hand_check=hand_check)
         self._served = 0
 
     def read(self) -> Reading:
@@ -29,7 +38,7 @@ class Replay:
         path = self.paths[self._served]
         self._served += 1
         try:
-            frame = read_frame(path, is_roi=self._is_roi, geometry=self._geometry)
+            frame = self._read(path)
         except BadFrame as error:
             return BadFile(path.name, str(error), self._served)
         return replace(frame, sequence=self._served, captured_ns=time.monotonic_ns())

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from firmware_bridge.feed import STOP_CHECK_S, Feed
+from firmware_bridge.frame import Frame
 from firmware_bridge.limits import MAX_CLIENTS, REPLY_TIMEOUT_S, REQUEST_TIMEOUT_S
-from firmware_bridge.protocol import decode_request, encode_reply
+from firmware_bridge.protocol import Kind, decode_request, encode_reply, encode_shape
 from firmware_bridge.source import BridgeError, CameraFault, FrameSource
 from firmware_bridge.transport import Exchange, listen
 
@@ -26,6 +27,7 @@ class BridgeServer:
         self._path = path
         self._feed = Feed(source)
         self._clients: list[socket.socket] = []
+        self._offered: dict[socket.socket, Frame] = {}  # the last frame that each was sent, if it has a shape to fetch
 
     def serve(self, stop: threading.Event, on_turn: Callable[[], None] = lambda: None) -> None:
         """Answer requests, one at a time, until `stop` is set. `on_turn` is called with or without any."""
@@ -60,18 +62,26 @@ class BridgeServer:
 
     def _drop(self, client: socket.socket) -> None:
         self._clients.remove(client)
+        self._offered.pop(client, None)
         client.close()
 
     def _answer(self, client: socket.socket, stop: threading.Event) -> None:
+        offered = self._offered.pop(client, None)
         try:
-            last_sequence = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
+            kind, last_sequence = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
+            if kind is Kind.GET_SHAPE and (offered is None or offered.sequence != last_sequence):
+                raise BridgeError(f"no shape is on offer for frame {last_sequence}")
         except BridgeError as error:
             with suppress(BridgeError):
                 Exchange(client, REQUEST_TIMEOUT_S).send(encode_reply(CameraFault(f"bad request: {error}")))
             raise
         self._clients.remove(client)
         self._clients.append(client)
-        if reply := self._feed.answer(last_sequence, stop):
+        if offered and kind is Kind.GET_SHAPE:
+            Exchange(client, REPLY_TIMEOUT_S).send(encode_shape(offered))
+        elif reply := self._feed.answer(last_sequence, stop):
+            if isinstance(reply, Frame) and (reply.depth or reply.lamps):
+                self._offered[client] = reply
             Exchange(client, REPLY_TIMEOUT_S).send(encode_reply(reply))
 
 

@@ -141,7 +141,7 @@ def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> I
 def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:
     from edge.recognition.capture import acquire
 
-    for path in dict.fromkeys(palm.files):
+    for path in dict.fromkeys(inputs.presentations(palm.files)):
         try:
             capture = acquire(inputs.read(path))
         except Refusal as refusal:

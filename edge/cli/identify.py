@@ -42,7 +42,7 @@ def identify(
     folder = state.folder
     store = find_store(folder)
     clock = Clock(settings, folder, read_only=True)
-    denied = False
+    denied, files = False, inputs.presentations(files)
     with store or nullcontext(), progress(files, len(files), "Identifying") as each_file:
         gallery = Gallery(store) if store else None
         for file in each_file:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from inspect import Signature, getdoc, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from msgspec import UNSET
@@ -26,12 +26,15 @@ from edge.system.config_file import load_config
 from edge.system.files import read_text
 from edge.system.owner import become_owner
 from edge.system.state_folder import StateFolder
+from firmware_bridge.companions import ShapeSource, companions
 
 if TYPE_CHECKING:
     from firmware_bridge.frame import Frame, Geometry
 
 EXIT_REFUSED = 1  # a denial, or some item refused
 EXIT_BAD_INPUT = 2
+
+_Name = TypeVar("_Name", str, Path)
 
 
 def _enter_state(context: typer.Context, state: Path | None) -> Path:
@@ -97,6 +100,7 @@ class Inputs:
 
     is_roi: bool = False
     geometry: "Geometry | None" = None
+    hand_check: ShapeSource | None = None
 
     @classmethod
     def from_options(
@@ -112,25 +116,37 @@ class Inputs:
         focal_length: Annotated[
             float | None, typer.Option(metavar="PX", help="A depth camera's focal length, in pixels.")
         ] = None,
+        hand_check: Annotated[
+            ShapeSource | None,
+            typer.Option(help="Refuse photographs, by NAME.depth.png, or NAME.lamp1.png to lamp3 and NAME.dark.png."),
+        ] = None,
     ) -> "Inputs":
+        if depth and hand_check:
+            raise PalmgateError("--hand-check reads each file as a picture, so it does not go with --depth")
+        asker = "--depth" if depth else "--hand-check depth" if hand_check is ShapeSource.DEPTH else None
         lengths = {"--depth-unit": depth_unit, "--pixel-pitch": pixel_pitch, "--focal-length": focal_length}
         for option, length in lengths.items():
-            if length is not None and not depth:
-                raise PalmgateError(f"{option} needs --depth")
+            if length is not None and not asker:
+                raise PalmgateError(f"{option} needs --depth or --hand-check depth")
             if length is not None and not 0 < length < math.inf:
                 raise PalmgateError(f"{option} must be a number above 0, not {length:g}")
-        if not depth:
-            return cls(roi)
+        if not asker:
+            return cls(roi, None, hand_check)
         if depth_unit is None:
-            raise PalmgateError("--depth needs --depth-unit: the millimetres for one step of a pixel's value")
+            raise PalmgateError(f"{asker} needs --depth-unit: the millimetres for one step of a pixel's value")
         if (pixel_pitch is None) == (focal_length is None):
-            raise PalmgateError("--depth needs one of --pixel-pitch and --focal-length")
+            raise PalmgateError(f"{asker} needs one of --pixel-pitch and --focal-length")
         from firmware_bridge.frame import BadFrame, Geometry
 
         try:
-            return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length))
+            return cls(roi, Geometry(depth_unit, pixel_pitch, focal_length), hand_check)
         except BadFrame as error:
             raise PalmgateError(str(error)) from error
+
+    def presentations(self, files: Sequence[_Name]) -> list[_Name]:
+        """The files, less the companions of any among them, which a pattern such as *.png takes in."""
+        taken = {each for file in files for each in companions(Path(file))} if self.hand_check else set()
+        return [file for file in files if Path(file) not in taken]
 
     def read(self, path: Path) -> "Frame":
         """Raises Refusal if the file is not a frame."""
@@ -138,7 +154,7 @@ class Inputs:
         from firmware_bridge.frame import BadFrame
 
         try:
-            return read_frame(path, is_roi=self.is_roi, geometry=self.geometry)
+            return read_frame(path, is_roi=self.is_roi, geometry=self.geometry, hand_check=self.hand_check)
         except BadFrame as error:
             raise Refusal(Advice.BAD_FILE, str(error)) from error
 

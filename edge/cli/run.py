@@ -61,7 +61,7 @@ def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
             raise PalmgateError("the input options describe files, so they need --replay")
         return None
     try:
-        files = Replay(folder, is_roi=inputs.is_roi, geometry=inputs.geometry)
+        files = Replay(folder, is_roi=inputs.is_roi, geometry=inputs.geometry, hand_check=inputs.hand_check)
     except BridgeError as error:
         raise PalmgateError(str(error)) from error
     if not files.paths:

@@ -115,7 +115,8 @@ class Enroller:
             except Refusal as refusal:
                 findings.append((candidate, refusal.with_traceback(None)))
             else:
-                passed.add(candidate.person, vetted.templates)
+                for templates in vetted.palms:
+                    passed.add(candidate.person, templates)
                 findings.append((candidate, vetted))
         return findings
 
@@ -126,7 +127,7 @@ class Enroller:
         replace = self._replace and person not in self._replaced
         planned = self._planned.get(person) or plan(self._store, person, candidate.update)
         planned.erasures = min(planned.erasures, self._erasures)
-        change = self._people.enrol(planned, [pack(vetted.templates)], "a palm", replace=replace)
+        change = self._people.enrol(planned, [*map(pack, vetted.palms)], "a palm", replace=replace)
         if change.problems:
             return Outcome(person, change=change)
         self._replaced.add(person)
@@ -142,6 +143,6 @@ def _as_many_as_fit(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
     held = 0
     for count, candidate in enumerate(candidates, start=1):
         yield candidate
-        held += sum(capture.hand.surface.nbytes + capture.hand.skin.nbytes for capture in candidate.captures.values())
+        held += sum(capture.nbytes for capture in candidate.captures.values())
         if held >= HELD_BYTES and count >= 2 * fixed_pattern.FEWEST_PALMS:
             return

@@ -13,7 +13,7 @@ from edge.recognition.locator.find import find_hand
 from edge.recognition.quality import assess
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, scaling
-from firmware_bridge.frame import Frame, Modality
+from firmware_bridge.frame import Frame, LampFrames, Modality
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,12 +23,20 @@ class Capture:
     relief: Relief  # of the hand's first placement
     quality: float  # higher is better, among frames of one camera
     advice: Reason | None  # why it is too poor to enrol. It may still match, and if it does not this is the reason
+    depth: Frame | None = None  # what the frame brought for the hand check
+    lamps: LampFrames | None = None
 
     @property
     def camera(self) -> str:
         """Tells apart the sensor formats of one terminal."""
         height, width = self.hand.surface.shape
         return f"{self.modality} {width}x{height}"
+
+    @property
+    def nbytes(self) -> int:
+        """Of the whole frames that it holds."""
+        held = [self.hand.surface, self.hand.skin, *([self.depth.pixels] if self.depth else [])]
+        return sum(each.nbytes for each in (*held, *((*self.lamps.lit, self.lamps.dark) if self.lamps else ())))
 
 
 def acquire(frame: Frame) -> Capture:
@@ -38,7 +46,7 @@ def acquire(frame: Frame) -> Capture:
     quality = assess(relief)
     if quality.advice and not quality.is_matchable:
         raise Refusal(quality.advice)
-    return Capture(frame.modality, hand, relief, quality.score, quality.advice)
+    return Capture(frame.modality, hand, relief, quality.score, quality.advice, frame.depth, frame.lamps)
 
 
 def hand_in(frame: Frame) -> Hand:

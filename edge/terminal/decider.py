@@ -14,7 +14,14 @@ from edge.terminal.recognition import Acquisition, advice
 from edge.terminal.terminal import Terminal
 
 # Trying again after these could turn a doubt into an accept.
-FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
+FINAL = {
+    Matching.MATCH,
+    Matching.AMBIGUOUS,
+    Matching.NOT_A_HAND,
+    Fault.ERROR,
+    Fault.STORE_DAMAGED,
+    Fault.STORE_UNUSABLE,
+}
 
 
 class PresentationDecider:

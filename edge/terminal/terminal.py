@@ -58,7 +58,7 @@ class Terminal:
         def write() -> Event:
             stamp = self.clock.stamp()
             if verdict.reason is not Matching.MATCH or verdict.person is None or verdict.palm is None:
-                return self.store.events.append(stamp, EventType.DENY, verdict.reason)
+                return self.store.events.append(stamp, EventType.DENY, verdict.reason, verdict.pictured)
             if not is_fresh():
                 return self.store.events.append(stamp, EventType.DENY, Denial.STALE_FRAME)
             if self.has_lost_hub():

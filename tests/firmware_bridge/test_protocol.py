@@ -39,7 +39,7 @@ def test_the_manuals_bytes_are_what_is_sent():
     pixels = np.random.default_rng(0).integers(0, 65536, (480, 640), np.uint16)
     frame = Frame(pixels, Geometry(0.125, focal_length=850, centre=(320, 240)), sequence=9, captured_ns=10**9)
     assert encode_request(6) == REQUEST
-    assert decode_request(receiver(REQUEST)) == 6
+    assert decode_request(receiver(REQUEST)).sequence == 6
     assert encode_reply(frame) == FRAME_HEAD + pixels.astype("<u2").tobytes()
 
 

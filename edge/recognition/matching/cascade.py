@@ -7,9 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from edge.core.errors import Refusal
 from edge.core.reasons import Fault, Matching, Reason
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
+from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.matching import scan
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
@@ -54,6 +56,28 @@ class Verdict:
 
 
 def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
+    """A match stands only if whatever shape the frame brought is that of a hand, and of that person's."""
+    verdict = _match(capture, palms, false_accept_rate)
+    if verdict.reason is Matching.MATCH and not _is_their_hand(capture, verdict, palms, false_accept_rate):
+        return replace(verdict, reason=Matching.NOT_A_HAND, person=None, palm=None, pictured=verdict.person)
+    return verdict
+
+
+def _is_their_hand(capture: Capture, verdict: Verdict, palms: Palms, false_accept_rate: float) -> bool:
+    if not (capture.depth or capture.lamps):
+        return True
+    look = next(comparison.look for palm, comparison in verdict.compared if palm.id == verdict.palm)
+    check = look and check_hand(capture, look.matched())
+    if not check or check.flaw:
+        return False
+    try:
+        in_depth = depth_palm(capture) if palms.count(Modality.DEPTH) else None
+    except Refusal:
+        return False
+    return in_depth is None or _match(in_depth, palms, false_accept_rate).person == verdict.person
+
+
+def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
     count = palms.count(capture.modality)
     probe = Probe(capture, palms.pattern(capture.camera))
     compared = compare(probe, palms, gallery_threshold(false_accept_rate, count))

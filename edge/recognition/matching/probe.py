@@ -1,7 +1,7 @@
 """A presented hand, compared with stored samples."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -30,10 +30,22 @@ class Glance(NamedTuple):
     alignment: Alignment
 
 
+class Look(NamedTuple):
+    """A sample laid on one RoI of the hand."""
+
+    placement: Array
+    alignment: Alignment
+
+    def matched(self) -> Array:
+        """The placement of the very skin that the sample was found on."""
+        return np.asarray(self.placement @ self.alignment.motion())
+
+
 @dataclass(frozen=True, slots=True)
 class Comparison:
     score: float  # what the skin alone earns
     apparent: float  # with what may be a fixed pattern counted too
+    look: Look | None = None  # the one that earned the score, if the palm was examined
 
 
 class RoiView:
@@ -69,30 +81,33 @@ class RoiView:
             if found and (found[-1].score >= needed or glance.alignment.peak < PROMISING):
                 break
             found.append(self._examine(glance, needed))
-        return Comparison(max(each.score for each in found), max(each.apparent for each in found))
+        return replace(max(found, key=lambda each: each.score), apparent=max(each.apparent for each in found))
 
     def _examine(self, glance: Glance, needed: float) -> Comparison:
         """The score that counts. Work stops once it is the `needed` one, or has ceased to grow."""
         skin = cache(lambda: self._skin(glance.template, glance.code))
-        score = apparent = 0.0
-        for verifier, found in islice(self._looks(glance), _MOST_LOOKS):
-            counted = found.score
+        score, apparent, best = 0.0, 0.0, None
+        for verifier, look in islice(self._looks(glance), _MOST_LOOKS):
+            counted = look.alignment.score
             if counted >= PROMISING:
                 counted = min(counted, verifier.align(skin()[None])[0].score)
-            score, apparent = max(score, counted), max(apparent, found.score)
+            apparent = max(apparent, look.alignment.score)
+            if counted > score:
+                score, best = counted, look
             if score >= needed:
                 break
-        return Comparison(score, apparent)
+        return Comparison(score, apparent, best)
 
-    def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Alignment]]:
+    def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Look]]:
         """The glance, then the hand cut again as the sample was cut, for as long as that helps."""
-        view, found = self, glance.alignment
-        yield self._verifier, found
+        view, look = self, Look(self.field.roi.placement, glance.alignment)
+        yield self._verifier, look
         while True:
-            view, before = view.at(view.field.roi.placement @ found.motion()), found.peak
+            view, before = view.at(look.matched()), look.alignment.peak
             verifier = Verifier(view.field.fine, NARROW)
             (found,) = verifier.align(glance.code[None])
-            yield verifier, found
+            look = Look(view.field.roi.placement, found)
+            yield verifier, look
             if found.peak < max(before + _PROGRESS, PROMISING):
                 return
 

@@ -7,6 +7,7 @@ from itertools import permutations
 from edge.core.errors import Refusal
 from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.capture import Capture
+from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.matching.cascade import UNMISTAKABLE, Palms, compare, decide
 from edge.recognition.matching.probe import Comparison, Probe
 from edge.recognition.matching.template import Template
@@ -19,6 +20,12 @@ _Pair = tuple[int, int]  # of samples, by index
 class Vetted:
     templates: list[Template]
     refused: dict[int, Refusal]  # by the capture's index
+    depth_templates: list[Template]  # of the same palm, where its paired depth resolves creases
+
+    @property
+    def palms(self) -> list[list[Template]]:
+        """What is stored: a palm for each modality."""
+        return [templates for templates in (self.templates, self.depth_templates) if templates]
 
 
 def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accept_rate: float) -> Vetted:
@@ -27,7 +34,7 @@ def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accep
     Samples that agree only at the same place on the sensor show either a hand that kept still, or two hands behind
     one dirty window. They are not refused, but only one of them is kept: the rest add little, or add a stranger.
     """
-    refused = {index: Refusal(capture.advice) for index, capture in enumerate(captures) if capture.advice}
+    refused = {index: refusal for index, capture in enumerate(captures) if (refusal := unfit_to_enrol(capture))}
     probes = {
         index: Probe(capture, palms.pattern(capture.camera))
         for index, capture in enumerate(captures)
@@ -50,7 +57,17 @@ def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accep
     kept = sorted(max((group for group in proven if group <= agreeing), key=merit))
     for index in kept:
         _refuse_if_taken(person, probes[index], palms, false_accept_rate)
-    return Vetted([templates[index] for index in kept], refused)
+    in_depth = [palm for index in kept if (palm := depth_palm(captures[index])) and not palm.advice]
+    depth_templates = vet_palm(person, in_depth, palms, false_accept_rate).templates if in_depth else []
+    return Vetted([templates[index] for index in kept], refused, depth_templates)
+
+
+def unfit_to_enrol(capture: Capture) -> Refusal | None:
+    """What is wrong with one sample, taken alone."""
+    if capture.advice:
+        return Refusal(capture.advice)
+    check = check_hand(capture)
+    return Refusal(Matching.NOT_A_HAND, check.flaw) if check and check.flaw else None
 
 
 def _compare_samples(

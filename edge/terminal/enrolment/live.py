@@ -39,13 +39,16 @@ class _NewPalm:
     """The new palm alone, at the threshold that it will face. The person's other palms must not vouch for it."""
 
     gallery: Gallery
-    palm: Palm
+    palms: Sequence[Palm]  # one for each modality
 
     def count(self, modality: Modality) -> int:
-        return self.gallery.count(modality) + 1
+        return self.gallery.count(modality) + len(self._own(modality))
 
     def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
-        return [self.palm] if modality is self.palm.templates[0].modality else []
+        return self._own(modality)
+
+    def _own(self, modality: Modality) -> list[Palm]:
+        return [palm for palm in self.palms if palm.templates[0].modality is modality]
 
     def pattern(self, camera: str) -> FixedPattern | None:
         return self.gallery.pattern(camera)
@@ -73,7 +76,7 @@ class LiveEnrolment:
         self._is_wanted = False  # the hand in view arrived after a prompt, and has not given its sample yet
         self._candidates: list[CapturedSample[Capture]] = []
         self._samples: list[Capture] = []
-        self._templates: Sequence[Template] = ()
+        self._palms: Sequence[Sequence[Template]] = ()
         self._check: Presentation[Capture] | None = None
         self._last_told: RequestProgress | None = None
         self._planned: list[PersonChange] = []
@@ -139,7 +142,7 @@ class LiveEnrolment:
         vetted = vet_palm(self._request.person, self._samples, self._gallery, self._config.false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
-        self._templates = vetted.templates
+        self._palms = vetted.palms
         self._ask_to_leave("Got it.")
 
     def _confirm(self, now: float, acquired: Acquisition, check: Presentation[Capture], *, has_left: bool) -> None:
@@ -147,11 +150,13 @@ class LiveEnrolment:
         if has_left:
             check.end(now)
         if sample := check.attempt(now):
-            new_palm = _NewPalm(self._gallery, Palm(0, self._request.person, self._templates))
+            new_palm = _NewPalm(self._gallery, [Palm(0, self._request.person, each) for each in self._palms])
             verdict = identify(sample.capture, new_palm, self._config.false_accept_rate)
             if verdict.reason is Matching.MATCH:
                 self._store()
                 return
+            if verdict.reason is Matching.NOT_A_HAND:
+                raise Refusal(verdict.reason)
             check.failed(verdict.reason)
         reason = check.denial(now)
         if reason is Matching.UNKNOWN_PALM:
@@ -163,7 +168,7 @@ class LiveEnrolment:
 
     def _store(self) -> None:
         if self._hand_over is not None:
-            self._hand_over(self._templates)
+            self._hand_over(self._palms[0])
             self.done = True
             return
         candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})

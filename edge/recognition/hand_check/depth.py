@@ -1,0 +1,70 @@
+"""A height map from a paired depth frame."""
+
+import numpy as np
+
+from edge.recognition.arrays import ROI_SIZE, Array
+from edge.recognition.hand import Hand
+from edge.recognition.hand_check.height_map import (
+    CELL_MM,
+    ROI_MM,
+    SIDE,
+    Flaw,
+    HeightMap,
+    NoShape,
+    averaged,
+    inner_skin,
+    onto,
+    sampled,
+    supersampling,
+)
+from edge.recognition.locator.holes import readings
+from edge.recognition.roi import magnification
+from firmware_bridge.frame import Frame, Geometry
+
+ROI_WIDTHS_MM = (30.0, 130.0)  # from a small child's to beyond the largest
+_REACH_MM = 50.0  # from the palm's median distance: a reading further off is of something else
+_LEAST_SUPPORT = 0.5  # the share of a cell's samples that must be readings
+_ALONG = (np.arange(SIDE) - (SIDE - 1) / 2) * CELL_MM
+_PLANE = np.dstack([np.ones((SIDE, SIDE)), *np.meshgrid(_ALONG, _ALONG)])
+
+
+def heights_from_depth(depth: Frame, hand: Hand, placement: Array) -> HeightMap:
+    """Raises `NoShape`."""
+    assert depth.geometry is not None
+    on_depth = onto(depth.pixels.shape, hand, placement)
+    samples = _millimetres(depth, on_depth, SIDE * max(supersampling(on_depth, SIDE), 2))
+    distance = _distance(samples)
+    width = ROI_SIZE * magnification(on_depth) * _pitch(depth.geometry, distance)
+    if not ROI_WIDTHS_MM[0] <= width <= ROI_WIDTHS_MM[1]:
+        raise NoShape(Flaw.WRONG_SIZE)
+    is_read = (samples > 0) & (np.abs(samples - distance) < _REACH_MM)
+    nearer = (distance - samples) * is_read
+    if depth.geometry.focal_length:  # through a pinhole it is 1/Z that is linear over a plane
+        nearer *= distance / np.maximum(samples, 1)
+    support = averaged(is_read)
+    known = (support >= _LEAST_SUPPORT) & inner_skin(hand, placement)
+    heights = averaged(nearer) / np.maximum(support, _LEAST_SUPPORT) * (ROI_MM / width)
+    plane = np.linalg.lstsq(_PLANE[known], heights[known])[0]
+    return HeightMap((heights - _PLANE @ plane) / np.hypot(1, np.hypot(*plane[1:])) * known, known)
+
+
+def pitch_under(depth: Frame, hand: Hand, placement: Array) -> float:
+    """Millimetres between the depth frame's readings of the palm. Raises `NoShape`."""
+    assert depth.geometry is not None
+    return _pitch(depth.geometry, _distance(_millimetres(depth, onto(depth.pixels.shape, hand, placement), SIDE)))
+
+
+def _millimetres(depth: Frame, placement: Array, side: int) -> Array:
+    """No sample is interpolated, since a hole would drag its neighbours towards the camera."""
+    assert depth.geometry is not None
+    return readings(sampled(depth.pixels, placement, side, nearest=True), depth.geometry.depth_unit, 1)
+
+
+def _distance(samples: Array) -> float:
+    if not samples.any():
+        raise NoShape(Flaw.NO_READINGS)
+    return float(np.median(samples[samples > 0]))
+
+
+def _pitch(geometry: Geometry, distance: float) -> float:
+    return geometry.pixel_pitch or distance / (geometry.focal_length or 1)

@@ -1,0 +1,75 @@
+"""The coarse shape of the skin under an RoI, and why there may be none."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import ROI_SIZE, Array, Floats, Mask
+from edge.recognition.hand import Hand
+from edge.recognition.roi import magnification, scaling
+
+SIDE = 32  # cells
+ROI_MM = 60.0  # the width of an adult's RoI. Every hand is scaled to it
+CELL_MM = ROI_MM / SIDE
+
+_MOST_SUPERSAMPLING = 4
+_RIM = np.ones((5, 5), np.uint8)  # a hand's edge falls away steeply, and so does the edge of anything else
+
+
+class Flaw(StrEnum):
+    """Why the hand check failed. It is for an installer: a person at the door is told nothing."""
+
+    NO_READINGS = "too much of the palm shows no shape"
+    WRONG_SIZE = "it is not the size of a hand"
+    NO_ANSWER = "it does not brighten under every lamp"
+    OTHER_PALM = "the lamp frames do not show the same palm in the same place"
+    SHEET = "it is flat, or bent as a sheet bends"
+    ROUGH = "it has edges or folds"
+    NO_HOLLOW = "it has no hollow with mounds around it"
+
+
+class NoShape(Exception):
+    def __init__(self, flaw: Flaw) -> None:
+        super().__init__(flaw)
+        self.flaw = flaw
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HeightMap:
+    """Upright as the RoI is: the fingers are above the first row."""
+
+    heights: Array  # (32, 32) millimetres towards the camera, above any plane
+    known: Mask
+    is_from_lamps: bool = False  # then a bowl, x² + y², is known only roughly
+
+
+def onto(shape: tuple[int, ...], hand: Hand, placement: Array) -> Array:
+    """A placement on the hand's surface, as one on a frame of that shape with the same field of view."""
+    height, width = hand.surface.shape
+    return np.asarray(scaling(shape[1] / width, shape[0] / height) @ placement)
+
+
+def supersampling(placement: Array, cells: int) -> int:
+    """How many samples along a cell take in every pixel."""
+    return min(max(round(magnification(placement) * ROI_SIZE / cells), 1), _MOST_SUPERSAMPLING)
+
+
+def sampled(pixels: Array, placement: Array, side: int, margin: int = 0, *, nearest: bool = False) -> Array:
+    """The RoI as `side` samples across, and `margin` more on every side. Beyond the frame they are 0."""
+    outwards = np.array([[1, 0, -margin], [0, 1, -margin], [0, 0, 1]])
+    mapping = placement @ scaling(ROI_SIZE / side, ROI_SIZE / side) @ outwards
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
+    return cv2.warpPerspective(pixels, mapping, (side + 2 * margin,) * 2, flags=flags)
+
+
+def averaged(samples: Array, side: int = SIDE) -> Floats:
+    return np.asarray(cv2.resize(samples.astype(np.float32, copy=False), (side, side), interpolation=cv2.INTER_AREA))
+
+
+def inner_skin(hand: Hand, placement: Array) -> Mask:
+    """The cells that lie on the hand, and clear of its outline."""
+    margin = len(_RIM) // 2
+    skin = sampled(hand.skin.view(np.uint8), placement, SIDE, margin, nearest=True)
+    return np.asarray(cv2.erode(skin, _RIM)[margin:-margin, margin:-margin] > 0)

@@ -1,0 +1,164 @@
+"""A height map from three lamps, by photometric stereo, of frames that are proven to show the picture's palm.
+
+A matte surface of height h at a point p, D from the lens, gains from a lamp at L
+
+    albedo · power · (D − ∇h · (L − p)) / (D² + |L − p|²)^(3/2)
+
+The ratios of three gains leave out the albedo, and with it all that is printed on a sheet. Lamps of unequal power
+only tilt the result. An error in D bends it into a bowl, which the shape test allows for.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.recognition.arrays import ROI_SIZE, Array, Floats, Mask
+from edge.recognition.hand import Hand
+from edge.recognition.hand_check.height_map import (
+    CELL_MM,
+    SIDE,
+    Flaw,
+    HeightMap,
+    NoShape,
+    averaged,
+    inner_skin,
+    onto,
+    sampled,
+    supersampling,
+)
+from edge.recognition.relief import local_mean
+from firmware_bridge.frame import LampFrames, LampLayout
+
+LEAST_LIKENESS = 0.3  # the correlation of a lamp frame's creases with the picture's
+LEAST_GAIN = 0.04  # of a lamp, as a share of the dark frame's light
+LEAST_GAIN_GREY = 3.0
+LEAST_BALANCE = 0.3  # the weakest lamp's gain over the strongest's
+LEAST_CREASES_IN_GAIN = 0.35  # their contrast in the lamps' own light, over that in the picture
+
+_FINE = 2 * SIDE  # cells across, at which frames are compared
+_REACH = 8  # of those cells: how far the hand may be from its place in the picture, 7 mm
+_INSIDE = np.s_[_REACH:-_REACH, _REACH:-_REACH]
+_CREASE_SIGMAS = (0.6, 1.2)
+_NEIGHBOURHOOD = (5, 5)  # cells over which the strength of the creases is evened out
+_FAINTEST = 0.002  # contrast that is not worth evening out
+_DIM = 0.3  # of the faintest lit frame: a dark frame with less light than this need not show the palm
+_CLIPPED_GREY = 250
+_LEAST_CELL_GAIN = 0.2  # of that lamp's median: a cell with less is in shadow
+
+
+class _Sighting(NamedTuple):
+    likeness: float
+    shift: Array  # x and y, in cells from the corner of the search
+
+
+def heights_from_lamps(lamps: LampFrames, hand: Hand, placement: Array) -> HeightMap:
+    """Raises `NoShape`."""
+    skin = inner_skin(hand, placement)
+    if not skin.any():
+        raise NoShape(Flaw.NO_READINGS)
+    fine_skin = skin.repeat(2, axis=0).repeat(2, axis=1)
+    contrast = _contrast(_grey(hand.surface, placement))[_INSIDE] * fine_skin
+    creases = _evened(contrast)
+    on_lamps = onto(lamps.dark.shape, hand, placement)
+    *lit, dark = _aligned([_grey(each, on_lamps) for each in (*lamps.lit, lamps.dark)], creases, fine_skin)
+    gains = np.array([averaged(each - dark) for each in lit])
+    levels = np.median(gains[:, skin], axis=1)
+    if levels.min() < max(LEAST_GAIN * dark[fine_skin].mean(), LEAST_GAIN_GREY, LEAST_BALANCE * levels.max()):
+        raise NoShape(Flaw.NO_ANSWER)
+    # A picture that is projected on a hand, or shines through it, is in every frame but not in what the lamps add.
+    in_gain = _contrast(np.mean(lit, axis=0) - dark)
+    if np.vdot(in_gain, creases) < LEAST_CREASES_IN_GAIN * np.vdot(contrast, creases):
+        raise NoShape(Flaw.OTHER_PALM)
+    gains /= levels[:, None, None]
+    is_clipped = averaged(np.max(lit, axis=0) >= _CLIPPED_GREY) > 0
+    known = skin & ~is_clipped & (gains.min(axis=0) > _LEAST_CELL_GAIN)
+    slopes = _slopes(np.where(known, gains, 1), _in_roi_axes(lamps.layout, placement), lamps.layout.distance)
+    return HeightMap(_integrated(slopes, known), known, is_from_lamps=True)
+
+
+def _grey(pixels: Array, placement: Array) -> Floats:
+    """From 0 to 255, over the RoI and as far around it as the hand may have moved."""
+    factor = supersampling(placement, _FINE)
+    samples = sampled(pixels, placement, factor * _FINE, factor * _REACH)
+    grey = averaged(cv2.cvtColor(samples, cv2.COLOR_RGB2GRAY) if samples.ndim == 3 else samples, _FINE + 2 * _REACH)
+    return grey / np.float32(257) if pixels.dtype == np.uint16 else grey
+
+
+def _contrast(grey: Array) -> Floats:
+    """In the band of the creases, which is finer than the shading that a lamp gives to a mound."""
+    sharp, soft = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _CREASE_SIGMAS)
+    return np.asarray((sharp - soft) / (np.abs(soft) + 1))
+
+
+def _evened(contrast: Floats) -> Floats:
+    """Every part of the palm counts alike, so that no outline or main line outweighs the rest."""
+    return np.asarray(contrast / (cv2.blur(np.abs(contrast), _NEIGHBOURHOOD) + _FAINTEST))
+
+
+def _aligned(frames: list[Floats], creases: Floats, skin: Mask) -> list[Array]:
+    """Three lit frames and the dark one, each moved to where the picture has the palm."""
+    sightings = [_sighting(_evened(_contrast(frame)), creases, skin) for frame in frames]
+    *lit_levels, dark_level = (frame[_INSIDE][skin].mean() for frame in frames)
+    if sightings[-1].likeness < LEAST_LIKENESS and dark_level < _DIM * min(lit_levels):
+        sightings[-1] = _Sighting(1, np.mean([each.shift for each in sightings[:-1]], axis=0))
+    if min(each.likeness for each in sightings) < LEAST_LIKENESS:
+        raise NoShape(Flaw.NO_ANSWER if min(lit_levels) < dark_level + LEAST_GAIN_GREY else Flaw.OTHER_PALM)
+    return [
+        cv2.getRectSubPix(frame, (_FINE, _FINE), (each.shift + (_FINE - 1) / 2).tolist())
+        for frame, each in zip(frames, sightings, strict=True)
+    ]
+
+
+def _sighting(seen: Floats, creases: Floats, skin: Mask) -> _Sighting:
+    """Where the creases fit best. A best fit at the limit of the search is none."""
+    fits = cv2.matchTemplate(seen, creases, cv2.TM_CCORR)
+    x, y = cv2.minMaxLoc(fits)[3]
+    if not (0 < x < 2 * _REACH and 0 < y < 2 * _REACH):
+        return _Sighting(0, np.zeros(2))
+    there = seen[y : y + _FINE, x : x + _FINE] * skin
+    likeness = float(fits[y, x] / (np.linalg.norm(there) * np.linalg.norm(creases) + 1e-9))
+    return _Sighting(likeness, np.array([x + _vertex(fits[y, x - 1 : x + 2]), y + _vertex(fits[y - 1 : y + 2, x])]))
+
+
+def _vertex(three: Array) -> float:
+    before, best, after = three.tolist()
+    return float((after - before) / (2 * (2 * best - before - after) + 1e-9))
+
+
+def _in_roi_axes(layout: LampLayout, placement: Array) -> Array:
+    """The lamps' places as x + iy, turned as the RoI is."""
+    left, right = cv2.perspectiveTransform(np.array([[[0, ROI_SIZE / 2], [ROI_SIZE, ROI_SIZE / 2]]]), placement)[0]
+    across = complex(*(right - left))
+    return np.array([complex(*place) * abs(across) / across for place in layout.places])
+
+
+def _slopes(gains: Array, lamps: Array, distance: float) -> Array:
+    """∂h/∂x + i·∂h/∂y from (3, 32, 32) gains. Each lamp gives c·gain·r³ = D − ∇h · (L − p), for some c."""
+    along = (np.arange(SIDE) - (SIDE - 1) / 2) * CELL_MM
+    to_lamps = lamps[:, None, None] - (along + 1j * along[:, None])
+    falloff = (distance**2 + np.abs(to_lamps) ** 2) / (distance**2 + np.abs(lamps[:, None, None]) ** 2)
+    shading = gains * falloff * np.sqrt(falloff)
+    opposite = np.roll(lamps, -1) - np.roll(lamps, 1)  # the side of the triangle across from each lamp
+    areas = (np.roll(to_lamps, -1, axis=0).conj() * np.roll(to_lamps, 1, axis=0)).imag
+    facing = (shading * areas).sum(axis=0)  # by Cramer's rule
+    return np.asarray(1j * distance * np.tensordot(opposite, shading, 1) / facing)
+
+
+def _integrated(slopes: Array, known: Mask) -> Array:
+    """The heights whose differences are nearest to the slopes. An unknown slope is that of the cells around it."""
+    parts = [(part * known).astype(np.float32) for part in (slopes.real, slopes.imag)]
+    across, down = (np.where(known, part, local_mean(part, known, 2.0)) * CELL_MM for part in parts)
+    source, waves, stiffness = _poisson()
+    return np.asarray(waves @ (waves.T @ (across @ source.T + source @ down) @ waves / stiffness) @ waves.T)
+
+
+@cache
+def _poisson() -> tuple[Array, Array, Array]:
+    """With D the differences of neighbours and M their means, DᵀD·h + h·DᵀD = across·(DᵀM)ᵀ + DᵀM·down."""
+    differences = np.diff(np.eye(SIDE), axis=0)
+    values, waves = np.linalg.eigh(differences.T @ differences)
+    stiffness = values + values[:, None]
+    stiffness[0, 0] = np.inf  # the mean height is free
+    return differences.T @ np.abs(differences) / 2, waves, stiffness

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from firmware_bridge.limits import (
     DEPTH_UNIT_MM,
     FOCAL_LENGTH_PX,
+    GAMMA,
     LAMP_DISTANCE_MM,
     LEAST_LAMP_AREA_MM2,
     MAX_CENTRE_PX,
@@ -62,6 +63,7 @@ class LampLayout:
 
     places: tuple[Point, Point, Point] = ((70.0, 0.0), (-35.0, 60.62), (-35.0, -60.62))
     distance: float = 180.0  # millimetres from the lens to where a palm is usually held
+    gamma: float = 1.0  # light is a pixel's value to this power: 1 for raw frames, and about 2.2 for video
 
     def __post_init__(self) -> None:
         if len(self.places) != 3 or not all(math.hypot(*place) <= MAX_LAMP_OFFSET_MM for place in self.places):
@@ -72,6 +74,8 @@ class LampLayout:
         least, most = LAMP_DISTANCE_MM
         if not least <= self.distance <= most:
             raise BadFrame(f"the palm's distance must be from {least:g} to {most:g} mm, not {self.distance:g}")
+        if not GAMMA[0] <= self.gamma <= GAMMA[1]:
+            raise BadFrame(f"the gamma must be from {GAMMA[0]:g} to {GAMMA[1]:g}, not {self.gamma:g}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -12,6 +12,7 @@ MAX_CENTRE_PX = 1e6  # either way
 MAX_LAMP_OFFSET_MM = 1000.0  # from the lens
 LEAST_LAMP_AREA_MM2 = 500.0  # of the lamps' triangle: lamps in a line show slopes in one direction only
 LAMP_DISTANCE_MM = (50.0, 1000.0)  # from the lens to the palm
+GAMMA = (1.0, 3.0)
 
 MAX_TEXT_BYTES = 1024  # a fault, or a file's name and what is wrong with it
 MAX_CLIENTS = 8

@@ -31,7 +31,7 @@ MAGIC = b"PALM"
 PREFIX = struct.Struct("<4sHH")  # magic, version, kind: the same in every version
 COUNTS = struct.Struct("<QQ")  # sequence, bytes that follow
 FRAME_INFO = struct.Struct("<QIIBBBBI5d")
-LAMP_INFO = struct.Struct("<7d")  # x and y of each lamp, and the distance of a palm
+LAMP_INFO = struct.Struct("<8d")  # x and y of each lamp, the distance of a palm, and the gamma
 
 Receive = Callable[[int], bytearray]  # exactly that many bytes, or BridgeError
 
@@ -120,7 +120,9 @@ def encode_shape(frame: Frame) -> bytes:
     assert frame.lamps is not None
     layout, images = frame.lamps.layout, (*frame.lamps.lit, frame.lamps.dark)
     bodies = chain.from_iterable(_body(Frame(each)) for each in images)
-    return _message(Kind.SHAPE, frame.sequence, LAMP_INFO.pack(*chain(*layout.places), layout.distance), *bodies)
+    return _message(
+        Kind.SHAPE, frame.sequence, LAMP_INFO.pack(*chain(*layout.places), layout.distance, layout.gamma), *bodies
+    )
 
 
 def encode_reply(reply: Reply) -> bytes:
@@ -224,8 +226,8 @@ def _with_shape(frame: Frame, offer: int, receive: Receive) -> Frame:
     body = _Body(receive, length)
     if offer == Offer.DEPTH:
         return replace(frame, depth=_frame(body, sequence, is_last=True)[0])
-    ax, ay, bx, by, cx, cy, distance = LAMP_INFO.unpack(body.take(LAMP_INFO.size))
-    layout = LampLayout(((ax, ay), (bx, by), (cx, cy)), distance)
+    ax, ay, bx, by, cx, cy, distance, gamma = LAMP_INFO.unpack(body.take(LAMP_INFO.size))
+    layout = LampLayout(((ax, ay), (bx, by), (cx, cy)), distance, gamma)
     first, second, third, dark = images = [_frame(body, sequence, is_last=index == 3)[0] for index in range(4)]
     if any(image.geometry for image in images):
         raise BadFrame("a lamp frame must be an image")

@@ -26,7 +26,8 @@ class Flaw(StrEnum):
     NO_ANSWER = "it does not brighten under every lamp"
     OTHER_PALM = "the lamp frames do not show the same palm in the same place"
     SHEET = "it is flat, or bent as a sheet bends"
-    ROUGH = "it has edges or folds"
+    EDGE = "it has an edge, as a card on a hand has"
+    FOLDED = "it is flat between straight folds, as crumpled paper is"
     NO_HOLLOW = "it has no hollow with mounds around it"
 
 
@@ -42,7 +43,8 @@ class HeightMap:
 
     heights: Array  # (32, 32) millimetres towards the camera, above any plane
     known: Mask
-    is_from_lamps: bool = False  # then a bowl, x² + y², is known only roughly
+    lamps: Array | None = None  # if they gave it: their places as x + iy, turned as the RoI is
+    shadow: float = 0.0  # the share of the lamps' light that is lost along a thin line, as at the edge of a card
 
 
 def onto(shape: tuple[int, ...], hand: Hand, placement: Array) -> Array:

@@ -40,10 +40,14 @@ LEAST_CREASES_IN_GAIN = 0.35  # their contrast in the lamps' own light, over tha
 _FINE = 2 * SIDE  # cells across, at which frames are compared
 _REACH = 8  # of those cells: how far the hand may be from its place in the picture, 7 mm
 _INSIDE = np.s_[_REACH:-_REACH, _REACH:-_REACH]
-_CREASE_SIGMAS = (0.6, 1.2)
+_CREASE_SIGMAS = (0.6, 1.2)  # finer than the shading that a lamp gives to a mound
+_LINE_SIGMAS = (1.2, 2.4)  # coarser than the error with which two frames are laid on each other
 _NEIGHBOURHOOD = (5, 5)  # cells over which the strength of the creases is evened out
 _FAINTEST = 0.002  # contrast that is not worth evening out
 _DIM = 0.3  # of the faintest lit frame: a dark frame with less light than this need not show the palm
+_THIN = np.ones((3, 3), np.uint8)
+_SHADOW_CELLS = 20  # a shorter line is a speck
+_NOISE_PEAKS = 4.0  # noise's deepest dips, over its median one
 _CLIPPED_GREY = 250
 _LEAST_CELL_GAIN = 0.2  # of that lamp's median: a cell with less is in shadow
 
@@ -59,23 +63,29 @@ def heights_from_lamps(lamps: LampFrames, hand: Hand, placement: Array) -> Heigh
     if not skin.any():
         raise NoShape(Flaw.NO_READINGS)
     fine_skin = skin.repeat(2, axis=0).repeat(2, axis=1)
-    contrast = _contrast(_grey(hand.surface, placement))[_INSIDE] * fine_skin
-    creases = _evened(contrast)
+    picture = _grey(hand.surface, placement)
+    creases = _creases(picture)[_INSIDE] * fine_skin
     on_lamps = onto(lamps.dark.shape, hand, placement)
-    *lit, dark = _aligned([_grey(each, on_lamps) for each in (*lamps.lit, lamps.dark)], creases, fine_skin)
+    frames = [_grey(each, on_lamps) for each in (*lamps.lit, lamps.dark)]
+    *lit, dark, picture = (
+        _linear(each, lamps.layout.gamma) for each in (*_aligned(frames, creases, fine_skin), picture[_INSIDE])
+    )
     gains = np.array([averaged(each - dark) for each in lit])
     levels = np.median(gains[:, skin], axis=1)
     if levels.min() < max(LEAST_GAIN * dark[fine_skin].mean(), LEAST_GAIN_GREY, LEAST_BALANCE * levels.max()):
         raise NoShape(Flaw.NO_ANSWER)
     # A picture that is projected on a hand, or shines through it, is in every frame but not in what the lamps add.
-    in_gain = _contrast(np.mean(lit, axis=0) - dark)
-    if np.vdot(in_gain, creases) < LEAST_CREASES_IN_GAIN * np.vdot(contrast, creases):
+    added = np.mean(lit, axis=0) - dark
+    lines = _contrast(picture, _LINE_SIGMAS)
+    weights = _evened(lines) * fine_skin
+    if np.vdot(_contrast(added, _LINE_SIGMAS), weights) < LEAST_CREASES_IN_GAIN * np.vdot(lines, weights):
         raise NoShape(Flaw.OTHER_PALM)
     gains /= levels[:, None, None]
-    is_clipped = averaged(np.max(lit, axis=0) >= _CLIPPED_GREY) > 0
+    is_clipped = averaged(np.max(lit, axis=0) >= 255 * (_CLIPPED_GREY / 255) ** lamps.layout.gamma) > 0
     known = skin & ~is_clipped & (gains.min(axis=0) > _LEAST_CELL_GAIN)
-    slopes = _slopes(np.where(known, gains, 1), _in_roi_axes(lamps.layout, placement), lamps.layout.distance)
-    return HeightMap(_integrated(slopes, known), known, is_from_lamps=True)
+    places = _in_roi_axes(lamps.layout, placement)
+    slopes = _slopes(np.where(known, gains, 1), places, lamps.layout.distance)
+    return HeightMap(_integrated(slopes, known), known, places, _shadow(added, dark, picture, fine_skin))
 
 
 def _grey(pixels: Array, placement: Array) -> Floats:
@@ -86,9 +96,16 @@ def _grey(pixels: Array, placement: Array) -> Floats:
     return grey / np.float32(257) if pixels.dtype == np.uint16 else grey
 
 
-def _contrast(grey: Array) -> Floats:
-    """In the band of the creases, which is finer than the shading that a lamp gives to a mound."""
-    sharp, soft = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _CREASE_SIGMAS)
+def _linear(grey: Array, gamma: float) -> Array:
+    return grey if gamma == 1 else 255 * cv2.pow(np.maximum(grey, 0) / 255, gamma)
+
+
+def _creases(grey: Array) -> Floats:
+    return _evened(_contrast(grey, _CREASE_SIGMAS))
+
+
+def _contrast(grey: Array, band: tuple[float, float]) -> Floats:
+    sharp, soft = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in band)
     return np.asarray((sharp - soft) / (np.abs(soft) + 1))
 
 
@@ -99,14 +116,14 @@ def _evened(contrast: Floats) -> Floats:
 
 def _aligned(frames: list[Floats], creases: Floats, skin: Mask) -> list[Array]:
     """Three lit frames and the dark one, each moved to where the picture has the palm."""
-    sightings = [_sighting(_evened(_contrast(frame)), creases, skin) for frame in frames]
+    sightings = [_sighting(_creases(frame), creases, skin) for frame in frames]
     *lit_levels, dark_level = (frame[_INSIDE][skin].mean() for frame in frames)
     if sightings[-1].likeness < LEAST_LIKENESS and dark_level < _DIM * min(lit_levels):
         sightings[-1] = _Sighting(1, np.mean([each.shift for each in sightings[:-1]], axis=0))
     if min(each.likeness for each in sightings) < LEAST_LIKENESS:
         raise NoShape(Flaw.NO_ANSWER if min(lit_levels) < dark_level + LEAST_GAIN_GREY else Flaw.OTHER_PALM)
     return [
-        cv2.getRectSubPix(frame, (_FINE, _FINE), (each.shift + (_FINE - 1) / 2).tolist())
+        cv2.warpAffine(frame, np.column_stack([np.eye(2), -each.shift]), (_FINE, _FINE), flags=cv2.INTER_CUBIC)
         for frame, each in zip(frames, sightings, strict=True)
     ]
 
@@ -125,6 +142,13 @@ def _sighting(seen: Floats, creases: Floats, skin: Mask) -> _Sighting:
 def _vertex(three: Array) -> float:
     before, best, after = three.tolist()
     return float((after - before) / (2 * (2 * best - before - after) + 1e-9))
+
+
+def _shadow(added: Array, dark: Array, picture: Array, skin: Mask) -> float:
+    """Lamps measure slopes and so miss a step, but it shows as a thin dark line. Noise alone gives about 0."""
+    dips = cv2.morphologyEx(added / (picture + 1), cv2.MORPH_BLACKHAT, _THIN)[skin]
+    light = np.mean((np.maximum(added, dark) / (picture + 1))[skin])  # a faint lamp's dips are mostly error
+    return float((np.sort(dips)[-_SHADOW_CELLS:][0] - _NOISE_PEAKS * np.median(dips)) / light)
 
 
 def _in_roi_axes(layout: LampLayout, placement: Array) -> Array:

@@ -1,38 +1,79 @@
-"""Whether a height map is a palm's: smooth, with a hollow between mounds, and curved as no sheet can be."""
+"""Whether a height map is a palm's: smooth, with a hollow between mounds, and curved as no sheet can be.
 
+Lengths are millimetres on a hand of the usual size.
+"""
+
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.recognition.arrays import Array
 from edge.recognition.hand_check.height_map import Flaw, HeightMap, NoShape
-from edge.recognition.hand_check.surfaces import CELLS, SMOOTH_DEGREE, Surface
+from edge.recognition.hand_check.surfaces import CELLS, Surface
 
 LEAST_KNOWN = 0.6  # of the RoI
+MOST_STEP = 2.25
+MOST_SHADOW = 0.35
+
+_SMOOTH_DEGREE = 8
 _MOUND_REACH = 4  # cells, 15 mm, from a hollow to the mounds beside it
 _EDGE_CELLS = 12  # a shorter step is a speck
 
 
-@dataclass(frozen=True, slots=True)
-class Shape:
-    relief: float
+class _Floors(NamedTuple):
+    """The most that a sheet shows, which depends on how it was measured."""
+
     bent: float
     folded: float
-    roughness: float
+    hollow: float
+
+
+_BY_DEPTH, _BY_LAMPS = _Floors(0.08, 0.136, 0.3), _Floors(0.02, 0.12, 0.45)
+_BENT_A_RELIEF, _BENT_A_ROUGHNESS = 0.1, 0.45
+_USUAL_ROUGHNESS, _ROUGHNESS_POWER = 0.1, 0.8
+_HOLLOW_CREDIT, _FULL_HOLLOW = 0.15, 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """The first four are RMS distances."""
+
+    relief: float  # from a plane
+    roughness: float  # from a smooth surface: noise, creases and sharp folds
+    from_bent: float  # of the smooth surface, from the nearest bent sheet
+    from_folded: float  # from the nearest crumpled sheet
     hollow: float
     step: float
-    hollow2: float
-    hollowq: float
-    bentraw: float
-    foldp: float
+    shadow: float
+    by_lamps: bool
+
+    @property
+    def curving(self) -> float:
+        """Over 1 if it is curved in two directions by more than a strong bend or noise would make it seem."""
+        allowance = _BENT_A_RELIEF * self.relief + _BENT_A_ROUGHNESS * self.roughness
+        return self.from_bent / (self._floors.bent + allowance)
+
+    @property
+    def rounding(self) -> float:
+        """Over 1 if a smooth surface explains it better than facets do. A deep hollow counts in its favour."""
+        needed = self._floors.folded * math.pow(self.roughness / _USUAL_ROUGHNESS + 1e-3, _ROUGHNESS_POWER)
+        return self.from_folded / needed * math.exp(_HOLLOW_CREDIT * min(self.hollow, _FULL_HOLLOW))
 
     @property
     def flaw(self) -> Flaw | None:
-        if self.step > 2.3:
-            return Flaw.ROUGH
-        if self.bent < 0.12 + 0.1 * self.relief or self.folded < min(0.2, 1.2 * self.roughness):
-            return Flaw.SHEET
-        return Flaw.NO_HOLLOW if self.hollow < 0.5 else None
+        demands = (
+            (Flaw.EDGE, self.step <= MOST_STEP and self.shadow <= MOST_SHADOW),
+            (Flaw.SHEET, self.curving >= 1),
+            (Flaw.NO_HOLLOW, self.hollow >= self._floors.hollow),
+            (Flaw.FOLDED, self.rounding >= 1),
+        )
+        return next((flaw for flaw, is_met in demands if not is_met), None)
+
+    @property
+    def _floors(self) -> _Floors:
+        return _BY_LAMPS if self.by_lamps else _BY_DEPTH
 
 
 def measure(height_map: HeightMap) -> Shape:
@@ -40,21 +81,17 @@ def measure(height_map: HeightMap) -> Shape:
     if height_map.known.mean() < LEAST_KNOWN:
         raise NoShape(Flaw.NO_READINGS)
     surface = Surface(height_map)
-    rough = surface.from_smooth(SMOOTH_DEGREE, surface.heights)
-    bent, folded = surface.from_bent(), surface.from_folded()
-    smooth = np.where(surface.known, surface.heights - rough, np.nan).reshape(CELLS, CELLS)
-    q = np.where(surface.known, surface.from_smooth(2, surface.heights) - rough, np.nan).reshape(CELLS, CELLS)
+    from_bent = surface.from_bent()
+    rough = surface.from_smooth(_SMOOTH_DEGREE, surface.heights)
     return Shape(
         relief=surface.rms(surface.from_flat()),
-        bent=surface.rms(bent - surface.from_smooth(SMOOTH_DEGREE, bent)),
-        folded=surface.rms(folded),
         roughness=surface.rms(rough),
-        hollow=_hollow(smooth),
+        from_bent=surface.rms(from_bent - surface.from_smooth(_SMOOTH_DEGREE, from_bent)),
+        from_folded=surface.rms(surface.from_folded()),
+        hollow=_hollow(np.where(surface.known, surface.heights - rough, np.nan).reshape(CELLS, CELLS)),
         step=_step(height_map),
-        hollow2=_hollow(smooth.T),
-        hollowq=_hollow(q),
-        bentraw=surface.rms(bent),
-        foldp=surface.rms(folded - surface.from_smooth(SMOOTH_DEGREE, folded)),
+        shadow=height_map.shadow,
+        by_lamps=height_map.lamps is not None,
     )
 
 

@@ -13,12 +13,12 @@ from edge.recognition.arrays import Array
 from edge.recognition.hand_check.height_map import HeightMap, averaged
 
 CELLS = 16  # a side, of about 4 mm: wider than a crease
-SMOOTH_DEGREE = 6
-FOLDS = 8
 
 _BEND_DIRECTIONS = 30
 _BEND_DEGREE = 8
 _FAN_DEGREE = 2  # of the slope along the straight lines, so that they may fan out as a cone's do
+_GENTLE_DEGREE = 4
+_SHARP_FOLDS, _FURTHER_FOLDS = 6, 4
 _FOLD_DIRECTIONS = 24
 _FOLD_OFFSETS = np.linspace(-1.1, 1.1, 23)
 _FOLD_RADIUS = 0.05  # in half widths of the RoI, as are all places here
@@ -35,7 +35,8 @@ class Surface:
         support = averaged(height_map.known, CELLS).ravel()
         self.known = support > _LEAST_SUPPORT
         heights = averaged(height_map.heights * height_map.known, CELLS).ravel() / np.maximum(support, _LEAST_SUPPORT)
-        self._has_free_bowl = height_map.is_from_lamps
+        self._errors = _lamp_errors(height_map.lamps)
+        self._flat = np.vstack([_polynomials(1), self._errors])
         self.heights: Array = self.from_smooth(1, heights * self.known)
 
     def rms(self, left_over: Array) -> float:
@@ -46,27 +47,37 @@ class Surface:
         return self._left_over(_polynomials(degree), heights)
 
     def from_flat(self) -> Array:
-        return self._left_over(_flat(self._has_free_bowl), self.heights)
+        return self._left_over(self._flat, self.heights)
 
     def from_bent(self) -> Array:
         """From f(u) + v·g(u), where v runs along the best of 30 directions and u across it."""
-        each = self._left_over(_bends(self._has_free_bowl), self.heights)
+        errors = np.broadcast_to(self._errors, (_BEND_DIRECTIONS, *self._errors.shape))
+        each = self._left_over(np.concatenate([_bends(), errors], axis=1), self.heights)
         return np.asarray(each[np.square(each).sum(axis=1).argmin()])
 
     def from_folded(self) -> Array:
-        """From a plane with eight straight folds, each in turn the one that explains most (forward selection)."""
-        folds, flat = _folds() * self.known, np.linalg.qr((_flat(self._has_free_bowl) * self.known).T)[0].T
-        taken, left = flat, self.from_flat()
-        fresh = np.einsum("ij,ij->i", folds, folds) - np.square(folds @ flat.T).sum(axis=1)  # not yet in `taken`
-        shared = folds @ left
-        for _ in range(FOLDS):
-            fold = folds[np.argmax(shared**2 / (np.maximum(fresh, 0) + 10 * _RIDGE))]
+        """From a plane with ten straight folds.
+
+        The first six are sought on top of a gentle surface, where only their sharpness shows, and so lie true.
+        """
+        folds = _folds() * self.known
+        sharp, _ = self._selected(_polynomials(_GENTLE_DEGREE), folds, _SHARP_FOLDS)
+        return self._selected(np.vstack([self._flat, sharp]), folds, _FURTHER_FOLDS)[1]
+
+    def _selected(self, basis: Array, folds: Array, count: int) -> tuple[Array, Array]:
+        """The folds to add to a basis, each in turn the one that explains most, and what is then left over."""
+        taken = np.linalg.qr((basis * self.known).T)[0].T
+        left = self.heights - (taken @ self.heights) @ taken
+        fresh = np.einsum("ij,ij->i", folds, folds) - np.square(folds @ taken.T).sum(axis=1)  # not yet in `taken`
+        shared, chosen = folds @ left, []
+        for _ in range(count):
+            chosen.append(fold := folds[np.argmax(shared**2 / (np.maximum(fresh, 0) + 10 * _RIDGE))])
             fold = fold - (taken @ fold) @ taken
             fold /= np.linalg.norm(fold) + _RIDGE**2
             overlap, amount = folds @ fold, fold @ left
             left, shared, fresh = left - amount * fold, shared - amount * overlap, fresh - overlap**2
             taken = np.vstack([taken, fold])
-        return left
+        return np.array(chosen), left
 
     def _left_over(self, basis: Array, heights: Array) -> Array:
         """For (..., functions, 256)."""
@@ -82,17 +93,20 @@ def _polynomials(degree: int) -> Array:
     return np.array([x[i] * y[j] for i in range(degree + 1) for j in range(degree + 1 - i)], np.float32)
 
 
-@cache
-def _flat(with_bowl: bool) -> Array:
-    return np.array([*_polynomials(1), *[np.abs(_PLACES) ** 2] * with_bowl], np.float32)
+def _lamp_errors(lamps: Array | None) -> Array:
+    """What a flat sheet looks like at another distance, or with a sheen: a bowl, and a lobe towards each lamp."""
+    if lamps is None:
+        return np.empty((0, CELLS**2), np.float32)
+    lobes = (_PLACES**3 * np.mean((lamps.conj() / np.abs(lamps).max()) ** 3)).real
+    return np.array([np.abs(_PLACES) ** 2, lobes], np.float32)
 
 
 @cache
-def _bends(with_bowl: bool) -> Array:
+def _bends() -> Array:
     bases = []
     for turned in _turned(_BEND_DIRECTIONS):
         across, along = legvander(turned.real / turned.real.max(), _BEND_DEGREE).T, turned.imag
-        bases.append([*across, *across[: _FAN_DEGREE + 1] * along, *[along**2] * with_bowl])
+        bases.append([*across, *across[: _FAN_DEGREE + 1] * along])
     return np.array(bases, np.float32)
 
 

@@ -41,7 +41,7 @@ def about_to_write(installed):
         for hand, arguments in held.items():
             board.run(
                 'python="$(dirname "$(realpath /usr/local/bin/palmgate)")/python"\n'
-                f"$python /srv/guest/held.py {arguments} >/dev/ttyS1 2>&1 & echo $! >/run/{hand}.pid\n"
+                f"$python /srv/guest/held.py {arguments} >/dev/ttyS1 2>/run/{hand}.err & echo $! >/run/{hand}.pid\n"
                 "while grep -q '^State:.[RSD]' /proc/$!/status; do sleep 0.1; done; grep -q stopped /proc/$!/status"
             )
 

@@ -34,7 +34,7 @@ def type_in(board, line, clone="/srv/clone"):
         if words in line:
             person(board, wire)
     status, _ = eventually(ended, line, 3 * PATIENCE_SECONDS)
-    if "install.sh" in line:
+    if "install.sh" in line and "--uninstall" not in line:
         assert status == 0, wire.text
         compile_palmgate(board)
     print(f"{time.monotonic() - began:4.0f} s, status {status}: {line}")

@@ -1,17 +1,16 @@
 """The installed bridge, on the kernel's test camera (vivid) and on the loopback camera that plays palms."""
 
-import base64
-import io
+import json
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from tests.board import config
 from tests.board.board import MEMBER, MEMBERS_HAND
 
 VIVID = {"device": "/dev/video5", "width": 640, "height": 360, "frame_rate": 5, "format": "yuyv"}
 GREY_RAMP = 20  # among vivid's test patterns
+NEXT_FRAME = "python3 -S /srv/guest/frame.py"
 PADDED = "--set-fmt-video=width=640,height=360,pixelformat=GREY,bytesperline=704"
 
 
@@ -32,11 +31,16 @@ def use(board, **camera):
     board.run("systemctl restart palmgate-bridge")
 
 
+def wait_for_frames(board):
+    board.run(f"{NEXT_FRAME} >/dev/null; sleep 1")  # the daemon asks again twice a second
+
+
 def assert_sees_the_ramp(board):
-    board.run("palmgate aim --seconds 3 --snapshot /run/seen.png")
-    seen = Image.open(io.BytesIO(base64.b64decode(board.run("base64 /run/seen.png"))))
-    below_the_caption = np.asarray(seen.convert("L"), float)[300:360]
-    ramp = np.linspace(0, 255, VIVID["width"])
+    width, height, pixels = json.loads(board.run(NEXT_FRAME))
+    assert (width, height) == (VIVID["width"], VIVID["height"])
+    high_bytes = np.frombuffer(bytes.fromhex(pixels), np.uint8).reshape(height, width, -1)[..., -1]
+    below_the_caption = high_bytes[-60:]
+    ramp = np.linspace(0, 255, width)
     assert np.abs(below_the_caption - ramp).max() < 24  # the luma of a colour format runs from 16 to 235
 
 
@@ -76,14 +80,15 @@ def test_a_multi_planar_driver_gives_its_picture(board):
 def test_what_the_camera_lacks_is_named(board, camera, cause):
     plug_in(board)
     use(board, **VIVID | camera)
-    status, output = board.attempt("palmgate aim --seconds 5")
+    status, output = board.attempt(NEXT_FRAME)
     assert status == 1
     assert cause in output
 
 
 def test_a_camera_that_fails_or_is_unplugged_is_a_fault_until_it_is_back(board):
     plug_in(board)
-    board.configure(camera=VIVID).health(camera="ok", faults=[])
+    use(board, **VIVID)
+    wait_for_frames(board)
     driver = "/sys/bus/platform/drivers/vivid"
     set_control = f"v4l2-ctl --device={VIVID['device']} --set-ctrl"
     for harm, mend in [
@@ -103,7 +108,8 @@ def test_a_camera_that_fails_or_is_unplugged_is_a_fault_until_it_is_back(board):
 
 def test_a_damaged_frame_is_no_fault(board):
     plug_in(board)
-    board.configure(camera=VIVID).health(camera="ok", faults=[])
+    use(board, **VIVID)
+    wait_for_frames(board)
     wire = board.watch()
     control(board, "inject_v4l2_buf_flag_error=1")
     assert_sees_the_ramp(board)
@@ -114,7 +120,8 @@ def test_a_damaged_frame_is_no_fault(board):
 def test_a_palm_in_padded_rows_is_let_in(board, source):
     board.run("systemctl stop palmgate-bridge player")
     board.run("systemd-run python3 -S /srv/guest/player.py 64; until v4l2-ctl --get-fmt-video; do sleep 0.1; done")
-    board.configure(camera={"source": source}).health(camera="ok", faults=[])
+    use(board, source=source)
+    wait_for_frames(board)
     width = int(board.run("cut -d' ' -f1 /srv/pictures/size"))
     assert f"Bytes per Line    : {width + 64}" in board.run("v4l2-ctl --get-fmt-video")
     assert board.present(MEMBERS_HAND) == ("accept", "match", MEMBER)

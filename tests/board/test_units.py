@@ -28,9 +28,12 @@ def test_the_watchdog_restarts_a_hung_daemon_and_bridge(board):
 
 
 def test_the_timer_makes_a_backup_that_restores(board):
-    board.run("date --set='tomorrow 03:31'")
+    board.run(
+        "printf '[Timer]\\nRandomizedDelaySec=0\\n' | systemctl edit --stdin palmgate-backup@palmgate.timer\n"
+        "date --set='tomorrow 02:59:57'"
+    )
     backup = board.run("echo /var/backups/palmgate/day-$(date +%u).backup")
-    board.run(f"timeout 120 sh -c 'until [ -e {backup} ]; do sleep 1; done'")
+    board.run(f"timeout 60 sh -c 'until [ -e {backup} ]; do sleep 1; done'")
     board.run(f"palmgate restore {backup} --passphrase-file /etc/palmgate/backup-passphrase --state /run/restored")
     assert board.rows("list --state /run/restored") == board.rows("list") != []
     assert board.unit("palmgate-backup@palmgate", "Result") == "success"

@@ -14,10 +14,17 @@ NEWCOMER, NEWCOMERS_HAND = "0042", 3
 
 
 @pytest.fixture(scope="session")
-def paired(installed):
-    def pair(board):
+def with_hub(installed):
+    def install(board):
         for line, (status, output) in manual.follow(board, "A hub").items():
             assert status == 0, f"{line}\n{output}"
+
+    return saved("with-hub", installed, manual.commands("A hub"), install)
+
+
+@pytest.fixture(scope="session")
+def paired(with_hub):
+    def pair(board):
         board.run(
             "systemd-run -p StandardOutput=append:/dev/ttyS1 mosquitto_sub -h localhost -p 8883 -v -t 'palmgate/#'"
             f" --cafile {HUB}/ca.pem --cert {HUB}/watcher-client.pem --key {HUB}/watcher-client.pem\n"
@@ -30,7 +37,7 @@ def paired(installed):
         eventually(lambda: "online" in board.run("palmgate hub terminals"), "the hub to see the door")
         board.shut_door_and_case()
 
-    return saved("paired", installed, [Path(__file__), *manual.commands("A hub")], pair)
+    return saved("paired", with_hub, [Path(__file__)], pair)
 
 
 @pytest.fixture

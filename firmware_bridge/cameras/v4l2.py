@@ -29,6 +29,7 @@ from firmware_bridge.frame import BadFrame
 from firmware_bridge.source import BridgeError
 
 BUFFERS = 4
+NAMED_FORMATS = 8  # a fault quotes only the end of what this command prints, and a driver can have a hundred
 SETTING_REFUSED = 255  # v4l2-ctl's status when it understood its options and the driver refused one
 
 
@@ -154,7 +155,8 @@ def _agree(device: Device, mode: V4l2Mode) -> videodev.Format:
     offers = device.offers()
     usable = [name for name, fourccs in FOURCCS.items() if set(fourccs) & set(offers)]
     advice = f"set `format` to {' or '.join(usable)}" if usable else "palmgate can read none of them"
-    raise BridgeError(f"it has no {mode.format}, but {', '.join(offers)}: {advice}")
+    named = offers if len(offers) <= NAMED_FORMATS else [*offers[:NAMED_FORMATS], "and more"]
+    raise BridgeError(f"it has no {mode.format}, but {', '.join(named)}: {advice}")
 
 
 def _jpeg_luma(data: bytes, mode: V4l2Mode) -> NDArray[np.uint8] | None:

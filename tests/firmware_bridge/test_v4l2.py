@@ -105,6 +105,15 @@ def test_format_that_the_camera_lacks_is_a_fault_that_says_what_it_has(v4l2_devi
     assert "it has no yuyv, but Y10: set `format` to grey16" in first(v4l2_device, source=source, format="yuyv")
 
 
+def test_a_long_list_of_formats_does_not_crowd_out_the_cause(v4l2_device):
+    play(v4l2_device, "GREY", GREY)
+    for number in range(100):
+        v4l2_device.offer(f"X{number:03}", WIDTH, HEIGHT, WIDTH)
+    fault = first(v4l2_device, format="yuyv")
+    assert "it has no yuyv, but GREY, X000" in fault
+    assert "and more: set `format` to grey" in fault
+
+
 def test_size_that_the_camera_lacks_is_a_fault(v4l2_device):
     play(v4l2_device, "GREY", GREY)
     assert "it gives 64x48 in place of 48x64" in first(v4l2_device, format="grey", width=48, height=64)

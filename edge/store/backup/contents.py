@@ -59,8 +59,11 @@ def portable_config(config: Path, folder: StateFolder) -> tuple[str, dict[str, P
     document: Any = tomlkit.parse(read_text(config, limits.CONFIG_BYTES))
     files = {}
     for keys, path in _paths(settings):
+        if keys == ("door", "chip"):  # a label or a device, and never a file
+            continue
         whole = Path(os.path.normpath(path.absolute()))
-        if path.is_file() and not any(map(path.resolve().is_relative_to, _SYSTEM)):
+        is_hardware = any(map(path.resolve().is_relative_to, _SYSTEM))
+        if path.is_file() and not is_hardware:
             home = Path(os.path.normpath(folder.path.absolute()))
             outside = f"{CONFIG_FILES}/{'.'.join(map(str, keys))}"
             stays = whole.is_relative_to(home) and is_restorable(whole.relative_to(home), folder)
@@ -68,7 +71,7 @@ def portable_config(config: Path, folder: StateFolder) -> tuple[str, dict[str, P
             files[name] = path
         else:
             name = str(whole)
-            if not path.exists():
+            if not (path.exists() or is_hardware):  # the daily backup's sandbox has no devices
                 log.warning("The config names %s, which is missing, so the backup lacks it too.", path)
         reduce(getitem, keys[:-1], document)[keys[-1]] = name
     return tomlkit.dumps(document), files

@@ -9,9 +9,12 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from edge.core.errors import Refusal
 from edge.recognition.arrays import ROI_SIZE, Array, Mask
-from edge.recognition.capture import hand_in
+from edge.recognition.capture import Capture, hand_in
 from edge.recognition.hand import Hand
+from edge.recognition.hand_check.check import check_hand
+from edge.recognition.hand_check.height_map import HeightMap
 from edge.recognition.matching.line_field import DIRECTIONS, LineField
+from edge.recognition.matching.vetting import unfit_to_enrol
 from edge.recognition.published.curvature import curvature_image, curvatures
 from edge.recognition.published.fusion import fusion_codes
 from edge.recognition.published.ldp import CODES, ldp_codes
@@ -21,6 +24,7 @@ from edge.recognition.roi import Roi, cut, scaling, smooth_shape
 from firmware_bridge.frame import Frame, Modality
 
 _TILE = 2 * ROI_SIZE
+_HEIGHT_MM = 3.0
 _GAP = 12
 _CAPTION = 26
 _HEADING = 44
@@ -47,11 +51,15 @@ def draw_stages(frame: Frame) -> Stages:
         scene = ImageOps.contain(Image.fromarray(_bare(frame)), (_SCENE, _SCENE))
         return Stages(_sheet(f"{no_hand.reason}: {no_hand}", "Frame", scene, []), None, no_hand)
     roi = cut(hand, frame.modality, hand.placements[0])
-    quality = assess(Relief(roi))
-    refusal = Refusal(quality.advice) if quality.advice else None
+    relief = Relief(roi)
+    quality = assess(relief)
+    capture = Capture(frame.modality, hand, relief, quality.score, quality.advice, frame.depth, frame.lamps)
+    refusal, check, tiles = unfit_to_enrol(capture), check_hand(capture), list(_tiles(roi))
+    if check and check.height_map:
+        tiles.append((f"Height, ±{_HEIGHT_MM:g} mm (red is near)", _heights(check.height_map)))
     advice = f"{refusal.reason}: {refusal}" if refusal else "good enough to enrol"
     legend = "Frame" if frame.is_roi else "Outline (blue), key points (pink), RoI (green), spare RoIs (amber)"
-    picture = _sheet(f"Quality {quality.score:.2f}, {advice}", legend, _scene(hand, frame.modality), list(_tiles(roi)))
+    picture = _sheet(f"Quality {quality.score:.2f}, {advice}", legend, _scene(hand, frame.modality), tiles)
     return Stages(picture, quality.score, refusal)
 
 
@@ -108,6 +116,10 @@ def _tiles(roi: Roi) -> Iterator[tuple[str, Array]]:
         yield f"{name} codes", _coloured(codes, 9)
 
 
+def _heights(height_map: HeightMap) -> Array:
+    return np.asarray(_coloured(height_map.level() + _HEIGHT_MM, 2 * _HEIGHT_MM + 1) * height_map.known[..., None])
+
+
 def _sheet(heading: str, legend: str, scene: Image.Image, tiles: list[tuple[str, Array]]) -> Image.Image:
     """The scene on the left, and the tiles beside it in two rows."""
     columns = max(2, -(-len(tiles) // 2))
@@ -139,7 +151,7 @@ def _stretched(values: Array, known: Mask) -> Array:
     return _bytes((30 + 225 * np.clip((values - low) / (high - low + 1e-6), 0, 1)) * known)
 
 
-def _coloured(codes: Array, count: int) -> Array:
+def _coloured(codes: Array, count: float) -> Array:
     return cv2.cvtColor(cv2.applyColorMap(_bytes(codes * (255 / (count - 1))), cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB)
 
 

@@ -43,7 +43,7 @@ class Relief:
 
 def local_mean(values: Array, known: Array, sigma: float) -> Floats:
     """A Gaussian mean over the known pixels alone. `values` must be zero elsewhere."""
-    kernel = _gaussian(sigma)
+    kernel = gaussian(sigma)
     mean: Array = cv2.sepFilter2D(values, -1, kernel, kernel)
     if not known.all():
         mean /= cv2.sepFilter2D(known.astype(np.float32), -1, kernel, kernel) + np.float32(1e-4)
@@ -51,5 +51,5 @@ def local_mean(values: Array, known: Array, sigma: float) -> Floats:
 
 
 @cache
-def _gaussian(sigma: float) -> Array:
+def gaussian(sigma: float) -> Array:
     return cv2.getGaussianKernel(2 * round(2.5 * sigma) + 1, sigma, cv2.CV_32F)

@@ -17,6 +17,7 @@ from edge.diagnostics.bench.rows import BenchRow
 from edge.diagnostics.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
 from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
+from edge.recognition.hand_check.check import check_hand
 from edge.recognition.matching import cascade, scan
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.probe import Probe
@@ -27,10 +28,13 @@ from edge.recognition.published.curvature import curvatures
 from edge.recognition.published.fusion import fusion_features
 from edge.recognition.published.ldp import ldp_features
 from edge.system.clock import Clock
+from firmware_bridge.companions import ShapeSource
 from firmware_bridge.frame import Modality
+from firmware_bridge.simulator import SimulatedHand
 
 FUSION_SAMPLES = 4000
 LDP_MS, FUSION_FEATURES_MS, FUSION_MS = 0.35, 2, 4.5
+HAND_CHECK_MS = 3
 DECISION_MS = {
     (Modality.IMAGE, USUAL_PALMS): 3.6,
     (Modality.IMAGE, LARGE_PALMS): 12,
@@ -43,6 +47,15 @@ def features(populations: Mapping[Modality, Population], repeats: int) -> Iterat
     yield ldp.row(Group.FEATURES, "LDP features", LDP_MS)
     fused = time_calls(_fusion_features, _pixels(populations[Modality.DEPTH]), repeats)
     yield fused.row(Group.FEATURES, "ST + SIC + MSMCC features", FUSION_FEATURES_MS)
+
+
+def hand_checks(repeats: int) -> Iterator[BenchRow]:
+    for source in ShapeSource:
+        captures = [acquire(SimulatedHand(seed).frame(Modality.IMAGE, 0, shape=source)) for seed in range(3)]
+        checks = [check_hand(capture) for capture in captures]
+        note = "" if all(check and not check.flaw for check in checks) else "a hand failed the check"
+        timing = time_calls(check_hand, captures, repeats)
+        yield timing.row(Group.FEATURES, f"Hand check by {source}", HAND_CHECK_MS, note)
 
 
 def fusion(population: Population, repeats: int) -> Iterator[BenchRow]:

@@ -43,7 +43,7 @@ def _rows(group: Group, plan: Plan, galleries: Galleries, mqtt: MqttSettings | N
         return chain.from_iterable(rows(galleries.filled(*size)) for size in dict.fromkeys(sizes))
 
     groups = {
-        Group.FEATURES: matching.features(galleries.populations, repeats),
+        Group.FEATURES: chain(matching.features(galleries.populations, repeats), matching.hand_checks(repeats)),
         Group.FUSION: matching.fusion(galleries.populations[Modality.DEPTH], repeats),
         Group.DECISION: on(lambda filled: matching.decisions(filled, repeats), image, large, depth),
         Group.DAEMON: on(lambda filled: processes.daemon(filled, mqtt, repeats), image, large),

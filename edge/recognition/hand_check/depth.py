@@ -5,7 +5,6 @@ import numpy as np
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.hand import Hand
 from edge.recognition.hand_check.height_map import (
-    CELL_MM,
     ROI_MM,
     SIDE,
     Flaw,
@@ -15,26 +14,26 @@ from edge.recognition.hand_check.height_map import (
     inner_skin,
     onto,
     sampled,
-    supersampling,
+    tilt,
 )
 from edge.recognition.locator.holes import readings
 from edge.recognition.roi import magnification
 from firmware_bridge.frame import Frame, Geometry
 
 ROI_WIDTHS_MM = (30.0, 130.0)  # from a small child's to beyond the largest
+_MOST_SUPERSAMPLING = 4
 _REACH_MM = 50.0  # from the palm's median distance: a reading further off is of something else
 _LEAST_SUPPORT = 0.5  # the share of a cell's samples that must be readings
-_ALONG = (np.arange(SIDE) - (SIDE - 1) / 2) * CELL_MM
-_PLANE = np.dstack([np.ones((SIDE, SIDE)), *np.meshgrid(_ALONG, _ALONG)])
 
 
 def heights_from_depth(depth: Frame, hand: Hand, placement: Array) -> HeightMap:
     """Raises `NoShape`."""
     assert depth.geometry is not None
     on_depth = onto(depth.pixels.shape, hand, placement)
-    samples = _millimetres(depth, on_depth, SIDE * max(supersampling(on_depth, SIDE), 2))
+    pixels_across = ROI_SIZE * magnification(on_depth)
+    samples = _millimetres(depth, on_depth, SIDE * min(max(round(pixels_across / SIDE), 2), _MOST_SUPERSAMPLING))
     distance = _distance(samples)
-    width = ROI_SIZE * magnification(on_depth) * _pitch(depth.geometry, distance)
+    width = pixels_across * _pitch(depth.geometry, distance)
     if not ROI_WIDTHS_MM[0] <= width <= ROI_WIDTHS_MM[1]:
         raise NoShape(Flaw.WRONG_SIZE)
     is_read = (samples > 0) & (np.abs(samples - distance) < _REACH_MM)
@@ -44,8 +43,7 @@ def heights_from_depth(depth: Frame, hand: Hand, placement: Array) -> HeightMap:
     support = averaged(is_read)
     known = (support >= _LEAST_SUPPORT) & inner_skin(hand, placement)
     heights = averaged(nearer) / np.maximum(support, _LEAST_SUPPORT) * (ROI_MM / width)
-    plane = np.linalg.lstsq(_PLANE[known], heights[known])[0]
-    return HeightMap((heights - _PLANE @ plane) / np.hypot(1, np.hypot(*plane[1:])) * known, known)
+    return HeightMap(heights / np.hypot(1, np.hypot(*tilt(heights, known)[1:])), known)  # along the normal
 
 
 def pitch_under(depth: Frame, hand: Hand, placement: Array) -> float:

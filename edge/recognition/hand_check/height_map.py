@@ -8,13 +8,14 @@ import numpy as np
 
 from edge.recognition.arrays import ROI_SIZE, Array, Floats, Mask
 from edge.recognition.hand import Hand
-from edge.recognition.roi import magnification, scaling
+from edge.recognition.roi import scaling
 
 SIDE = 32  # cells
 ROI_MM = 60.0  # the width of an adult's RoI. Every hand is scaled to it
 CELL_MM = ROI_MM / SIDE
+ALONG_MM = (np.arange(SIDE) - (SIDE - 1) / 2) * CELL_MM  # each cell's place from the centre
 
-_MOST_SUPERSAMPLING = 4
+_PLANE = np.dstack([np.ones((SIDE, SIDE)), *np.meshgrid(ALONG_MM, ALONG_MM)])
 _RIM = np.ones((5, 5), np.uint8)  # a hand's edge falls away steeply, and so does the edge of anything else
 
 
@@ -25,6 +26,7 @@ class Flaw(StrEnum):
     WRONG_SIZE = "it is not the size of a hand"
     NO_ANSWER = "it does not brighten under every lamp"
     OTHER_PALM = "the lamp frames do not show the same palm in the same place"
+    NO_SURFACE = "its shading fits no surface under these lamps"
     SHEET = "it is flat, or bent as a sheet bends"
     EDGE = "it has an edge, as a card on a hand has"
     FOLDED = "it is flat between straight folds, as crumpled paper is"
@@ -46,6 +48,15 @@ class HeightMap:
     lamps: Array | None = None  # if they gave it: their places as x + iy, turned as the RoI is
     shadow: float = 0.0  # the share of the lamps' light that is lost along a thin line, as at the edge of a card
 
+    def level(self) -> Array:
+        """The heights above their own plane, and 0 where unknown."""
+        return np.asarray((self.heights - _PLANE @ tilt(self.heights, self.known)) * self.known)
+
+
+def tilt(heights: Array, known: Mask) -> Array:
+    """The height of the nearest plane at the centre, and its slopes in x and y."""
+    return np.asarray(np.linalg.lstsq(_PLANE[known], heights[known])[0])
+
 
 def onto(shape: tuple[int, ...], hand: Hand, placement: Array) -> Array:
     """A placement on the hand's surface, as one on a frame of that shape with the same field of view."""
@@ -53,17 +64,13 @@ def onto(shape: tuple[int, ...], hand: Hand, placement: Array) -> Array:
     return np.asarray(scaling(shape[1] / width, shape[0] / height) @ placement)
 
 
-def supersampling(placement: Array, cells: int) -> int:
-    """How many samples along a cell take in every pixel."""
-    return min(max(round(magnification(placement) * ROI_SIZE / cells), 1), _MOST_SUPERSAMPLING)
-
-
 def sampled(pixels: Array, placement: Array, side: int, margin: int = 0, *, nearest: bool = False) -> Array:
     """The RoI as `side` samples across, and `margin` more on every side. Beyond the frame they are 0."""
-    outwards = np.array([[1, 0, -margin], [0, 1, -margin], [0, 0, 1]])
-    mapping = placement @ scaling(ROI_SIZE / side, ROI_SIZE / side) @ outwards
+    step = ROI_SIZE / side
+    start = (step - 1) / 2 - margin * step
+    mapping = placement[:2] @ ((step, 0, start), (0, step, start), (0, 0, 1))  # a picture's placements are affine
     flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR)
-    return cv2.warpPerspective(pixels, mapping, (side + 2 * margin,) * 2, flags=flags)
+    return cv2.warpAffine(pixels, mapping, (side + 2 * margin,) * 2, flags=flags)
 
 
 def averaged(samples: Array, side: int = SIDE) -> Floats:

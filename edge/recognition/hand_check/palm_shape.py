@@ -17,7 +17,6 @@ LEAST_KNOWN = 0.6  # of the RoI
 MOST_STEP = 2.25
 MOST_SHADOW = 0.35
 
-_SMOOTH_DEGREE = 8
 _MOUND_REACH = 4  # cells, 15 mm, from a hollow to the mounds beside it
 _EDGE_CELLS = 12  # a shorter step is a speck
 
@@ -78,17 +77,16 @@ class Shape:
 
 def measure(height_map: HeightMap) -> Shape:
     """Raises `NoShape`."""
-    if height_map.known.mean() < LEAST_KNOWN:
+    if height_map.known.sum() < LEAST_KNOWN * height_map.known.size:
         raise NoShape(Flaw.NO_READINGS)
     surface = Surface(height_map)
-    from_bent = surface.from_bent()
-    rough = surface.from_smooth(_SMOOTH_DEGREE, surface.heights)
+    smooth = surface.smoothed(surface.heights)
     return Shape(
         relief=surface.rms(surface.from_flat()),
-        roughness=surface.rms(rough),
-        from_bent=surface.rms(from_bent - surface.from_smooth(_SMOOTH_DEGREE, from_bent)),
+        roughness=surface.rms(surface.heights - smooth),
+        from_bent=surface.rms(surface.smoothed(surface.from_bent())),
         from_folded=surface.rms(surface.from_folded()),
-        hollow=_hollow(np.where(surface.known, surface.heights - rough, np.nan).reshape(CELLS, CELLS)),
+        hollow=_hollow(np.where(surface.known, smooth, np.nan).reshape(CELLS, CELLS)),
         step=_step(height_map),
         shadow=height_map.shadow,
         by_lamps=height_map.lamps is not None,
@@ -99,11 +97,11 @@ def _hollow(heights: Array) -> float:
     """The most that a point lies below the line between the points to its left and right. NaN is unknown."""
     reach = _MOUND_REACH
     below = (heights[:, 2 * reach :] + heights[:, : -2 * reach]) / 2 - heights[:, reach:-reach]
-    return float(np.nan_to_num(below[1:-2]).max())
+    return float(np.fmax(below[1:-2], 0).max())
 
 
 def _step(height_map: HeightMap) -> float:
     """Third differences see neither slope nor curvature, but twice the height of a step."""
     heights = np.where(height_map.known, height_map.heights, np.nan)
     steps = np.fmax(np.abs(np.diff(heights, 3, axis=0))[:, 3:], np.abs(np.diff(heights, 3, axis=1))[3:])
-    return float(np.partition(np.nan_to_num(steps).ravel(), -_EDGE_CELLS)[-_EDGE_CELLS])
+    return float(np.partition(np.fmax(steps, 0).ravel(), -_EDGE_CELLS)[-_EDGE_CELLS])

@@ -57,9 +57,19 @@ def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accep
     kept = sorted(max((group for group in proven if group <= agreeing), key=merit))
     for index in kept:
         _refuse_if_taken(person, probes[index], palms, false_accept_rate)
-    in_depth = [palm for index in kept if (palm := depth_palm(captures[index])) and not palm.advice]
-    depth_templates = vet_palm(person, in_depth, palms, false_accept_rate).templates if in_depth else []
-    return Vetted([templates[index] for index in kept], refused, depth_templates)
+    in_depth = _vet_depth(person, [captures[index] for index in sorted(agreeing)], palms, false_accept_rate)
+    return Vetted([templates[index] for index in kept], refused, in_depth)
+
+
+def _vet_depth(person: str, captures: Sequence[Capture], palms: Palms, false_accept_rate: float) -> list[Template]:
+    """Of the paired depth. If that disagrees where the pictures agree, its detail is noise and not creases."""
+    in_depth = [palm for capture in captures if (palm := depth_palm(capture)) and not palm.advice]
+    try:
+        return vet_palm(person, in_depth, palms, false_accept_rate).templates if in_depth else []
+    except Refusal as refusal:
+        if refusal.reason is Matching.SAMPLES_DISAGREE:
+            return []
+        raise
 
 
 def unfit_to_enrol(capture: Capture) -> Refusal | None:

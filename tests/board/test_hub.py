@@ -26,7 +26,8 @@ def with_hub(installed):
 def paired(with_hub):
     def pair(board):
         board.run(
-            "systemd-run -p StandardOutput=append:/dev/ttyS1 mosquitto_sub -h localhost -p 8883 -v -t 'palmgate/#'"
+            "systemd-run -p StandardOutput=append:/dev/ttyS1 mosquitto_sub -h localhost -p 8883 -v"
+            " -t palmgate/front/event -t palmgate/front/health"
             f" --cafile {HUB}/ca.pem --cert {HUB}/watcher-client.pem --key {HUB}/watcher-client.pem\n"
             "palmgate hub add-terminal front --out /run/front.json; palmgate pair /run/front.json"
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Reason
+from edge.core.reasons import Matching, Reason
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import Split, by_palm
 from edge.evaluation.sets import LabelledSample
@@ -70,6 +70,9 @@ class DoorMethod:
             verdict = identify(acquire(self._frames.frame(probe.path)), gallery, self._false_accept_rate)
         except Refusal as refusal:
             trial.add_failure(probe, refusal.reason)
+            return
+        if verdict.reason is Matching.NOT_A_HAND:  # no threshold would admit it, so it must not keep its score
+            trial.add_failure(probe, verdict.reason)
             return
         scores = np.full(len(trial.gallery), UNSCORED)
         for palm, comparison in reversed(verdict.compared):  # a palm can appear once for each placement: its best stays

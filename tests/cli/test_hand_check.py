@@ -66,8 +66,8 @@ def test_evaluate_counts_a_refused_shape_as_turned_away(palmgate, shown, tmp_pat
     save(SimulatedHand(1), 3, source, tmp_path / "set" / "probes" / "d.png")
     rows = ["enrol/1.png,ada,enrol", "enrol/2.png,ben,enrol", "probes/b.png,ada,probe", "probes/d.png,ben,probe"]
     (tmp_path / "set" / "manifest.csv").write_text("\n".join(["path,palm,role", *rows]))
-    checked, plain = (palmgate("evaluate", tmp_path / "set", "--json", *each).out for each in (options, ()))
-    assert ("not_a_hand" in checked, "not_a_hand" in plain) == (True, False)
+    checked, plain = (palmgate("evaluate", tmp_path / "set", "--json", *each).lines[0] for each in (options, ()))
+    assert (checked["rank1"], checked["experiments"][0]["reasons"], plain["rank1"]) == (50, {"not_a_hand": 1}, 100)
 
 
 def test_inspect_draws_the_height_map_and_says_what_is_wrong(palmgate, shown, tmp_path):

@@ -64,7 +64,7 @@ def with_depth(frame, pixels):
 
 
 def moved(pixels, x, y, degrees=0):
-    matrix = cv2.getRotationMatrix2D((320, 240), degrees, 1) + [[0, 0, x], [0, 0, y]]
+    matrix = cv2.getRotationMatrix2D((320, 240), degrees, 1) + np.array([[0, 0, x], [0, 0, y]])
     return cv2.warpAffine(pixels, matrix, pixels.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -98,6 +98,7 @@ install_parts() {
     stalled=()
     if is_booted; then start; else echo "systemd is not running, so the services start at the next boot."; fi
     find $RELEASES -mindepth 1 -maxdepth 1 -name 'release-*' ! -path "$release" -exec rm -rf {} +
+    sync --file-system $RELEASES
     [[ ${#stalled[@]} -eq 0 ]] || fail "installed, but it does not start: see journalctl -u ${stalled[0]}"
     if is_wanted palmgate; then echo "Installed. Set up /var/lib/palmgate/config.toml, then: sudo palmgate selftest"; fi
     if is_wanted palmgate-hub; then echo "Installed. A new hub needs 'palmgate hub init': see docs/install.md."; fi

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from firmware_bridge.frame import Frame
+from firmware_bridge.frame import Frame, Region
 from firmware_bridge.limits import REPLY_TIMEOUT_S
 from firmware_bridge.protocol import decode_reply, encode_request
 from firmware_bridge.source import BadFile, BridgeError, Reply
@@ -24,12 +24,15 @@ class BridgeClient:
         self._closed = False
         self._reading = threading.RLock()
 
-    def read(self) -> Reply:
-        """The bridge's next answer, or BridgeError within the timeout. With no bridge, the error comes at once."""
+    def read(self, lit_palm: Region | None = None) -> Reply:
+        """The bridge's next answer, or BridgeError within the timeout. With no bridge, the error comes at once.
+
+        After a frame that `has_lamps`, give the place of its palm to have it lit.
+        """
         with self._reading:
             try:
                 exchange = Exchange(self._connected(), self._timeout)
-                exchange.send(encode_request(self._last_sequence))
+                exchange.send(encode_request(self._last_sequence, lit_palm))
                 reply = decode_reply(exchange.receive, exchange.send)
             except BaseException:
                 self._disconnect()  # a late reply must not pass for the answer to the next request

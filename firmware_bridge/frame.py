@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,20 @@ class Geometry:
 
 
 Point = tuple[float, float]
+
+
+class Region(NamedTuple):
+    """A rectangle of pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    def lies_within(self, shape: tuple[int, ...]) -> bool:
+        return (
+            0 <= self.left < self.left + self.width <= shape[1] and 0 <= self.top < self.top + self.height <= shape[0]
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +123,7 @@ class Frame:
     captured_ns: int = 0  # CLOCK_MONOTONIC
     depth: "Frame | None" = None
     lamps: LampFrames | None = None
+    has_lamps: bool = False  # its camera lights a palm when it is asked to
 
     def __post_init__(self) -> None:
         shape, dtype = self.pixels.shape, self.pixels.dtype

@@ -28,5 +28,12 @@ FROZEN_RESTART_S = 15.0  # and for this long, a reason to restart the camera
 BLANK_S = 15.0  # the same two, for an image that is blank
 BLANK_RESTART_S = 300.0
 
+LAMP_REST_S = 1.0  # between two bursts of the lamps, each of which has at most three flashes
+LAMP_LATENCY_S = 0.25  # the most, from the exposure of a frame to its coming
+LEAST_LAMP_FRAME_RATE = 15
+PAIRING_S = 0.05  # the most between a picture and its depth
+
 CARD_S = 2.0  # for an access panel to fetch a card
-OSDP_REOPEN_S = 1.0  # between attempts to open a serial port that has gone
+OSDP_REOPEN_S = READER_REOPEN_S = 1.0  # between attempts to open a serial port or a USB reader that has gone
+CARD_KEY_S = 1.0  # the most between two keys of a card's number
+MAX_CARD_KEYS = 32

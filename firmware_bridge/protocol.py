@@ -19,6 +19,7 @@ from firmware_bridge.frame import (
     LampFrames,
     LampLayout,
     Modality,
+    Region,
     check_size,
     full_scale,
     readings,
@@ -31,6 +32,7 @@ MAGIC = b"PALM"
 PREFIX = struct.Struct("<4sHH")  # magic, version, kind: the same in every version
 COUNTS = struct.Struct("<QQ")  # sequence, bytes that follow
 FRAME_INFO = struct.Struct("<QIIBBBBI5d")
+REGION = struct.Struct("<4I")
 LAMP_INFO = struct.Struct("<8d")  # x and y of each lamp, the distance of a palm, and the gamma
 
 Receive = Callable[[int], bytearray]  # exactly that many bytes, or BridgeError
@@ -44,10 +46,11 @@ class Kind(IntEnum):
     END = 5
     GET_SHAPE = 6
     SHAPE = 7
+    LIGHT = 8
 
 
 # A message carries the version that brought its kind, so whoever asks for no shape sees version 1 alone.
-VERSIONS: dict[int, int] = {kind: 2 if kind in (Kind.GET_SHAPE, Kind.SHAPE) else 1 for kind in Kind}
+VERSIONS: dict[int, int] = {kind: 2 if kind in (Kind.GET_SHAPE, Kind.SHAPE, Kind.LIGHT) else 1 for kind in Kind}
 
 
 class Offer(IntEnum):
@@ -56,11 +59,13 @@ class Offer(IntEnum):
     NOTHING = 0
     DEPTH = 1
     LAMPS = 2
+    LIGHT = 3  # nothing yet, but `LIGHT` gets lamp frames
 
 
 class Request(NamedTuple):
     kind: Kind
     sequence: int  # of the last frame or bad file that the asker received, or 0
+    palm: Region | None = None  # of `LIGHT`
 
 
 class Flag(IntFlag):
@@ -102,12 +107,16 @@ class FrameInfo(NamedTuple):
     centre_y: float = 0.0
 
 
-def encode_request(last_sequence: int) -> bytes:
-    return _message(Kind.NEXT, last_sequence)
+def encode_request(last_sequence: int, lit_palm: Region | None = None) -> bytes:
+    return (
+        _message(Kind.LIGHT, last_sequence, REGION.pack(*lit_palm)) if lit_palm else _message(Kind.NEXT, last_sequence)
+    )
 
 
 def decode_request(receive: Receive) -> Request:
     kind, sequence, length = _header(receive)
+    if kind == Kind.LIGHT and length == REGION.size:
+        return Request(Kind.LIGHT, sequence, Region(*REGION.unpack(receive(length))))
     if kind not in (Kind.NEXT, Kind.GET_SHAPE) or length:
         raise BridgeError(f"expected a request for a frame, and got kind {kind} with {length} bytes")
     return Request(Kind(kind), sequence)
@@ -143,6 +152,8 @@ def decode_reply(receive: Receive, send: Callable[[bytes], None] | None = None) 
     if kind == Kind.FRAME and length >= FRAME_INFO.size:
         try:
             frame, offer = _frame(_Body(receive, length), sequence, is_last=True)
+            if offer == Offer.LIGHT:
+                return replace(frame, has_lamps=True)
             if send is None or offer not in (Offer.DEPTH, Offer.LAMPS):
                 return frame
             send(_message(Kind.GET_SHAPE, sequence))
@@ -190,7 +201,7 @@ def _describe(frame: Frame) -> FrameInfo:
         FORMAT_CODES[pixel_format],
         bits=16 if pixel_format == GREY16 else 0,
         flags=Flag.ROI if frame.is_roi else 0,
-        offer=Offer.DEPTH if frame.depth else Offer.LAMPS if frame.lamps else Offer.NOTHING,
+        offer=_offer(frame),
     )
     if (geometry := frame.geometry) is None:
         return info
@@ -203,6 +214,12 @@ def _describe(frame: Frame) -> FrameInfo:
         centre_x=centre_x,
         centre_y=centre_y,
     )
+
+
+def _offer(frame: Frame) -> Offer:
+    if frame.depth or frame.lamps:
+        return Offer.DEPTH if frame.depth else Offer.LAMPS
+    return Offer.LIGHT if frame.has_lamps else Offer.NOTHING
 
 
 class _Body:

@@ -68,7 +68,7 @@ class BridgeServer:
     def _answer(self, client: socket.socket, stop: threading.Event) -> None:
         offered = self._offered.pop(client, None)
         try:
-            kind, last_sequence = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
+            kind, last_sequence, palm = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
             if kind is Kind.GET_SHAPE and (offered is None or offered.sequence != last_sequence):
                 raise BridgeError(f"no shape is on offer for frame {last_sequence}")
         except BridgeError as error:
@@ -79,7 +79,7 @@ class BridgeServer:
         self._clients.append(client)
         if offered and kind is Kind.GET_SHAPE:
             Exchange(client, REPLY_TIMEOUT_S).send(encode_shape(offered))
-        elif reply := self._feed.answer(last_sequence, stop):
+        elif reply := self._feed.answer(last_sequence, stop, palm):
             if isinstance(reply, Frame) and (reply.depth or reply.lamps):
                 self._offered[client] = reply
             Exchange(client, REPLY_TIMEOUT_S).send(encode_reply(reply))

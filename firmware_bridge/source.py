@@ -1,9 +1,10 @@
 """What a frame source is, and everything that the bridge can answer when asked for a frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from firmware_bridge.frame import Frame
+from firmware_bridge.frame import Frame, Region
 
 
 class BridgeError(Exception):
@@ -45,3 +46,20 @@ class FrameSource(Protocol):
 
         Calls never overlap, but come from any thread. An exception is a camera fault, and `read` is called again.
         """
+
+
+@runtime_checkable
+class LampSource(FrameSource, Protocol):
+    """A source whose frames say `has_lamps`."""
+
+    def light(self, palm: Region) -> Frame:
+        """In place of `read`: a frame with lamp frames, unless the lamps must rest."""
+
+
+class Stream(Protocol):
+    """A live camera that keeps its last frames, for lamps or a second stream to be matched with them in time."""
+
+    def read(self) -> Frame: ...
+
+    def recent(self, after: int = 0) -> Sequence[Frame]:
+        """Oldest first, with none left out, once the newest has a sequence above `after`. A fault is a BridgeError."""

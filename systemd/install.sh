@@ -39,6 +39,10 @@ build_release() {
     "$release/bin/pip" install --quiet --disable-pip-version-check --prefer-binary "${package}[$extras]" ||
         fail "pip failed, and nothing was changed. palmgate needs a 64-bit system and Python 3.11 to 3.13"
     "$release/bin/palmgate" --help >/dev/null || fail "the new release does not start, and nothing was changed"
+    for part in "${parts[@]}"; do
+        [[ ! -e /var/lib/$part/config.toml ]] || "$release/bin/palmgate" check-config --state "/var/lib/$part" >/dev/null ||
+            fail "nothing was changed. Correct /var/lib/$part/config.toml as CHANGELOG.md says, and run this again"
+    done
     sync --file-system "$release"
     trap - EXIT
 }

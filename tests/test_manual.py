@@ -15,6 +15,7 @@ PAGES = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"), PROJECT / "models/RE
 SOURCE_PATH = re.compile(r"(?<![\w/.-])(?:edge|firmware_bridge|models|systemd|tests|docs)/[\w/.@-]*[\w/]")
 MODULE = re.compile(r"(?:python -m|--pyargs|from) ((?:edge|firmware_bridge|models|tests)(?:\.\w+)+)")
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+|e-\d+)?")
+SAME_KEYS = ("camera.depth", "card_reader.osdp")  # as those of another table
 
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(PROJECT)))
 
@@ -58,7 +59,9 @@ def test_the_readme_lists_each_page_once():
 def config_keys(section=Config, prefix=""):
     for field in msgspec.structs.fields(section):
         kinds = [kind for kind in (field.type, *get_args(field.type)) if isinstance(kind, type)]
-        if tables := [kind for kind in kinds if issubclass(kind, Section)]:
+        if f"{prefix}{field.name}" in SAME_KEYS:
+            assert f"`[{prefix}{field.name}]`" in prose(PROJECT / "docs/configuration.md")
+        elif tables := [kind for kind in kinds if issubclass(kind, Section)]:
             yield from config_keys(tables[0], f"{prefix}{field.name}.")
         else:
             yield prefix + field.name, field.default

@@ -7,6 +7,7 @@ from edge.cli import (
     backup,
     bench,
     bridge,
+    check_config,
     demo,
     door,
     enroll,
@@ -56,6 +57,7 @@ add_command(app, "unpair", pair.unpair)
 app.add_typer(hub_app, name="hub")
 add_command(app, "events", events.events)
 add_command(app, "inspect", inspect.inspect)
+add_command(app, "check-config", check_config.check_config)
 add_command(app, "selftest", selftest.selftest)
 add_command(app, "evaluate", evaluate.evaluate)
 add_command(app, "bench", bench.bench)

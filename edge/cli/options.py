@@ -181,11 +181,14 @@ class Details:
             str | None, typer.Option("--name", metavar="NAME", help="Their name. It stays private.")
         ] = None,
         card: Annotated[str | None, typer.Option(metavar="NUMBER", help="Their card number; or none.")] = None,
+        card_alone: Annotated[
+            str | None, typer.Option(metavar="yes|no", help="Whether their card opens a door without a palm.")
+        ] = None,
         consent: Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to enrol; or none.")] = None,
         date_order: DateOrderOption = None,
     ) -> "Details":
         texts = {"name": name, "card": card, "consent": consent, "doors": doors, "schedule": schedule}
-        texts |= {"valid_from": valid_from, "valid_until": valid_until}
+        texts |= {"valid_from": valid_from, "valid_until": valid_until, "card_alone": card_alone}
         given = {field: text for field, text in texts.items() if text is not None}
         return cls(parse_update(given, date_order, lambda field: f"--{field.replace('_', '-')}"), date_order)
 

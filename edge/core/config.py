@@ -11,10 +11,12 @@ import msgspec
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.hardware import CameraSettings, DoorSettings, OsdpSettings
+from edge.core.hardware import CameraSettings, CardReaderSettings, DoorSettings, OsdpSettings
 from edge.core.section import Section
 
 TERMINAL_NAME = re.compile(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}")
+
+HandCheck = Literal["required", "none"]
 
 
 class MqttSettings(Section, frozen=True):
@@ -67,6 +69,7 @@ class ConsoleSettings(Section, frozen=True):
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
+    hand_check: HandCheck = "required"
     rtc: Annotated[str, msgspec.Meta(pattern=r"^rtc[0-9]+$")] | None = None
     trust_system_clock: bool = False
     log: LogSettings = LogSettings()
@@ -76,6 +79,7 @@ class Config(Section, frozen=True):
     camera: CameraSettings | None = None
     door: DoorSettings = DoorSettings()
     osdp: OsdpSettings | None = None
+    card_reader: CardReaderSettings | None = None
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "terminal", unicodedata.normalize("NFC", self.terminal))
@@ -83,6 +87,17 @@ class Config(Section, frozen=True):
             raise ValueError(
                 f"`terminal` takes 1 to {limits.TERMINAL_NAME_CHARACTERS} letters, digits, dots, dashes or underscores"
             )
+        if self.door.needs == "card+palm" and self.card_reader is None:
+            raise ValueError('`needs = "card+palm"` needs a [card_reader]')
+        if self.osdp and self.card_reader and self.card_reader.osdp and self.card_reader.osdp.port == self.osdp.port:
+            raise ValueError("[osdp] and [card_reader.osdp] each need a `port` of their own")
+        lamps = self.camera.lamps if self.camera else None
+        if lamps and lamps.chip == self.door.chip and (shared := {*lamps.lines} & {*self.door.lines.values()}):
+            raise ValueError(f"GPIO line {min(shared)} is in both [camera.lamps] and [door]")
+
+    @property
+    def checks_hands(self) -> bool:
+        return self.hand_check != "none"
 
 
 def parse_config(path: Path, text: str) -> Config:

@@ -1,4 +1,4 @@
-"""The config's tables for what is plugged in: `[camera]`, `[door]` and `[osdp]`."""
+"""The config's tables for what is plugged in: `[camera]`, `[door]`, `[osdp]` and `[card_reader]`."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -15,6 +15,7 @@ Side = Annotated[int, Meta(ge=16, le=4096)]
 Offset = Annotated[int, Meta(ge=0)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
 Argument = Annotated[str, Meta(pattern=r"\A[^\x00]*\Z")]
+Place = tuple[float, float]
 LineNumber = Annotated[int, Meta(ge=0, le=65535)]
 
 Output = Literal["relay", "green_led", "red_led", "buzzer"]
@@ -31,7 +32,7 @@ _FORMATS = {  # of each source, its default first
 }
 
 
-class CameraSettings(Section, frozen=True):
+class StreamSettings(Section, frozen=True):
     source: Literal["v4l2", "rpicam-vid", "v4l2-ctl", "command"] = "v4l2"
     device: Path | None = None
     command: tuple[Argument, ...] = ()
@@ -78,6 +79,36 @@ class CameraSettings(Section, frozen=True):
         return self.format or _FORMATS[self.source][0]
 
 
+class LampSettings(Section, frozen=True):
+    lines: tuple[LineNumber, LineNumber, LineNumber]
+    chip: Path | None = None  # as the door's
+    simulate: Path | None = None
+    invert: bool = False
+    places: tuple[Place, Place, Place] | None = None  # None is the reference build's
+    distance: Length | None = None
+    gamma: float = 2.2  # as video has
+
+    def __post_init__(self) -> None:
+        if len(set(self.lines)) < len(self.lines):
+            raise ValueError("each lamp needs a GPIO line of its own")
+
+
+class CameraSettings(StreamSettings, frozen=True):
+    depth: StreamSettings | None = None
+    lamps: LampSettings | None = None
+
+    def __post_init__(self) -> None:
+        StreamSettings.__post_init__(self)
+        if (self.depth is not None) + (self.lamps is not None) + (self.pixel_format == "z16") > 1:
+            raise ValueError("a camera takes only one of [camera.depth], [camera.lamps] and format z16")
+        if self.depth and self.depth.pixel_format != "z16":
+            raise ValueError('[camera.depth] needs `format = "z16"`')
+
+    @property
+    def shows_shape(self) -> bool:
+        return bool(self.depth or self.lamps or self.pixel_format == "z16")
+
+
 class DoorSettings(Section, frozen=True):
     chip: Path | None = None  # a device, or a label; None is a Raspberry Pi's header, or another board's first chip
     simulate: Path | None = None
@@ -93,6 +124,7 @@ class DoorSettings(Section, frozen=True):
     relock_on_close: bool = True
     held_open_seconds: Annotated[float, Meta(ge=1, le=3600)] = 30.0
     unlocked_hours: Annotated[str, Meta(max_length=limits.DETAIL_CHARACTERS)] | None = None
+    needs: Literal["palm", "card+palm"] = "palm"
     slow_down_after: Annotated[int, Meta(ge=2, le=1000)] = 5
 
     def __post_init__(self) -> None:
@@ -129,3 +161,15 @@ class OsdpSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         if (self.key_file is None) != self.insecure_no_secure_channel:
             raise ValueError("give either `key_file`, for the secure channel, or `insecure_no_secure_channel = true`")
+
+
+class CardReaderSettings(Section, frozen=True):
+    device: Path | None = None  # of a USB reader that types
+    hexadecimal: bool = False
+    osdp: OsdpSettings | None = None
+
+    def __post_init__(self) -> None:
+        if (self.device is None) == (self.osdp is None):
+            raise ValueError("give either `device`, for a USB reader, or [card_reader.osdp]")
+        if self.hexadecimal and self.osdp:
+            raise ValueError("`hexadecimal` has no meaning for an OSDP reader")

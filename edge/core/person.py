@@ -24,6 +24,9 @@ class Person(msgspec.Struct, frozen=True):
     card: Card | None = None  # decimal digits, with their leading zeros
     consent: date | None = None  # when they agreed to be enrolled
     rules: Rules = Rules()
+    card_alone: bool = (
+        False  # their card opens a door with no palm. Not in `Rules`, where release 0.1.0 would refuse it
+    )
 
 
 def person_id(text: str) -> str:

@@ -35,6 +35,7 @@ def parse_detail(field: str, text: str, order: DateOrder | None = None) -> Any:
         "doors": _doors,
         "schedule": _schedule,
         "suspended": _yes_or_no,
+        "card_alone": _yes_or_no,
     }
     return parsers.get(field, day)(text)
 
@@ -79,6 +80,7 @@ def details(person: Person) -> dict[str, Any]:
         "valid_from": rules.valid_from and rules.valid_from.isoformat(),
         "valid_until": rules.valid_until and rules.valid_until.isoformat(),
         "suspended": rules.suspended,
+        "card_alone": person.card_alone,
     }
 
 
@@ -87,12 +89,12 @@ def detail_texts(person: Person) -> dict[str, str]:
     given = {field: value for field, value in details(person).items() if value not in (None, False)}
     if "doors" in given:
         given["doors"] = ", ".join(given["doors"]) or "none"
-    return given | ({"suspended": "yes"} if person.rules.suspended else {})
+    return {field: "yes" if value is True else value for field, value in given.items()}
 
 
 def all_texts(person: Person) -> dict[str, str]:
     """Also those that are not set."""
-    unset = {"doors": "all", "schedule": "always", "suspended": "no"}
+    unset = {"doors": "all", "schedule": "always", "suspended": "no", "card_alone": "no"}
     return dict.fromkeys(details(person), "none") | unset | detail_texts(person)
 
 

@@ -21,6 +21,7 @@ class PersonUpdate(Struct, frozen=True):
     valid_from: date | UnsetType | None = UNSET
     valid_until: date | UnsetType | None = UNSET
     suspended: bool | UnsetType = UNSET
+    card_alone: bool | UnsetType = UNSET
 
     @classmethod
     def between(cls, before: Person, after: Person) -> "PersonUpdate":

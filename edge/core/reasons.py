@@ -39,6 +39,9 @@ class Denial(Reason):
     CLOCK_UNTRUSTED = "clock_untrusted", "the person has a time rule, and the clock cannot be trusted"
     STALE_FRAME = "stale_frame", "the picture was too old to open the door"
     ENROLLING = "enrolling", "the camera is enrolling someone"
+    NO_CARD = "no_card", "this door needs a card before the palm"
+    UNKNOWN_CARD = "unknown_card", "the card is not that of any one person"
+    PALM_NEEDED = "palm_needed", "the card's holder must show a palm too"
     SLOWED_DOWN = "slowed_down", "too many palms were denied: wait, then try again"
 
 
@@ -57,6 +60,7 @@ class Advice(Reason):
     TOO_COARSE = "too_coarse", "the depth sensor is too coarse to show creases"
     TOO_NOISY = "too_noisy", "the sensor is too noisy to show creases"
     NO_CREASES = "no_creases", "the surface has no creases"
+    HOLD_STILL = "hold_still", "hold your hand still until the lamps have flashed"
     BAD_FILE = "bad_file", "the file cannot be read as a frame"
 
 
@@ -69,8 +73,16 @@ class Fault(Reason):
     STORE_UNUSABLE = "store_unusable", "the gallery cannot be read or written"
     KEY_LOST = "key_lost", "the gallery's key is missing or wrong"
     NO_CAMERA = "no_camera", "the camera gives no frames"
+    NO_SHAPE = (
+        "no_shape",
+        "the camera cannot tell a hand from a photograph, so no palm is admitted: "
+        'add [camera.lamps] or [camera.depth] to the config, or put hand_check = "none" at its top',
+    )
+    DEAD_LAMP = "dead_lamp", "a lamp gives no light: check the lamps with `palmgate aim`"
+    NO_DEPTH = "no_depth", "the depth stream shows nothing where there is a hand: check it with `palmgate aim`"
     NO_GPIO = "no_gpio", "the door's inputs and outputs cannot be used"
     NO_PANEL = "no_panel", "no access panel is polling the reader"
+    NO_CARD_READER = "no_card_reader", "the card reader does not answer"
     CARD_NOT_SENT = "card_not_sent", "the access panel was not given the person's card number"
     RETIRED = "retired", "the hub has removed this terminal, so it has erased its people"
     SYNC_STALE = "sync_stale", "the hub has not answered for too long"
@@ -81,6 +93,7 @@ class Alarm(Reason):
     """What needs someone's attention at a door."""
 
     REPEATED_DENIALS = "repeated_denials", "several palms in a row were denied"
+    REPEATED_FORGERIES = "repeated_forgeries", "a picture of someone's palm was shown more than once"
     FORCED_OPEN = "forced_open", "the door was opened while locked"
     HELD_OPEN = "held_open", "the door has stood open for too long"
     TAMPER = "tamper", "the terminal's case is open"

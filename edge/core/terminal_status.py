@@ -26,3 +26,4 @@ class Status(Struct, frozen=True):
     camera: Token = "starting"
     faults: Annotated[tuple[Token, ...], Meta(max_length=limits.FAULTS_REPORTED)] = ()
     clock_trusted: bool = False
+    hand_check: Token = ""  # the config's. A release that has no such check says nothing

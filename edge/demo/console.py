@@ -29,13 +29,15 @@ class DemoHands:
 
     def __init__(self) -> None:
         self.doors = DOORS
-        self.hands = [f"Member {n}'s hand" for n in range(1, MEMBERS + 1)]
-        self.hands += [f"New hand {n}" for n in range(1, NEW_HANDS + 1)]
+        self._hands = {f"Member {n}'s hand": SimulatedHand(n) for n in range(1, MEMBERS + 1)}
+        self._hands |= {f"New hand {n}": SimulatedHand(MEMBERS + n) for n in range(1, NEW_HANDS + 1)}
+        self._hands["A photograph of Member 1's hand"] = SimulatedHand(1).printed()
+        self.hands = list(self._hands)
         self.cameras = {door: SimulatedCamera() for door in DOORS}
         self._poses = count(SAMPLES)
 
     def show(self, hand: str, door: str) -> None:
-        self.cameras[door].present(Visit(SimulatedHand(1 + self.hands.index(hand)), Modality.IMAGE, next(self._poses)))
+        self.cameras[door].present(Visit(self._hands[hand], Modality.IMAGE, next(self._poses)))
 
 
 @contextmanager

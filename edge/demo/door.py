@@ -1,4 +1,4 @@
-"""`palmgate demo`: one simulated door, and what a subscriber hears of five presentations."""
+"""`palmgate demo`: one simulated door, and what a subscriber hears of six presentations."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +29,7 @@ class DemoStep:
 STEPS = [
     DemoStep("member-1 shows a palm to the CCD camera:", MEMBERS["member-1"], Modality.IMAGE, "member-1"),
     DemoStep("A stranger shows a palm to the CCD camera:", STRANGER, Modality.IMAGE, None),
+    DemoStep("Someone shows a photograph of member-1's palm:", MEMBERS["member-1"].printed(), Modality.IMAGE, None),
     DemoStep("member-2 shows a palm to the depth sensor:", MEMBERS["member-2"], Modality.DEPTH, "member-2"),
     DemoStep("A stranger shows a palm to the depth sensor:", STRANGER, Modality.DEPTH, None),
     DemoStep("member-1 is removed, and tries again:", MEMBERS["member-1"], Modality.IMAGE, None, removes="member-1"),
@@ -52,6 +53,8 @@ def demo_door(show: Callable[[str], None], is_stopped: Callable[[], bool]) -> It
                 store.people.remove(step.removes)
             camera.present(Visit(step.hand, step.modality, pose_seed=SAMPLES))
             event = subscriber.next_event()
+            if step.hand.sheet:
+                return (event.event_type, event.reason) == (EventType.DENY, Matching.NOT_A_HAND)
             expected = (EventType.ACCEPT, Matching.MATCH) if step.admits else (EventType.DENY, Matching.UNKNOWN_PALM)
             return (event.event_type, event.reason) == expected and event.person == step.admits
 

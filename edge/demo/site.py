@@ -91,4 +91,4 @@ def _run_hub(folder: StateFolder, config: Config) -> None:
 
 def _run_daemon(folder: StateFolder, config: Config) -> None:
     with stop_signal() as stop, open_terminal(folder, config, address_of(config.mqtt)) as terminal:
-        Daemon(terminal, Camera(folder.bridge_socket, stop)).run(stop)
+        Daemon(terminal, Camera(folder.bridge_socket, stop, checks_hands=config.checks_hands)).run(stop)

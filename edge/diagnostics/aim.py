@@ -1,7 +1,7 @@
 """What an installer needs to know of each frame while aiming a camera."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 import cv2
@@ -11,16 +11,19 @@ from edge.core.errors import PalmgateError, Refusal
 from edge.core.hardware import CameraSettings
 from edge.core.reasons import Reason
 from edge.recognition.arrays import ROI_SIZE, Array
-from edge.recognition.capture import hand_in
+from edge.recognition.capture import acquire, hand_in
+from edge.recognition.hand_check.check import check_hand
 from edge.recognition.quality import assess
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, magnification
 from edge.system.locks import instance_lock
 from edge.system.state_folder import StateFolder
 from edge.terminal.bridge import camera_from
+from edge.terminal.live_shape import lamp_gains, palm_region
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.server import serving
+from firmware_bridge.source import Reply
 from firmware_bridge.transport import is_served
 
 CLIPPED_GREY = 250
@@ -35,6 +38,31 @@ class AimReading:
     exposure: str
     quality: float | None  # None with no hand
     advice: Reason | None
+
+
+def under_lamps(frame: Frame, bridge: BridgeClient) -> Reply:
+    """The same palm with its lamp frames, if there are lamps and a palm, and the lamps have rested."""
+    with suppress(Refusal):
+        if frame.has_lamps:
+            return bridge.read(palm_region(acquire(frame), frame))
+    return frame
+
+
+def hand_check_of(frame: Frame) -> str:
+    """What the check makes of the frame, with the grey levels that each lamp adds to the palm."""
+    if not (frame.has_shape or frame.has_lamps):
+        return "no shape: a photograph would pass for a hand"
+    try:
+        capture = acquire(frame)
+    except Refusal:
+        return "-"
+    if (check := check_hand(capture)) is None:
+        return "the lamps are resting" if frame.has_lamps else "depth alone"
+    verdict = f"not a hand: {check.flaw}" if check.flaw else "a hand"
+    if frame.lamps is None:
+        return verdict
+    gains = lamp_gains(frame.lamps, palm_region(capture, frame), frame)
+    return f"{verdict} (lamps {' '.join(f'{gain:+.0f}' for gain in gains)})"
 
 
 def measure(frame: Frame) -> AimReading:

@@ -180,7 +180,7 @@ class PeopleService:
         store, person, differs = self.store, change.after, change.difference.given
         if change.problems:
             return change
-        with store.database.taking_access() if change.may_take_access or change.was.card else nullcontext():
+        with store.database.taking_access() if change.may_take_access else nullcontext():
             if change.outcome != "unchanged":
                 store.people.put(person)
         if "suspended" in (differs if change.is_from_table else change.update.given):

@@ -50,7 +50,10 @@ class PersonChange:
 
     @property
     def may_take_access(self) -> bool:
-        return not self.problems and self.before is not None and (self.erases_palms or self.update.sets_a_rule)
+        if self.problems or self.before is None:
+            return False
+        takes_card = self.update.card is None or self.was.card or self.update.card_alone is False
+        return bool(self.erases_palms or self.update.sets_a_rule or takes_card)
 
 
 def plan(store: Store | None, person: str, update: PersonUpdate, place: str = "") -> PersonChange:

@@ -31,6 +31,8 @@ def about_changes(store: Store, here: Stamp, changes: Sequence[PersonChange]) ->
         yield NO_HUB_CLOCK
     if unknown := sorted({door for each in rules for door in each.doors or ()}.difference(has_time)):
         yield f"no door here is named {', '.join(unknown)}. The doors are: {', '.join(has_time) or 'none yet'}."
+    if cardless := [change for change in changes if change.update.card_alone and not change.after.card]:
+        yield f"no card is recorded for {_some(cardless)}, so `card_alone` lets them in nowhere yet."
     if not store.is_hub():
         return
     if unasked := [change for change in changes if change.adds_palm and not change.after.consent]:

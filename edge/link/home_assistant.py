@@ -69,6 +69,7 @@ def _door(door: DoorSettings) -> dict[str, Entity]:
         "held_open": ({"contact"}, alarm("Held open", "problem", Alarm.HELD_OPEN)),
         "tamper": ({"tamper"}, alarm("Tamper", "tamper", Alarm.TAMPER)),
         "repeated_denials": (set(), alarm("Repeated denials", "problem", Alarm.REPEATED_DENIALS)),
+        "repeated_forgeries": (set(), alarm("Repeated forgeries", "problem", Alarm.REPEATED_FORGERIES)),
     }
     return {key: entity for key, (lines, entity) in needs.items() if lines <= door.lines.keys()}
 

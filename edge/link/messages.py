@@ -10,6 +10,7 @@ from typing import Literal
 
 import msgspec
 
+from edge.core.config import HandCheck
 from edge.core.event import AnyReason
 
 CameraState = Literal["starting", "ok", "fault"]
@@ -34,6 +35,7 @@ class Health(msgspec.Struct, frozen=True):
     unlocked: bool | None = None  # null without GPIO
     lockdown: bool | None = None
     backup_age_seconds: int | None = None  # null if there has been none
+    hand_check: HandCheck = "none"  # with "none", a photograph opens the door
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from edge.core.config import Config
+from edge.core.reasons import Fault
 from edge.diagnostics.aim import frames_of
 from edge.link.broker import Broker
 from edge.link.connection import DEAD_SECONDS, Connection
@@ -41,6 +42,15 @@ def test_camera(
         except BridgeError as error:
             pytest.fail(f"no frames: {error}. Check the cable, and compare [camera] with `palmgate aim --list`")
     record_property("frame", f"{frame.modality} {frame.pixels.shape[1]}×{frame.pixels.shape[0]}")
+
+
+def test_camera_shows_shape(settings: Config) -> None:
+    if not settings.checks_hands:
+        pytest.skip('hand_check is "none", so a photograph opens the door')
+    if settings.camera is None:
+        pytest.skip("the config has no [camera]")
+    if not settings.camera.shows_shape:
+        pytest.fail(Fault.NO_SHAPE.explanation)
 
 
 def test_broker(folder: StateFolder, settings: Config, record_property: Callable[[str, str], None]) -> None:

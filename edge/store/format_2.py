@@ -34,6 +34,8 @@ _STATEMENTS = (
     "ALTER TABLE narrowings ADD COLUMN doors BLOB",
     f"UPDATE narrowings SET person = {_field('person')}",
     "CREATE INDEX narrowings_by_person ON narrowings (person, number) WHERE feed IS NOT NULL",
+    "ALTER TABLE shared ADD COLUMN card BLOB",
+    "ALTER TABLE shared ADD COLUMN card_alone INTEGER NOT NULL DEFAULT 0",
     "CREATE TABLE urgent (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
     """CREATE TABLE retired (
         name TEXT PRIMARY KEY,
@@ -54,3 +56,4 @@ def migrate(database: Database, cipher: Cipher) -> None:
     people = People(database, cipher)
     for person in (member.person for member in people.members()):
         database.run("UPDATE people SET card = ? WHERE id = ?", people.card_digest(person.card), person.id)
+    database.run("UPDATE shared SET card = (SELECT card FROM people WHERE id = person)")

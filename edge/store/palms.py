@@ -42,6 +42,10 @@ class StoredPalms:
         """Oldest first, less any that is damaged."""
         return [palm for palm in self._read(person).values() if palm is not None]
 
+    def ids_of(self, person: str, modality: str) -> list[int]:
+        rows = self._database.run("SELECT id FROM palms WHERE person = ? AND modality = ?", person, str(modality))
+        return [palm for (palm,) in rows]
+
     def count_of(self, person: str) -> int:
         """Including damaged ones, which `of` leaves out."""
         return int(self._database.value("SELECT count(*) FROM palms WHERE person = ?", person))

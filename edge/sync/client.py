@@ -51,6 +51,8 @@ class ReceivedCommand:
 class LocalTerminal(Protocol):
     """What the sync needs of the terminal. Each is called on the link's thread, and must not wait."""
 
+    hand_check: str
+
     def stamp(self) -> Stamp: ...
 
     def set_time(self, now: datetime, /) -> None: ...
@@ -178,7 +180,7 @@ class SyncClient:
         people, unadopted = self._store.people.count(), self._store.replica.count_unadopted()
         camera, faults = self._terminal.condition()[0], tuple(sorted(self.faults()))
         lockdown, is_trusted = self._store.stored_lockdown(), self._terminal.stamp().clock_trusted
-        return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted)
+        return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted, self._terminal.hand_check)
 
     def _hear(self, payload: bytes, now: float, retained: bool) -> None:
         envelope = Envelope.parse(payload, Sender.HUB, self._pairing.terminal, retained=retained)

@@ -21,8 +21,12 @@ def narrow(store: Store, narrowing: Removal | Restriction, door: str | None = No
         return store.people.remove(narrowing.person)
     if person is None:
         return False
+    card = None if narrowing.takes_card else person.card
+    card_alone = person.card_alone and not narrowing.takes_card_alone
     with store.database.taking_access():
-        store.people.put(replace(person, rules=narrowed(person.rules, narrowing.rules)))
+        store.people.put(
+            replace(person, rules=narrowed(person.rules, narrowing.rules), card=card, card_alone=card_alone)
+        )
     if narrowing.erased:
         store.palms.keep(person.id, lambda digest: digest not in narrowing.erased)
     return True

@@ -47,12 +47,21 @@ class Removal(Narrowing, frozen=True, tag="removal"):
     person: str
 
 
-class Restriction(Narrowing, frozen=True, tag="restriction"):
-    """The person has no more than these rules allow, and has lost the palms with these digests."""
+class Restriction(Narrowing, frozen=True, tag="restriction", omit_defaults=True):
+    """The person has no more than these rules allow, and has lost the palms with these digests.
+
+    It names no card, since every door keeps it. A new card comes after it, in the person's record.
+    """
 
     person: str
     rules: Rules
     erased: tuple[bytes, ...]
+    takes_card: bool = False
+    takes_card_alone: bool = False
+
+    @property
+    def is_of_rules_alone(self) -> bool:
+        return not (self.erased or self.takes_card or self.takes_card_alone)
 
 
 class Retirement(Narrowing, frozen=True, tag="retirement"):

@@ -121,8 +121,8 @@ class Replica:
 
     def _narrow(self, statement: Statement) -> None:
         narrowing = decode(statement.body, NARROWING)
-        # A person's latest rules are all that a restored hub needs, but each statement names its own erased palms.
-        subject = narrowing.person if isinstance(narrowing, Restriction) and not narrowing.erased else None
+        # A person's latest rules are all that a restored hub needs, but a lost palm or card is stated only once.
+        subject = narrowing.person if isinstance(narrowing, Restriction) and narrowing.is_of_rules_alone else None
         is_new = self._tables.hold(narrowing.epoch, narrowing.number, statement.body, statement.signature, subject)
         if not is_new or isinstance(narrowing, Retirement):
             return

@@ -1,37 +1,60 @@
-"""From a stream of frames to one decision for each hand."""
+"""From a stream of frames and cards to one decision for each hand, and one for each card.
+
+Invariants: a card serves one decision, within `CARD_PALM_SECONDS`. Once a presentation has shown a picture in place of
+a hand it cannot open the door, and it is denied no sooner than a stranger's, so that a forger learns nothing.
+"""
 
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
-from edge.core.event import EventType
+from edge.core.errors import StoreFault
+from edge.core.event import Event, EventType
+from edge.core.limits import CARD_PALM_SECONDS
 from edge.core.reasons import Advice, Denial, Fault, Matching, Reason
+from edge.door.forgery_alarm import ForgeryAlarm
 from edge.door.presence import Change, Presence
-from edge.door.presentation import CapturedSample, Presentation
+from edge.door.presentation import FRESH_SECONDS, CapturedSample, Presentation
 from edge.door.slowdown import Slowdown
 from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Verdict
 from edge.terminal.recognition import Acquisition, advice
 from edge.terminal.terminal import Terminal
+from firmware_bridge.door_io.card_reader import CardRead
 
 # Trying again after these could turn a doubt into an accept.
-FINAL = {
-    Matching.MATCH,
-    Matching.AMBIGUOUS,
-    Matching.NOT_A_HAND,
-    Fault.ERROR,
-    Fault.STORE_DAMAGED,
-    Fault.STORE_UNUSABLE,
-}
+FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
+
+
+class Claim(NamedTuple):
+    """A card that waits for its holder's palm."""
+
+    person: str
+    card: str
+    ends: float
 
 
 class PresentationDecider:
     def __init__(self, terminal: Terminal, monotonic: Callable[[], float] = time.monotonic) -> None:
         self.slowdown = Slowdown(terminal.config.door.slow_down_after)
+        self.forgeries = ForgeryAlarm()
         self.needs_adjusting = False  # the undecided hand has been given advice
         self._terminal = terminal
         self._now = monotonic
+        self._needs_card = terminal.config.door.needs == "card+palm"
         self._presence = Presence()
         self._undecided: Presentation[Capture] | None = None
+        self._forged: Verdict | None = None  # of the undecided presentation
+        self._claim: Claim | None = None
+
+    @property
+    def wants_a_palm(self) -> bool:
+        """Whether a palm in the next frame could be tried."""
+        return (self._undecided is not None or not self._presence.occupied) and self._bar() is None
+
+    @property
+    def awaits_palm(self) -> bool:
+        return self._claim is not None
 
     def see(self, acquired: Acquisition) -> None:
         change = self._presence.see(self._now(), advice(acquired))
@@ -39,14 +62,40 @@ class PresentationDecider:
             self._undecided = Presentation(self._now())
         if self._undecided is None:
             return
-        if acquired is Fault.ERROR:
-            self._decide(Verdict(Fault.ERROR))
+        if isinstance(acquired, Fault):
+            self._decide(Verdict(acquired))
             return
         self._undecided.see(acquired)
-        self.needs_adjusting = self.needs_adjusting or advice(acquired) not in (None, Advice.NO_HAND)
+        self.needs_adjusting = self.needs_adjusting or advice(acquired) not in (None, Advice.NO_HAND, Advice.HOLD_STILL)
         if change is Change.LEFT:
             self._undecided.end(self._now())
         self._advance(self._undecided)
+
+    def see_card(self, read: CardRead) -> None:
+        """It takes the place of any card before it. Guessing at cards is slowed as guessing at palms is."""
+        self._claim = None
+        if self.slowdown.must_wait(self._now()):
+            self._terminal.decide(Verdict(Denial.SLOWED_DOWN))
+            return
+        people = self._terminal.store.people
+        try:
+            holders = people.holders(read.number) if read.number else []
+            holder = people.get(holders[0]) if len(holders) == 1 else None
+        except StoreFault as fault:
+            self._terminal.decide(Verdict(fault.reason))
+            return
+        if holder is None or read.number is None:
+            self._count(self._terminal.decide(Verdict(Denial.UNKNOWN_CARD)))
+        elif self._needs_card and not holder.card_alone:
+            self._claim = Claim(holder.id, read.number, read.time + CARD_PALM_SECONDS)
+        else:
+            verdict = Verdict(Matching.MATCH, holder.id)
+            self._count(self._terminal.decide(verdict, lambda: self._now() - read.time <= FRESH_SECONDS, read.number))
+
+    def forget_old_card(self) -> None:
+        if self._claim and self._now() > self._claim.ends:
+            claim, self._claim = self._claim, None
+            self._terminal.recorder.record(EventType.DENY, Denial.PALM_NEEDED, claim.person)
 
     def interrupt(self, reason: Reason) -> None:
         """Deny the hand in view, if it is undecided."""
@@ -58,26 +107,41 @@ class PresentationDecider:
         self.interrupt(Denial.ENROLLING)
         self._presence = Presence(occupied=True)
 
+    def _bar(self) -> Reason | None:
+        """Why no palm is compared now."""
+        if self.slowdown.must_wait(self._now()):
+            return Denial.SLOWED_DOWN
+        return Denial.NO_CARD if self._needs_card and (not self._claim or self._now() > self._claim.ends) else None
+
     def _advance(self, presentation: Presentation[Capture]) -> None:
-        is_slowed = self.slowdown.must_wait(self._now())
-        if not is_slowed and (sample := presentation.attempt(self._now())):
-            verdict = self._terminal.identify(sample)
+        bar = self._bar()
+        if bar is None and (sample := presentation.attempt(self._now())):
+            verdict = self._forged or self._terminal.identify(sample, self._claim.person if self._claim else None)
             if verdict.reason is Matching.MATCH and not sample.is_fresh(self._now()):
                 verdict = Verdict(Denial.STALE_FRAME)  # a slow match: a newer frame may still open the door
             if verdict.reason in FINAL:
                 self._decide(verdict, sample)
                 return
+            self._forged = verdict if verdict.reason is Matching.NOT_A_HAND else None
             presentation.failed(verdict.reason)
         if reason := presentation.denial(self._now()):
-            self._decide(Verdict(Denial.SLOWED_DOWN if is_slowed else reason))
+            self._decide(Verdict(bar or reason))
 
     def _decide(self, verdict: Verdict, sample: CapturedSample[Capture] | None = None) -> None:
         was_matched = self._undecided is not None and self._undecided.attempts > 0
-        self._undecided, self.needs_adjusting = None, False
-        event = self._terminal.decide(verdict, lambda: sample is not None and sample.is_fresh(self._now()))
-        if event is not None and event.event_type is EventType.ACCEPT:
-            self.slowdown.accepted()
-        elif was_matched:
-            self.slowdown.denied(self._now())
+        verdict, card = self._forged or verdict, self._claim.card if self._claim else None
+        self._undecided, self._forged, self.needs_adjusting = None, None, False
+        event = self._terminal.decide(verdict, lambda: sample is not None and sample.is_fresh(self._now()), card)
+        if was_matched:
+            self._claim = None
+            self._count(event)
+        if verdict.reason is Matching.NOT_A_HAND:
+            self.forgeries.refused(self._now())
         if verdict.reason in (Fault.FIXED_PATTERN, Matching.MATCH):  # the next match clears the fault
             self._terminal.health.set_condition(Fault.FIXED_PATTERN, verdict.reason is Fault.FIXED_PATTERN)
+
+    def _count(self, event: Event | None) -> None:
+        if event is not None and event.event_type is EventType.ACCEPT:
+            self.slowdown.accepted()
+        else:
+            self.slowdown.denied(self._now())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from edge.core.config import HandCheck
 from edge.core.errors import StoreFault
 from edge.core.event import EventType
 from edge.core.reasons import Alarm, Fault, Reason
@@ -20,7 +21,8 @@ THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # thousandths of a 
 class HealthMonitor:
     """Only the decision loop changes it, through these methods. The link's thread reads it."""
 
-    def __init__(self, recorder: EventRecorder) -> None:
+    def __init__(self, recorder: EventRecorder, hand_check: HandCheck) -> None:
+        self.hand_check = hand_check
         self.on_change: Callable[[], None] = lambda: None
         self.conditions: frozenset[Reason] = frozenset()  # the faults and alarms that `set_condition` has raised
         self._recorder = recorder
@@ -92,5 +94,6 @@ class HealthMonitor:
             door_open=door.is_open if door else None,
             unlocked=door.is_released if door else None,
             lockdown=lockdown,
+            hand_check=self.hand_check,
             backup_age_seconds=None if last_backup is None else max(0, round(stamp.time.timestamp() - last_backup)),
         )

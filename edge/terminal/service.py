@@ -20,6 +20,7 @@ from edge.system.state_folder import StateFolder
 from edge.terminal.camera import Camera
 from edge.terminal.control import taking_requests
 from edge.terminal.daemon import Daemon
+from edge.terminal.hardware.card_reader import open_card_reader
 from edge.terminal.hardware.controller_client import ControllerClient, lines_freed
 from edge.terminal.hardware.controller_protocol import SetMode
 from edge.terminal.hardware.known_wiring import remember_wiring
@@ -44,7 +45,8 @@ def serve_terminal(
     must_stay_up = config.door.exit_button is not None
     if not must_stay_up:
         _as_paired(folder, config, broker_url)  # a bad address is refused before anything is made
-    camera, notifier, complaint = Camera(folder.bridge_socket, stop), Notifier(), None
+    camera = Camera(folder.bridge_socket, stop, checks_hands=config.checks_hands)
+    notifier, complaint = Notifier(), None
     with ExitStack() as held:
         has_lock = _lock_folder(held, folder, may_fail=must_stay_up)
         door = held.enter_context(
@@ -59,7 +61,8 @@ def serve_terminal(
                     terminal = stack.enter_context(open_terminal(folder, paired, broker, selftest=selftest))
                     terminal.recorder.listeners.append(listener)
                     panel = stack.enter_context(open_panel(config.osdp)) if config.osdp else None
-                    daemon = Daemon(terminal, camera, door, panel)
+                    reader = stack.enter_context(open_card_reader(config.card_reader)) if config.card_reader else None
+                    daemon = Daemon(terminal, camera, door, panel, reader)
                     stack.enter_context(taking_requests(folder.control_socket, terminal.requests))
                 except (OSError, PalmgateError) as error:
                     if door is None or not must_stay_up:

@@ -47,6 +47,7 @@ class SyncAdapter:
     def __init__(self, folder: StateFolder, terminal: "Terminal", selftest: RunSelfTests = list) -> None:
         self.stamp, self.set_time = terminal.clock.stamp, terminal.clock.set_from_hub
         self.pass_on = terminal.sync_events.append
+        self.hand_check: str = terminal.config.hand_check
         self._folder = folder
         self._health, self._requests = terminal.health, terminal.requests
         self._enrolments: WeakValueDictionary[str, HubRequester] = WeakValueDictionary()  # waiting or under way

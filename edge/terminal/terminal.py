@@ -13,6 +13,7 @@ from edge.core.event import Event, EventType
 from edge.core.reasons import BadMessage, Denial, Fault, Matching, Reason
 from edge.door.presentation import CapturedSample
 from edge.gallery.gallery import Gallery
+from edge.gallery.own_palms import OwnPalms
 from edge.link.broker import Broker
 from edge.link.home_assistant import Discovery
 from edge.link.link import Link
@@ -42,28 +43,35 @@ class Terminal:
         self.store = store
         self.gallery = Gallery(store)
         self.recorder = EventRecorder(store, clock)
-        self.health = HealthMonitor(self.recorder)
+        self.health = HealthMonitor(self.recorder, config.hand_check)
         self.link: Link | None = None
         self.requests = RequestQueue(maxlen=limits.WAITING_COMMANDS)
         self.sync_events: deque[Event] = deque(maxlen=limits.WAITING_COMMANDS)  # committed, and not yet announced
 
-    def identify(self, sample: CapturedSample[Capture]) -> Verdict:
-        verdict = match(sample.capture, self.gallery, self.config.false_accept_rate)
+    def identify(self, sample: CapturedSample[Capture], among: str | None = None) -> Verdict:
+        """`among` is the one person to compare it with, if a card has named one."""
+        palms = self.gallery if among is None else OwnPalms(self.gallery, among)
+        verdict = match(sample.capture, palms, self.config.false_accept_rate)
         self.health.note_decision(time.monotonic() - sample.taken)
         return verdict
 
-    def decide(self, verdict: Verdict, is_fresh: Callable[[], bool] = lambda: True) -> Event | None:
-        """Log the decision. `is_fresh` is asked once the store is ours, since the wait for it can be long."""
+    def decide(
+        self, verdict: Verdict, is_fresh: Callable[[], bool] = lambda: True, card: str | None = None
+    ) -> Event | None:
+        """Log the decision. `is_fresh` is asked once the store is ours, since the wait for it can be long.
+
+        A match with no palm is that of a `card` alone.
+        """
 
         def write() -> Event:
             stamp = self.clock.stamp()
-            if verdict.reason is not Matching.MATCH or verdict.person is None or verdict.palm is None:
+            if verdict.reason is not Matching.MATCH or verdict.person is None:
                 return self.store.events.append(stamp, EventType.DENY, verdict.reason, verdict.pictured)
             if not is_fresh():
                 return self.store.events.append(stamp, EventType.DENY, Denial.STALE_FRAME)
             if self.has_lost_hub():
                 return self.store.events.append(stamp, EventType.DENY, Fault.SYNC_STALE, verdict.person)
-            return admit(self.store, stamp, verdict.person, verdict.palm)
+            return admit(self.store, stamp, verdict.person, verdict.palm, card)
 
         event = self.recorder.commit(write)
         if event is None and verdict.reason is Matching.MATCH:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ class Recipe:
 
 
 class CommandCamera:
-    """Keeps the command running for as long as its `with` block, and holds only the newest frame."""
+    """Keeps the command running for as long as its `with` block, and holds only the newest `keep` frames."""
 
     live = True
 
@@ -37,6 +38,7 @@ class CommandCamera:
         framing: Framing | None = None,
         *,
         may_be_blank: bool = False,
+        keep: int = 1,
     ) -> None:
         """`geometry` is that of the command's whole picture."""
         width, height = recipe.layout.width, recipe.layout.height
@@ -47,6 +49,7 @@ class CommandCamera:
         self._sequence = 0
         self._news = threading.Condition()
         self._frame: Frame | None = None
+        self._recent: deque[Frame] = deque(maxlen=keep)
         self._fault: str | None = None  # until the next good frame
         self._untold: str | None = None  # a fault, however brief, that `read` has not yet raised
         self._stop = threading.Event()
@@ -61,6 +64,13 @@ class CommandCamera:
         if fault or frame is None:
             raise BridgeError(fault)
         return frame
+
+    def recent(self, after: int = 0) -> list[Frame]:
+        with self._news:
+            self._news.wait_for(lambda: self._fault or (self._recent and self._recent[-1].sequence > after))
+            if self._fault:
+                raise BridgeError(self._fault)
+            return [*self._recent]
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -92,6 +102,7 @@ class CommandCamera:
         if (fault := self._freeze.fault(now, pixels)) is None:
             with self._news:
                 self._frame = Frame(pixels, self._geometry, sequence=self._sequence, captured_ns=captured_ns)
+                self._recent.append(self._frame)
                 self._fault = None
                 self._news.notify_all()
         elif self._freeze.is_stuck(now):
@@ -105,4 +116,5 @@ class CommandCamera:
             if self._fault is None:
                 self._untold = why
             self._frame, self._fault = None, why
+            self._recent.clear()
             self._news.notify_all()

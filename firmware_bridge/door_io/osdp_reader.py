@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 class Port(osdp.Channel):
     """A serial port that is opened again after it has been unplugged. Only the first opening raises OSError."""
 
+    chunk_bytes = SHORTEST_PACKET_BYTES
+
     def __init__(self, path: Path, baud_rate: int) -> None:
         self._path, self._baud_rate = str(path), baud_rate
         self._serial = osdp.SerialChannel(self._path, baud_rate)
@@ -40,7 +42,7 @@ class Port(osdp.Channel):
 
     def read(self, max_bytes: int) -> bytes:
         """libosdp handles one packet a refresh, other readers' too. Fed no faster, it builds no backlog of its own."""
-        unread, size = self._unread or self._receive(), min(max_bytes, SHORTEST_PACKET_BYTES)
+        unread, size = self._unread or self._receive(), min(max_bytes, self.chunk_bytes)
         self._unread, self.is_idle = unread[size:], not unread
         return unread[:size]
 

@@ -22,14 +22,16 @@ class Line:
     active_low: bool
 
 
-class Pins(Protocol):
+class Outputs(Protocol):
+    def write(self, active: Mapping[str, bool]) -> None:
+        """Outputs that are not wired are ignored."""
+
+
+class Pins(Outputs, Protocol):
     """Held by one process at a time. Outputs are born inactive and pulled that way, and inputs are pulled up."""
 
     def read(self) -> dict[str, bool]:
         """Whether each input is active."""
-
-    def write(self, active: Mapping[str, bool]) -> None:
-        """Outputs that are not wired are ignored."""
 
     def close(self) -> None:
         """Make every output inactive, and let go."""

@@ -42,6 +42,16 @@ class CardFormat:
         padding = -self.length % 8
         return (int("".join(map(str, bits)), 2) << padding).to_bytes((self.length + padding) // 8)
 
+    def decode(self, data: bytes, length: int, facility: int | None) -> int | None:
+        """The card that `encode` turns into these bits. None for another length or facility, or a wrong parity."""
+        padding = -length % 8
+        if length != self.length or 8 * len(data) != length + padding:
+            return None
+        bits = int.from_bytes(data) >> padding
+        room = self.number_bits + (self.facility_bits if facility is None else 0)
+        card: int = (bits >> bool(self.leading_bits)) % 2**room
+        return card if int.from_bytes(self.encode(card, facility)) >> padding == bits else None
+
 
 CARD_FORMATS = {
     "H10301": CardFormat(8, 16),

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from firmware_bridge.companions import ShapeSource
-from firmware_bridge.frame import Frame, Modality
-from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
+from firmware_bridge.frame import Frame, LampFrames, Modality
+from firmware_bridge.simulator.hand import GEOMETRY, SimulatedHand, empty_scene
 
 FRAME_RATE = 15.0
+NOTHING_IN_RANGE = Frame(np.zeros((120, 160), np.uint16), GEOMETRY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +29,13 @@ class Visit:
     pose_seed: int
     hand_frames: int = 10
     empty_frames: int = 6  # before, and again after
-    shape: ShapeSource | None = None  # what the pictures of the hand bring for the hand check
+    shape: ShapeSource | None = ShapeSource.DEPTH  # what its pictures bring for the hand check
 
 
 class SimulatedCamera:
     """Plays the visits given to `present`, and those of `script` (which may be endless) when none is waiting.
 
-    Otherwise it shows an empty scene in the last modality. Frames that nobody reads are skipped in the sequence.
+    Otherwise it shows an empty scene as the last visit did. Frames that nobody reads are skipped in the sequence.
     """
 
     live = True
@@ -41,6 +44,7 @@ class SimulatedCamera:
         self, modality: Modality = Modality.IMAGE, script: Iterable[Visit] = (), frame_rate: float = FRAME_RATE
     ) -> None:
         self._modality = modality
+        self._shape: ShapeSource | None = ShapeSource.DEPTH
         self._script = iter(script)
         self._period_ns = round(1e9 / frame_rate)
         self._started_ns = time.monotonic_ns()
@@ -69,7 +73,7 @@ class SimulatedCamera:
             if visit is None:
                 yield self._empty
                 continue
-            self._modality = visit.modality
+            self._modality, self._shape = visit.modality, visit.shape
             yield from [self._empty] * visit.empty_frames
             for moment in range(visit.hand_frames):
                 yield partial(visit.hand.frame, visit.modality, visit.pose_seed, moment, visit.shape)
@@ -77,4 +81,9 @@ class SimulatedCamera:
             over.set()
 
     def _empty(self) -> Frame:
-        return empty_scene(self._modality, self._sequence)
+        frame = empty_scene(self._modality, self._sequence)
+        if self._modality is Modality.DEPTH or self._shape is None:
+            return frame
+        if self._shape is ShapeSource.LAMPS:
+            return replace(frame, lamps=LampFrames((frame.pixels,) * 3, frame.pixels))
+        return replace(frame, depth=NOTHING_IN_RANGE)

@@ -11,7 +11,7 @@ AS_RELEASED = {"camera": {"source": "v4l2-ctl"}, "door": {"chip": "/dev/gpiochip
 
 
 def text(camera=(), door=(), *, is_paired=False):
-    settings = _settings(camera, door)
+    settings = {"hand_check": "none"} | _settings(camera, door)  # the camera plays plain pictures
     if is_paired:  # the pairing file names the broker
         del settings["mqtt"]
     return tomlkit.dumps(settings)

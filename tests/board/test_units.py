@@ -9,7 +9,7 @@ from tests.board.board import MEMBER, MEMBERS_HAND
     [
         ("palmgate", {"gpio", "serial port", "network", "door's key"}),
         ("palmgate-door", {"gpio", "door's key"}),
-        ("palmgate-bridge", {"camera"}),
+        ("palmgate-bridge", {"camera", "gpio"}),
     ],
 )
 def test_a_service_reaches_only_what_it_needs(board, unit, needs):

@@ -22,6 +22,7 @@ from tests.processes import is_running
 
 FFMPEG_FORMATS = {"grey": "gray", "yuv420": "yuv420p", "yuyv": "yuyv422", "grey16": "gray16le", "z16": "gray16le"}
 REREAD = ["-f", "image2", "-probesize", "32", "-loop", "1", "-framerate", "10"]  # the file is opened for each frame
+UNCHECKED = 'hand_check = "none"\n'
 DEPTH = f"depth_unit = {GEOMETRY.depth_unit}\nfocal_length = {GEOMETRY.focal_length}"
 
 
@@ -46,10 +47,18 @@ def film(tmp_path):
         )
         width, height = pictures[0].size
         camera = f'source = "command"\ncommand = {command}\nformat = "{name}"\nwidth = {width}\nheight = {height}'
-        (tmp_path / "film.toml").write_text(f"[camera]\n{camera}\n{DEPTH if name == 'z16' else ''}")
+        (tmp_path / "film.toml").write_text(
+            f"[camera]\n{camera}\n{DEPTH}" if name == "z16" else f"{UNCHECKED}[camera]\n{camera}"
+        )
         return tmp_path / "film.toml"
 
     return make
+
+
+@pytest.fixture
+def unchecked(tmp_path):
+    (tmp_path / "unchecked.toml").write_text(UNCHECKED)
+    return tmp_path / "unchecked.toml"
 
 
 def show(picture, config):
@@ -80,7 +89,7 @@ def test_film_of_real_palms_gives_one_right_decision_for_each_hand(real_palms, p
     hands = [Image.open(files(palm, "probe")[0]).convert("L") for palm in palms]
     empty = Image.new("L", hands[0].size)
     config = film([empty], name, live=True)
-    daemon, bridge = spawn("run"), spawn("bridge", "--config", config)
+    daemon, bridge = spawn("run", "--config", config), spawn("bridge", "--config", config)
     daemon.says("The camera is working")
 
     for before, hand in enumerate(hands):
@@ -122,9 +131,9 @@ def test_stopped_or_killed_ffmpeg_raises_a_fault_and_the_door_recovers(palmgate,
     assert not is_running(ffmpeg)
 
 
-def test_frozen_palm_gets_one_decision_and_then_a_fault(palmgate, spawn, film, hands):
+def test_frozen_palm_gets_one_decision_and_then_a_fault(palmgate, spawn, film, hands, unchecked):
     assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
-    daemon = spawn("run").says("Ready.")
+    daemon = spawn("run", "--config", unchecked).says("Ready.")
     spawn("bridge", "--config", film([Image.open(hands.probe(1))]))
     daemon.says("the picture is frozen")
     eventually(lambda: decisions(daemon) and events(daemon)[-1][0] == "fault")
@@ -148,18 +157,22 @@ def show_yuyv(device, picture):
 
 
 @pytest.mark.parametrize(("table", "decision"), [("", ("deny", "-")), ("mirror = true", ("accept", "ada"))])
-def test_member_at_a_webcam_that_mirrors_enters_only_with_mirror(palmgate, spawn, v4l2_device, hands, table, decision):
+def test_member_at_a_webcam_that_mirrors_enters_only_with_mirror(
+    palmgate, spawn, v4l2_device, hands, unchecked, table, decision
+):
     assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
-    daemon = spawn("run").says("Ready.")
+    daemon = spawn("run", "--config", unchecked).says("Ready.")
     mirrored = np.asarray(Image.open(hands.probe(1)).convert("L"))[:, ::-1]
     spawn("bridge", "--config", v4l2_config(v4l2_device, mirrored, table))
     assert eventually(lambda: decisions(daemon)) == [decision]
 
 
-def test_camera_stuck_on_black_is_a_fault_and_the_first_hand_still_enters(palmgate, spawn, v4l2_device, hands):
+def test_camera_stuck_on_black_is_a_fault_and_the_first_hand_still_enters(
+    palmgate, spawn, v4l2_device, hands, unchecked
+):
     assert palmgate("enroll", "ada", *hands.samples(1)).status == 0
     hand = np.asarray(Image.open(hands.probe(1)).convert("L"))
-    daemon = spawn("run").says("Ready.")
+    daemon = spawn("run", "--config", unchecked).says("Ready.")
     spawn("bridge", "--config", v4l2_config(v4l2_device, 0 * hand))
     daemon.says("the picture is blank")
     show_yuyv(v4l2_device, hand)

@@ -13,7 +13,8 @@ def test_demo_shows_a_subscribers_events_and_leaves_nothing_behind(spawn, tmp_pa
     assert (demo.status(), demo.err) == (0, "")
     assert "simulated" in demo.out
     events = [json.loads(line.split(" ", 3)[3]) for line in demo.out.splitlines() if "/event " in line]
-    assert [event["person"] for event in events] == ["member-1", None, "member-2", None, None]
+    assert [event["person"] for event in events] == ["member-1", None, "member-1", "member-2", None, None]
+    assert (events[2]["event_type"], events[2]["reason"]) == ("deny", "not_a_hand")
     assert (list(scratch.iterdir()), (tmp_path / "state").exists()) == ([], False)
 
 

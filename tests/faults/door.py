@@ -27,7 +27,9 @@ class Door(ExitStack):
         self.pids = []  # of every command that it has started
         self._numbers = count()
         self.seen.mkdir(exist_ok=True)
-        (self.seen / "config.toml").write_text(self.board.toml(f"pulse_seconds = {pulse}", "slow_down_after = 1000"))
+        (self.seen / "config.toml").write_text(
+            'hand_check = "none"\n' + self.board.toml(f"pulse_seconds = {pulse}", "slow_down_after = 1000")
+        )
         self.enter_context(serving(self.seen / "bridge.sock", self.camera))
 
     def store(self):

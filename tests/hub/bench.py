@@ -54,6 +54,8 @@ class Door:
     def set_time(self, now):
         self.times.append(now)
 
+    hand_check = "required"
+
     def condition(self):
         return "ok", ()
 

@@ -35,7 +35,7 @@ def test_every_sensor_reads_its_value_from_health():
     assert {entity["state_topic"] for entity in sensors.values()} == {"palmgate/front/health"}
     assert {key: render(entity, health) for key, entity in sensors.items()} == {
         **dict.fromkeys(["door", "held_open", "fault"], "ON"),
-        **dict.fromkeys(["lock", "forced_open", "tamper", "repeated_denials", "clock"], "OFF"),
+        **dict.fromkeys(["lock", "forced_open", "tamper", "repeated_denials", "repeated_forgeries", "clock"], "OFF"),
         **dict.fromkeys(["lockdown", "temperature", "backup_age"], "None"),
         "faults": "no_camera",
         "camera": "fault",

@@ -74,6 +74,7 @@ def test_hardware_that_is_configured_but_missing_fails_with_advice(folder, mosqu
     advice = {
         "real_time_clock": "Check its overlay and battery",
         "camera": "Check the cable",
+        "camera_shows_shape": "[camera.lamps]",
         "broker": "Check that the broker runs",
         "gpio_lines_exist": "Set `door.chip`",
         "osdp_port_and_key": "Plug the RS-485 adapter in",

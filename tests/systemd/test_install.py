@@ -82,6 +82,7 @@ def test_the_installed_config_is_all_defaults_until_its_reference_build_is_uncom
     (tmp_path / "config.toml").write_text(re.sub(r"(?m)^#(?! )", "", shipped.read_text()))
     reference = load_config(tmp_path / "config.toml")
     assert (recipe_from(reference.camera).layout.width, reference.door.relay) == (768, 17)
+    assert reference.camera.shows_shape
 
 
 def test_what_the_installer_wrote_is_on_the_card_when_it_ends(machine):
@@ -248,6 +249,12 @@ def test_an_upgrade_and_a_removal_keep_the_gallery_until_it_is_purged(tmp_path_f
 
     assert "nothing was changed" in machine.install("--wheel", palm, status=2)
     assert machine.run("ls", "/opt/palmgate").split() == first
+
+    for config, cause in (("[camera]\n", "no palm is admitted"), ("colour = 'red'\n", "unknown field")):
+        machine.path(f"{STATE}/config.toml").write_text(config)
+        assert cause in machine.install("--wheel", wheel, status=2)
+        assert machine.run("ls", "/opt/palmgate").split() == first
+    machine.path(f"{STATE}/config.toml").write_text("terminal = 'side'\n")
 
     machine.install("--wheel", wheel)
     (second,) = machine.run("ls", "/opt/palmgate").split()

@@ -20,7 +20,7 @@ def test_palm_captured_long_ago_or_in_the_future_is_not_usable(tmp_path, age):
         live = True
 
         def read(self):
-            frame = SimulatedHand(1).frame(Modality.IMAGE, 0)
+            frame = SimulatedHand(1).paired(0)
             return replace(frame, sequence=1, captured_ns=time.monotonic_ns() - age * 10**9)
 
     stop = threading.Event()

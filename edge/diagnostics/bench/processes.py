@@ -104,6 +104,7 @@ def _configured(filled: FilledGallery, mqtt: MqttSettings | None) -> Iterator[No
         link = msgspec.to_builtins(config.mqtt, enc_hook=lambda path: str(path.absolute()))
         tables = {
             "terminal": config.terminal,
+            "hand_check": "none",  # the camera's program plays plain pictures
             "mqtt": {key: value for key, value in link.items() if value is not None},
             "camera": {"source": "command", "command": command, **_FORMATS[frame.modality]},
         }

@@ -79,7 +79,7 @@ def _decide_every_frame(folder: StateFolder, config: Config) -> None:
     """The daemon, less its waits for a hand to leave or to try again, and less the wait for the card."""
     with stop_signal() as stop, open_terminal(folder, config, address_of(config.mqtt)) as terminal:
         terminal.gallery.store.database.give_up_durability()
-        camera = Camera(folder.bridge_socket, stop)
+        camera = Camera(folder.bridge_socket, stop, checks_hands=False)  # its frames are plain pictures
         while not stop.is_set():
             if (sight := camera.acquire()) is not None:
                 verdict = Verdict(sight) if isinstance(sight, Reason) else terminal.identify(sight)

@@ -42,6 +42,7 @@ class Changes(Body):
     valid_from: date | None = None
     valid_until: date | None = None
     suspended: StrictBool = False
+    card_alone: Annotated[StrictBool, Field(description="Their card opens a door without a palm.")] = False
 
     def update(self) -> PersonUpdate:
         given = self.model_dump(exclude_unset=True, exclude={"person"})
@@ -79,6 +80,7 @@ class PersonRecord(msgspec.Struct, omit_defaults=True):
     valid_from: str | None
     valid_until: str | None
     suspended: bool
+    card_alone: bool
     warnings: list[str] = []
 
     @classmethod

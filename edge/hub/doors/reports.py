@@ -36,6 +36,7 @@ class DoorReport(Status, frozen=True, kw_only=True):
             f"to adopt: {self.unadopted:,}": self.unadopted,
             f"blocked there: {', '.join(self.blocked)}": self.blocked,
             f"faults: {', '.join(self.faults)}": self.faults,
+            "no hand check: a photograph opens it": self.hand_check == "none",
             f"gaps in its log: {self.gaps}": self.gaps,
             "has the hub's old key": self.old_key,
             "has not been back since the hub was restored": self.awaited,

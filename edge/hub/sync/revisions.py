@@ -19,7 +19,7 @@ from edge.core.rules import Rules, narrowed
 from edge.hub.doors.commands import await_doors
 from edge.hub.identity import Identity
 from edge.store.database import GIVE_WAY_SECONDS
-from edge.store.hub.revisions import NARROWINGS, URGENT, Route
+from edge.store.hub.revisions import NARROWINGS, URGENT, Route, Shared
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.store import Store
 from edge.sync.envelope import Statement
@@ -106,13 +106,15 @@ class Revisions:
         if person is None:
             return
         rules, digests = person.rules, [palm.digest for palm in self._store.palms.of(person_id)]
-        old_rules, old_digests = before or (replace(rules, suspended=False), [])
-        erased = tuple(digest for digest in old_digests if digest not in digests)
-        if erased or old_rules not in (rules, narrowed(old_rules, rules)):
-            is_urgent |= rules.suspended and not old_rules.suspended
-            route = Route(URGENT, person_id) if is_urgent else Route(NARROWINGS, person_id, old_rules.doors)
-            self._issue(route, Restriction, person_id, rules, erased)
-        self._tables.share(person_id, rules, digests)
+        new = Shared(rules, digests, self._store.people.card_digest(person.card), person.card_alone)
+        old = before or Shared(replace(rules, suspended=False), [])
+        erased = tuple(digest for digest in old.digests if digest not in digests)
+        takes_card, takes_card_alone = old.card not in (None, new.card), old.card_alone and not new.card_alone
+        if erased or takes_card or takes_card_alone or old.rules not in (rules, narrowed(old.rules, rules)):
+            is_urgent |= rules.suspended and not old.rules.suspended
+            route = Route(URGENT, person_id) if is_urgent else Route(NARROWINGS, person_id, old.rules.doors)
+            self._issue(route, Restriction, person_id, rules, erased, takes_card, takes_card_alone)
+        self._tables.share(person_id, new)
 
     def _issue(self, route: Route, kind: type[AnyNarrowing], *fields: Any) -> None:
         narrowing = kind(self._tables.epoch(), self._tables.next_number(), datetime.now(UTC), *fields)

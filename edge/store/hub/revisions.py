@@ -28,6 +28,15 @@ class Route(NamedTuple):
     doors: tuple[str, ...] | None = None  # None is every door
 
 
+class Shared(NamedTuple):
+    """As much of a person as shows what they lose by their next change."""
+
+    rules: Rules
+    digests: list[bytes]  # of their palms
+    card: bytes | None = None  # its digest
+    card_alone: bool = False
+
+
 class RevisionTables:
     def __init__(self, database: Database, meta: Meta) -> None:
         self._database = database
@@ -100,14 +109,17 @@ class RevisionTables:
             for (urgency,) in self._database.run("DELETE FROM unshared WHERE person = ? RETURNING urgency", person)
         ]
 
-    def unshare(self, person: str) -> tuple[Rules, list[bytes]] | None:
-        """Returns the rules, and the digests of the palms, that were last shared."""
-        rows = self._database.run("DELETE FROM shared WHERE person = ? RETURNING rules, digests", person)
-        return (_RULES.decode(rows[0][0]), msgspec.msgpack.decode(rows[0][1])) if rows else None
+    def unshare(self, person: str) -> Shared | None:
+        """Returns what was last shared."""
+        delete = "DELETE FROM shared WHERE person = ? RETURNING rules, digests, card, card_alone"
+        for rules, digests, card, card_alone in self._database.run(delete, person):
+            return Shared(_RULES.decode(rules), msgspec.msgpack.decode(digests), card, bool(card_alone))
+        return None
 
-    def share(self, person: str, rules: Rules, digests: list[bytes]) -> None:
-        values = (self.next_number(), person, msgspec.json.encode(rules), msgspec.msgpack.encode(digests))
-        self._database.run("INSERT INTO shared VALUES (?, ?, ?, ?)", *values)
+    def share(self, person: str, shared: Shared) -> None:
+        rules, digests = msgspec.json.encode(shared.rules), msgspec.msgpack.encode(shared.digests)
+        values = (self.next_number(), person, rules, digests, shared.card, shared.card_alone)
+        self._database.run("INSERT INTO shared VALUES (?, ?, ?, ?, ?, ?)", *values)
 
     def shared(self, after: int, last: int, most: int) -> list[tuple[int, str, Rules]]:
         select = "SELECT number, person, rules FROM shared WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"

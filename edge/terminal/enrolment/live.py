@@ -86,6 +86,10 @@ class LiveEnrolment:
             self.fail(str(error))
         self._tell("prompt", "Keep all hands away from the camera.")
 
+    @property
+    def wants_a_palm(self) -> bool:
+        return self._is_wanted or not self._presence.occupied
+
     def see(self, now: float, acquired: Acquisition | None) -> None:
         """Take in a frame, or None if there was none."""
         if self._requester.has_cancelled():

@@ -5,6 +5,7 @@ import time
 
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
+from edge.core.reasons import Fault
 from edge.store.store import Store
 from edge.system.locks import instance_lock
 from edge.system.state_folder import StateFolder
@@ -28,10 +29,12 @@ def enrol_at_camera(
     from edge.terminal.enrolment.live import LiveEnrolment
 
     with instance_lock("run", folder), Store.open(folder) as store:
-        camera = Camera(folder.bridge_socket, cancel)
+        camera = Camera(folder.bridge_socket, cancel, checks_hands=config.checks_hands)
         enrolment = LiveEnrolment(request, requester, Gallery(store), config, time.monotonic())
         while not enrolment.done:
-            acquired = camera.acquire()
+            acquired = camera.acquire(is_wanted=enrolment.wants_a_palm)
             if camera.fault is not None:
                 raise PalmgateError(f"no camera: {camera.fault}")
+            if camera.shape_fault is Fault.NO_SHAPE:
+                raise PalmgateError(Fault.NO_SHAPE.explanation)
             enrolment.see(time.monotonic(), acquired)

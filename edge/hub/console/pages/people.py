@@ -22,7 +22,7 @@ from edge.store.people import Member
 RECENT_EVENTS = 8
 
 _BLANK = {"name": "", "card": "none", "consent": "none", "doors": "all", "schedule": "always"}
-_BLANK |= {"valid_from": "none", "valid_until": "none"}
+_BLANK |= {"valid_from": "none", "valid_until": "none", "card_alone": "no"}
 
 router = pages()
 
@@ -33,6 +33,7 @@ class PersonForm(BaseModel):
     person: str = ""
     name: str = ""
     card: str = ""
+    card_alone: str = ""
     consent: str = ""
     reach: Literal["all", "chosen"] = "chosen"
     door: list[str] = []

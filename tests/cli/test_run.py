@@ -160,8 +160,9 @@ def test_missing_camera_is_one_fault_until_the_bridge_comes(enrol, palmgate, spa
     eventually(lambda: subscriber.on("status")[-1].payload == b"offline")
 
 
-def test_bridge_plays_files_as_a_film(enrol, spawn, probes):
+def test_bridge_plays_files_as_a_film(enrol, spawn, probes, state):
     enrol()
+    (state / "config.toml").write_text('hand_check = "none"')
     daemon = spawn("run").says("Ready")
     spawn("bridge", "--replay", probes)
     daemon.says("played all its files")

@@ -21,7 +21,7 @@ from tests.systemd.machine import PROJECT, Machine
 
 STATE = "/var/lib/palmgate"
 UNITS = [f"palmgate{part}.service" for part in ("", "-door", "-bridge", "-hub", "-broker", "-backup@palmgate")]
-NOISE = "[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
+NOISE = "hand_check = 'none'\n[camera]\nsource = 'command'\nformat = 'grey'\ncommand = {}\n".format(
     ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
 )
 LINK_MADE_LATER = f"""

@@ -59,7 +59,7 @@ def portable_config(config: Path, folder: StateFolder) -> tuple[str, dict[str, P
     document: Any = tomlkit.parse(read_text(config, limits.CONFIG_BYTES))
     files = {}
     for keys, path in _paths(settings):
-        if keys == ("door", "chip"):  # a label or a device, and never a file
+        if keys[-1] == "chip":  # a label or a device, and never a file
             continue
         whole = Path(os.path.normpath(path.absolute()))
         is_hardware = any(map(path.resolve().is_relative_to, _SYSTEM))

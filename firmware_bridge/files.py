@@ -17,7 +17,13 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError, _imaging
 
 from firmware_bridge.companions import ShapeSource, companions
 from firmware_bridge.frame import BadFrame, Frame, Geometry, LampFrames, check_size, full_scale, readings, too_large
-from firmware_bridge.limits import MAX_DAT_RELIEF_MM, MAX_FILE_BYTES, MAX_PIXELS
+from firmware_bridge.limits import (
+    MAX_DAT_RELIEF_MM,
+    MAX_DEEP_COLOUR_PIXELS,
+    MAX_FILE_BYTES,
+    MAX_JPEG_PIXELS,
+    MAX_PIXELS,
+)
 
 FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat"})
 PILLOW_FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF")
@@ -110,6 +116,8 @@ def _open(path: Path) -> BinaryIO:
 
 def _header(file: BinaryIO) -> ImageFile.ImageFile:
     picture = Image.open(file, formats=PILLOW_FORMATS)
+    if MAX_PIXELS < picture.width * picture.height <= MAX_JPEG_PIXELS:
+        picture.draft(None, (picture.width // 2, picture.height // 2))  # which only a JPEG obeys
     check_size(*picture.size)
     return picture
 
@@ -135,6 +143,8 @@ def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uin
 
     A second decoding in the opposite byte order gives the low byte.
     """
+    if picture.width * picture.height > MAX_DEEP_COLOUR_PIXELS:
+        raise BadFrame(f"the picture is too large: the limit for 16-bit colour is {MAX_DEEP_COLOUR_PIXELS:,} pixels")
     grey_alpha = picture.tile[0].args == "LA;16B"
     high = _upright(picture, "RGB")
     again = _header(file)

@@ -14,9 +14,11 @@ from edge.cli.secret import ask_secret
 from edge.core import limits
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
+from edge.store.creation import is_made
 from edge.store.store import Store
 from edge.system.clock import Clock
 from edge.system.locks import instance_lock
+from edge.system.signals import unwinding_on_stop
 from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
@@ -32,24 +34,19 @@ PassphraseOption = Annotated[
 def backup(state: State, file: FileArgument, passphrase_file: PassphraseOption = None) -> None:
     """Save people, rules, config, keys and log in one encrypted file."""
     from edge.store.backup.save import check_target, save
-    from edge.store.hub.audit_log import HUB_NAME
 
     settings, folder = state.read_config(), state.folder
     check_target(file)
-    store = Store.find(folder, read_only=False)
-    if store is None:
+    if not is_made(folder):
         raise PalmgateError(f"there is no gallery in {folder.path} to back up")
-    with store:
-        passphrase = ask_secret("passphrase", passphrase_file, twice=True)
-        if len(passphrase) < limits.SHORTEST_PASSPHRASE:
-            raise PalmgateError(
-                f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
-            )
-        stamp = Clock(settings, folder, read_only=True).stamp()
-        if store.is_hub():
-            stamp = with_fields(stamp, terminal=HUB_NAME)
-        save(store, folder, state.config_file, file, passphrase, stamp)
-        say(f"Backed up {_people(store.people.count())} to {file}. Only its passphrase can open it.")
+    passphrase = ask_secret("passphrase", passphrase_file, twice=True)
+    if len(passphrase) < limits.SHORTEST_PASSPHRASE:
+        raise PalmgateError(
+            f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
+        )
+    with unwinding_on_stop():
+        people = save(folder, state.config_file, file, passphrase, Clock(settings, folder, read_only=True).stamp())
+    say(f"Backed up {_people(people)} to {file}. Only its passphrase can open it.")
     if file.resolve().is_relative_to(folder.path.resolve()):
         note("The backup is inside the state folder, and would be lost with it: copy it elsewhere.")
 
@@ -61,7 +58,6 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Set an existing gallery aside, and go on.")] = False,
 ) -> None:
     """Recover everything from a backup. Stop the daemon or the hub first."""
-    from edge.hub.sync.hand_back import take_over_losses
     from edge.store.backup import restore as restoring
     from edge.store.backup.archive import Archive
 
@@ -71,12 +67,19 @@ def restore(
         if not replace:
             restoring.check_vacant(folder)
         label, contents = archive.unlock(ask_secret("passphrase", passphrase_file, twice=False))
-        with _stopped(folder):
+        with unwinding_on_stop(), _stopped(folder):
             stamp = with_fields(Clock(Config(), folder, read_only=True).stamp(), terminal=label.terminal)
-            restored = restoring.restore(label, contents, folder, stamp, replace=replace, take_over=take_over_losses)
+            restored = restoring.restore(label, contents, folder, stamp, replace=replace, take_over=_take_over)
     _report(label, restored, folder)
     if state.named_config is not None and folder.config.exists():
         note(f"{state.named_config} is unchanged. Leave out --config to use the restored config.")
+
+
+def _take_over(restored: Store, replaced: Store) -> None:
+    from edge.gallery.kept_losses import keep_losses
+    from edge.hub.sync.hand_back import take_over_losses
+
+    (take_over_losses if restored.is_hub() else keep_losses)(restored, replaced)
 
 
 @contextmanager

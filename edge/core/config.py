@@ -13,6 +13,7 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import CameraSettings, CardReaderSettings, DoorSettings, OsdpSettings
 from edge.core.section import Section
+from edge.core.wiegand import CARD_FORMATS
 
 TERMINAL_NAME = re.compile(rf"[\w.-]{{1,{limits.TERMINAL_NAME_CHARACTERS}}}")
 
@@ -82,7 +83,9 @@ class Config(Section, frozen=True):
     card_reader: CardReaderSettings | None = None
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "terminal", unicodedata.normalize("NFC", self.terminal))
+        msgspec.structs.force_setattr(
+            self, "terminal", unicodedata.normalize("NFC", self.terminal[: 4 * limits.TERMINAL_NAME_CHARACTERS])
+        )
         if not TERMINAL_NAME.fullmatch(self.terminal):
             raise ValueError(
                 f"`terminal` takes 1 to {limits.TERMINAL_NAME_CHARACTERS} letters, digits, dots, dashes or underscores"
@@ -99,8 +102,16 @@ class Config(Section, frozen=True):
     def checks_hands(self) -> bool:
         return self.hand_check != "none"
 
+    @property
+    def card_bits(self) -> int | None:
+        """Of the card numbers that the door can give its access panel. None if it has no panel."""
+        return CARD_FORMATS[self.osdp.card_format].card_bits(self.osdp.facility_code) if self.osdp else None
+
 
 def parse_config(path: Path, text: str) -> Config:
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.count(".") > limits.CONFIG_LINE_DOTS:
+            raise PalmgateError(f"{path}, line {number}: nested too deeply, with over {limits.CONFIG_LINE_DOTS} dots")
     try:
         return msgspec.convert(tomllib.loads(text), Config, dec_hook=lambda _, name: _beside(path, name))
     except msgspec.ValidationError as error:

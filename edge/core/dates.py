@@ -1,12 +1,12 @@
 """Dates as people and spreadsheets write them. One that could be two different days is refused."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import date
 from enum import StrEnum
 
 from edge.core.errors import PalmgateError
+from edge.core.unicode_text import normalised
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
@@ -40,7 +40,7 @@ def parse_date(text: str, order: DateOrder | None = None) -> date:
 
 def folded(text: str) -> str:
     """Lower case, with plain digits, dashes and single spaces."""
-    plain = unicodedata.normalize("NFKC", text).casefold()
+    plain = normalised(text, "NFKC").casefold()
     return " ".join(re.sub(r"[\u2010-\u2015\u2212]", "-", plain).split())
 
 

@@ -1,14 +1,22 @@
 """Every limit on what the product takes in. A test holds docs/limits.md equal to this."""
 
 CONFIG_BYTES = 64_000
+CONFIG_LINE_DOTS = 256  # a dotted key costs memory by the square of its depth
 TERMINAL_NAME_CHARACTERS = 64
 
 TABLE_BYTES = 64_000_000
+TABLE_LINES = 1_100_000  # more than a spreadsheet has
+TABLE_ROWS = 400_000  # that are not blank
+TABLE_LINE_CHARACTERS = 1_000_000
+TABLE_SEPARATORS = 16_000_000
+TABLE_COLUMNS = 16_384
 TABLE_CELL_CHARACTERS = 131_072  # the csv module's own
 TABLE_TITLE_LINES = 20  # lines that may stand above a table's header
 
+COMBINING_MARKS = 30  # in a row, as in Unicode's stream-safe format
 PERSON_ID_CHARACTERS = 128
 PERSON_NAME_CHARACTERS = 200
+CONSENT_DAYS_AHEAD = 366
 CARD_DIGITS = 20
 CARD_PALM_SECONDS = 10.0  # from a card to the decision on its palm
 DOORS_A_PERSON = 1000
@@ -47,6 +55,9 @@ TEMPLATE_BYTES = 8000  # of one sample
 PAIRING_BYTES = 64_000
 NONCE_SECONDS = 10.0
 HEARTBEAT_SECONDS = 30.0  # between the pulls of a terminal that has nothing to say
+LOG_BYTES_AT_ONCE = 40_000_000  # of one terminal's events at its hub: about 125,000
+LOG_BYTES_A_SECOND = 400
+RESPONSES_A_COMMAND = 1000
 BLOCKS_REPORTED = 100  # ids in a terminal's status; each block is in its log too
 REFUSALS_AT_ONCE = 30  # refused messages that are logged; after them, one in each REFUSAL_SECONDS
 REFUSAL_SECONDS = 10.0

@@ -9,6 +9,7 @@ import msgspec
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.rules import Rules
+from edge.core.unicode_text import normalised
 
 _NOT_TEXT = {"Cc", "Cs", "Zl", "Zp"}  # control characters, bytes that were not UTF-8, and line breaks
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}  # they rearrange the rest of a line
@@ -46,7 +47,7 @@ def is_control(character: str) -> bool:
 
 
 def _tidy(text: str, what: str, most_characters: int) -> str:
-    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+    text = normalised(text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if len(text) > most_characters:
         raise PalmgateError(f"a person's {what} has at most {most_characters} characters, not {len(text):,}")
     if any(map(is_control, text)):

@@ -1,7 +1,6 @@
 """A person's name, card, consent and rules as text: one spelling for options, table cells and listings."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any
@@ -14,6 +13,7 @@ from edge.core.person import Person, person_name
 from edge.core.person_update import PersonUpdate
 from edge.core.rules import Schedule
 from edge.core.schedule import parse_schedule, schedule_text
+from edge.core.unicode_text import normalised
 
 FIELDS = PersonUpdate.__struct_fields__
 DOOR_WORDS = ("all", "any", "none")  # in a rule they stand for a set of doors, so none is a door's name
@@ -62,7 +62,7 @@ def door_names(names: Collection[str]) -> tuple[str, ...]:
     """A list of doors, in which each item is one door's name and nothing else."""
     if len(names) > limits.DOORS_A_PERSON:
         raise PalmgateError(f"a person has at most {limits.DOORS_A_PERSON:,} doors")
-    doors = sorted({unicodedata.normalize("NFC", name).strip() for name in names})
+    doors = sorted({normalised(name).strip() for name in names})
     for door in doors:
         if not TERMINAL_NAME.fullmatch(door) or folded(door) in DOOR_WORDS:
             raise PalmgateError(f"{door!r} is not a door's name; give `all` or `none` alone, or a list of names")

@@ -119,6 +119,10 @@ class BadMessage(Reason):
     RETAINED_MESSAGE = "retained_message", "the broker had retained it"
     OVERSIZED_MESSAGE = "oversized_message", "it is too large"
     MALFORMED_MESSAGE = "malformed_message", "it does not follow the protocol"
+    TOO_MANY_EVENTS = (
+        "too_many_events",
+        "the terminal sends events faster than a door can make them, so they wait there",
+    )
     OLDER_REVISION = "older_revision", "it holds an older revision"
 
 

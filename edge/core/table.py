@@ -1,9 +1,8 @@
 """The one CSV reader: tables as spreadsheets and people save them. Every cell stays text."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,8 @@ from edge.core import limits
 from edge.core.errors import PalmgateError
 
 _SEPARATORS = ",;\t|"
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_FILLED = re.compile(rf'[^\s"{_SEPARATORS}][^\r\n]*+')  # it matches once on each line that is not blank
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # or text that would read back as a guarded one
 
 
@@ -39,7 +40,8 @@ def parse_table(path: Path, text: str, required: Sequence[str], optional: Sequen
 
     Title lines, blank rows, repeated headers and other columns are passed over.
     """
-    lines = io.StringIO(text, newline="")
+    _check_size(path, text)
+    lines = (line[0] for line in _LINE.finditer(text))
     header_line, separator, header = _find_header(path, lines, required)
     wanted = [*required, *optional]
     for column in wanted:
@@ -50,6 +52,8 @@ def parse_table(path: Path, text: str, required: Sequence[str], optional: Sequen
     line = header_line + 1
     try:
         for padded in reader:
+            if len(padded) > limits.TABLE_COLUMNS:
+                raise PalmgateError(f"{path}, line {line}: more than the limit of {limits.TABLE_COLUMNS:,} columns")
             cells = [_unguarded(cell.strip()) for cell in padded]
             if any(cells[len(header) :]):
                 raise PalmgateError(
@@ -70,6 +74,22 @@ def guarded(cell: str) -> str:
 
 def _unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def _check_size(path: Path, text: str) -> None:
+    """Before any row is made, since a row costs far more than its text."""
+    sizes: dict[str, tuple[Callable[[], int], int]] = {
+        "lines": (lambda: text.count("\n") + text.count("\r") - text.count("\r\n"), limits.TABLE_LINES),
+        "separators": (lambda: sum(map(text.count, _SEPARATORS)), limits.TABLE_SEPARATORS),
+        "rows": (lambda: sum(1 for _ in _FILLED.finditer(text)), limits.TABLE_ROWS),
+        "characters on a line": (
+            lambda: max((m.end() - m.start() for m in _LINE.finditer(text)), default=0),
+            limits.TABLE_LINE_CHARACTERS,
+        ),
+    }
+    for what, (count, most) in sizes.items():
+        if count() > most:
+            raise PalmgateError(f"{path}: more than the limit of {most:,} {what}; split the table")
 
 
 def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -1,11 +1,11 @@
 """Who is to be enrolled from which files, as a table lists them."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.core.people_table import Entry
+from edge.core.unicode_text import normalised
 from edge.gallery.person_change import PersonChange
 
 
@@ -31,6 +31,6 @@ def palms_of(
             if not row["path"]:
                 refuse(f"Refused {row.place}: the path is empty")
                 continue
-            key = entry.person, unicodedata.normalize("NFKC", row["palm"]).casefold()
+            key = entry.person, normalised(row["palm"], "NFKC").casefold()
             palms.setdefault(key, PalmFiles(change, [])).files.append(row.path("path"))
     return list(palms.values())

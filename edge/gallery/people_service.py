@@ -5,7 +5,7 @@ stands then. Whatever was read earlier, for a preview or a long job, is only a p
 """
 
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from edge.core.calendar import with_holidays
 from edge.core.config import Config
-from edge.core.errors import PalmgateError
+from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.palm import PackedPalm
 from edge.core.person_update import PersonUpdate
@@ -25,6 +25,7 @@ from edge.gallery import warnings
 from edge.gallery.person_change import BATCH_PEOPLE, PersonChange, batches, plan, plan_again, refuse_held_cards
 from edge.store.database import GIVE_WAY_SECONDS
 from edge.store.hub.terminals import PairedTerminal
+from edge.store.leftovers import erase_abandoned_drafts, replaced_folders
 from edge.store.store import Store
 from edge.store.vetoes import KEEP_OUT, Cause
 from edge.system.clock import Clock
@@ -131,9 +132,10 @@ class PeopleService:
                 store.blocklist.add(person)
                 store.events.append(self._here(), EventType.CHANGE, Denial.BLOCKED, person, self._by)
         store.vetoes.lift(person, *KEEP_OUT)
+        receipt = Receipt(warnings=list(_erase_from_copies(store.folder, person)))
         if not was_here:
             raise NoSuchPerson(person)
-        return self._after_loss(Receipt(), [person])
+        return self._after_loss(receipt, [person])
 
     def store_vetoes(self) -> None:
         """Carry out the removals and suspensions that the store could not take at the time."""
@@ -154,7 +156,7 @@ class PeopleService:
 
     def receipt(self, changes: Sequence[PersonChange], *, is_preview: bool = False) -> Receipt:
         """Outside a transaction, since it waits for a hub's doors to sign for any loss of access."""
-        receipt = Receipt(changes, list(warnings.about_changes(self.store, self._here(), changes)))
+        receipt = Receipt(changes, list(warnings.about_changes(self.store, self._config, self._here(), changes)))
         losers = [change.after.id for change in changes if change.may_take_access]
         return receipt if is_preview or not losers else self._after_loss(receipt, losers)
 
@@ -198,6 +200,18 @@ class PeopleService:
 
     def _here(self) -> Stamp:
         return Clock(self._config, self.store.folder, read_only=True).stamp()
+
+
+def _erase_from_copies(folder: StateFolder, person: str) -> Iterator[str]:
+    """Also from what backups and restores have left in the folder. It yields a warning for each that fails."""
+    erase_abandoned_drafts(folder)
+    for replaced in replaced_folders(folder):
+        try:
+            with Store.find(replaced, read_only=False) or nullcontext() as copy:
+                if copy:
+                    copy.remove_person(person)
+        except StoreFault:
+            yield f"{replaced.path} may still hold their palms. Delete it."
 
 
 def waiting_vetoes(store: Store) -> dict[str, Cause]:

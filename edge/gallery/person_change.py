@@ -6,11 +6,13 @@ from typing import Literal
 
 from msgspec import UNSET
 
+from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
 from edge.core.rules import Rules, check_dates
 from edge.store.store import Store
+from edge.system.clock import days_ahead
 
 BATCH_PEOPLE = 200  # to a commit, so that a running door is not kept waiting
 
@@ -61,6 +63,8 @@ def plan(store: Store | None, person: str, update: PersonUpdate, place: str = ""
     before = store.people.get(person) if store else None
     change = PersonChange(update, before, update.applied_to(before or _new_person(store, person)), place)
     change.erasures = store.erasures.latest() if store else 0
+    if update.consent and (days_ahead(update.consent) > limits.CONSENT_DAYS_AHEAD):
+        change.refuse(f"the consent is dated {update.consent}, which has not come")
     if update.valid_from or update.valid_until:
         try:
             check_dates(change.after.rules)

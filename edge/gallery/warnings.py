@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from edge.core.config import Config
 from edge.core.event import Stamp
 from edge.gallery.person_change import PersonChange
 from edge.store.store import Store
+from edge.system.clock import days_ahead
 
 NO_HUB_CLOCK = (
     "the hub has no source of time, so it gives its doors none and deletes no old event. Give it NTP"
@@ -13,7 +15,7 @@ NO_HUB_CLOCK = (
 _NAMED = 5  # people in one warning
 
 
-def about_changes(store: Store, here: Stamp, changes: Sequence[PersonChange]) -> Iterator[str]:
+def about_changes(store: Store, config: Config, here: Stamp, changes: Sequence[PersonChange]) -> Iterator[str]:
     """`here` gives this machine's name and clock."""
     changes = [change for change in changes if not change.problems]
     rules = {change.after.rules for change in changes if change.update.sets_a_rule}
@@ -33,6 +35,9 @@ def about_changes(store: Store, here: Stamp, changes: Sequence[PersonChange]) ->
         yield f"no door here is named {', '.join(unknown)}. The doors are: {', '.join(has_time) or 'none yet'}."
     if cardless := [change for change in changes if change.update.card_alone and not change.after.card]:
         yield f"no card is recorded for {_some(cardless)}, so `card_alone` lets them in nowhere yet."
+    if early := [change for change in changes if change.update.consent and days_ahead(change.update.consent) > 1]:
+        yield f"the consent of {_some(early)} is dated in the future. Check the date."
+    yield from _about_cards(store, config, [change for change in changes if change.after.card])
     if not store.is_hub():
         return
     if unasked := [change for change in changes if change.adds_palm and not change.after.consent]:
@@ -48,6 +53,18 @@ def about_loss_of_access(store: Store) -> Iterator[str]:
                 f"{door.name} still lets in people of its own ({door.status.unadopted:,}), and this person"
                 f" may be among them. Run: palmgate hub adopt {door.name}"
             )
+
+
+def _about_cards(store: Store, config: Config, changes: Sequence[PersonChange]) -> Iterator[str]:
+    panels = {config.terminal: config.card_bits}
+    if store.is_hub():
+        panels = {door.name: door.status.card_bits for door in store.terminals.all()}
+    for door, bits in panels.items():
+        if bits is None:
+            continue
+        too_long = [each for each in changes if int(each.after.card or 0).bit_length() > bits]
+        if too_long := [each for each in too_long if each.after.rules.allows_door(door)]:
+            yield f"the card of {_some(too_long)} has over {bits} bits, so {door} cannot give it to its access panel."
 
 
 def _some(changes: Sequence[PersonChange]) -> str:

@@ -31,7 +31,7 @@ class Broker:
         asks_for_tls = bool(scheme == "mqtts" or settings.ca_file or settings.cert_file)
         if asks_for_tls and settings.insecure_no_tls:
             raise PalmgateError("`mqtt.insecure_no_tls` contradicts mqtts://, `mqtt.ca_file` and `mqtt.cert_file`")
-        tls = _tls(settings) if asks_for_tls or not (settings.insecure_no_tls or _is_loopback(host)) else None
+        tls = _tls(settings) if asks_for_tls or not (settings.insecure_no_tls or is_loopback(host)) else None
         password = None
         if settings.password_file:
             try:
@@ -47,7 +47,7 @@ class Broker:
 
 def is_plain_loopback(url: str) -> bool:
     scheme, host, _ = _split(url)
-    return scheme == "mqtt" and _is_loopback(host)
+    return scheme == "mqtt" and is_loopback(host)
 
 
 def _split(url: str) -> tuple[str, str, int | None]:
@@ -66,7 +66,7 @@ def _split(url: str) -> tuple[str, str, int | None]:
     return parts.scheme, host, port
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

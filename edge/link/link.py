@@ -25,6 +25,11 @@ from edge.system.backoff import attempts
 LIVE_SECONDS = 2.0  # an event this old is not live, and neither is a broker silent for this long
 HEALTH_SECONDS = 10.0
 POLL_SECONDS = 0.25  # also finds events that other processes have logged
+RIVAL_DROPS, RIVAL_SECONDS = 3, 60.0  # so many connections lost so soon after they were accepted
+_RIVAL = (
+    "The broker keeps dropping this connection. Another terminal is probably using the name %s:"
+    " give each its own `terminal`, and never run two from copies of one card."
+)
 HUB_WAIT_SECONDS = 3.0  # a hub silent for this long is not waited for
 FAREWELL_SECONDS = 1.0  # at a stop: for the outbox, then as long again for `offline`
 
@@ -127,7 +132,7 @@ class Link:
             self._ringer.send(b"!")
 
     def _run(self) -> None:
-        last_complaint = None
+        last_complaint, drops = None, deque[float](maxlen=RIVAL_DROPS)
         for _ in attempts(self._stopping):
             try:
                 self._session()
@@ -135,6 +140,10 @@ class Link:
                 if self.connected or str(error) != last_complaint:
                     log.warning("No link to the broker at %s: %s. Events wait in the outbox.", self._broker, error)
                 last_complaint = str(error)
+                drops += [time.monotonic()] * self.connected
+                if len(drops) == RIVAL_DROPS and drops[-1] - drops[0] < RIVAL_SECONDS:
+                    drops.clear()
+                    log.warning(_RIVAL, self._root)
             self.connected = False
             self.tried.set()
             with self._using_store:

@@ -11,6 +11,7 @@ from typing import Any
 from edge.core import limits
 from edge.core.errors import StoreFault
 from edge.core.reasons import Fault
+from edge.system.owner import leads_out
 
 PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
 BRIEF_WAIT_SECONDS = 0.1  # an erasure's wait in a service, which can try again later
@@ -50,6 +51,8 @@ class Database:
         except sqlite3.Error as error:
             raise self._fault(error) from error
         try:
+            if leads_out(path, Path(self.run("PRAGMA database_list")[0][2])):  # SQLite follows links by itself
+                raise StoreFault(Fault.STORE_UNUSABLE, f"{path} is a link, which a command under sudo does not follow")
             for setting in ("synchronous=FULL", "secure_delete=ON", "foreign_keys=ON", "temp_store=MEMORY"):
                 self.run(f"PRAGMA {setting}")
             self.run(f"PRAGMA query_only={int(read_only)}")
@@ -68,6 +71,15 @@ class Database:
                 raise self._fault(error) from error
         yield
         self.run("PRAGMA query_only=1")
+
+    def copy_to(self, path: Path) -> None:
+        """As it is at one instant, into a new file."""
+        path.touch(0o600, exist_ok=False)
+        with closing(Database(path)) as copy:
+            try:
+                self._connection.backup(copy._connection)
+            except sqlite3.Error as error:
+                raise copy._fault(error) from error
 
     def check(self) -> str:
         """`ok`, or the first damage that SQLite finds in the file."""

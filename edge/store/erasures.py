@@ -20,8 +20,8 @@ class Erasures:
         """`since` is an earlier value of `latest`."""
         return bool(self._database.run("SELECT 1 FROM erasures WHERE person = ? AND number > ?", person, since))
 
-    def ids(self) -> list[str]:
-        return [person for (person,) in self._database.run("SELECT person FROM erasures")]
+    def ids(self, since: int = 0) -> list[str]:
+        return [person for (person,) in self._database.run("SELECT person FROM erasures WHERE number > ?", since)]
 
     def note_reuse(self, person: str) -> None:
         self._database.run("UPDATE erasures SET time = ? WHERE person = ?", datetime.now(UTC).timestamp(), person)

@@ -1,7 +1,8 @@
 """An open state folder, with one attribute for each group of tables."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Self
 
 from edge.core.errors import StoreFault
@@ -18,6 +19,7 @@ from edge.store.hub.commands import CommandQueue
 from edge.store.hub.revisions import RevisionTables
 from edge.store.hub.terminals import Terminals
 from edge.store.hub.waiting_palms import WaitingPalms
+from edge.store.leftovers import erase_abandoned_drafts
 from edge.store.meta import Meta
 from edge.store.palms import StoredPalms
 from edge.store.people import People
@@ -33,6 +35,7 @@ class Store:
     def __init__(self, folder: StateFolder, *, read_only: bool = False) -> None:
         """Open a store that exists. `open` and `find` deal with one that may not."""
         self.folder = folder
+        _refuse_if_empty(folder.database)
         self.database = Database(folder.database, read_only=read_only)
         try:
             is_current = migrations.is_current(self.database)
@@ -65,6 +68,7 @@ class Store:
         with _file_faults():
             if not creation.is_made(folder):
                 creation.create(folder)
+            erase_abandoned_drafts(folder)
             return cls(folder)
 
     @classmethod
@@ -103,6 +107,13 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _refuse_if_empty(database: Path) -> None:
+    """SQLite would take it for a new file, and delete the write-ahead log beside it."""
+    with suppress(OSError):  # opening it names the cause
+        if database.stat().st_size <= 1:
+            raise StoreFault(Fault.STORE_DAMAGED, f"{database} is empty")
 
 
 def _own_key(folder: StateFolder, database: Database) -> Cipher:

@@ -70,7 +70,9 @@ class LocalTerminal(Protocol):
 class SyncClient:
     topics = protocol.TO_TERMINAL
 
-    def __init__(self, store: Store, pairing: Pairing, terminal: LocalTerminal, now: float) -> None:
+    def __init__(
+        self, store: Store, pairing: Pairing, terminal: LocalTerminal, now: float, card_bits: int | None = None
+    ) -> None:
         self.conversation = Conversation()
         self.is_stale = False
         self.is_whole = False  # the last page left nothing to fetch
@@ -81,13 +83,14 @@ class SyncClient:
         self._pairing = pairing
         self._terminal = terminal
         self._started = now
+        self._card_bits = card_bits
         self._replica = Replica(store, pairing)
         self.is_retired = bool((position := Position.find(store)) and position.is_retired)
         self._refusal_log = RefusalLog()
         self._responses: deque[Response] = deque()
-        self._sent_responses = self._sent_hand_back = self._sent_seq = 0
+        self._sent_responses = self._sent_hand_back = self._sent_after = self._sent_seq = 0
         self._last_complaint = ""
-        self._next_try = -math.inf
+        self._next_try = self._next_offer = -math.inf
 
     @property
     def answered(self) -> float:
@@ -138,7 +141,7 @@ class SyncClient:
                 self._complain(error, now)
 
     def _speak(self, now: float) -> tuple[str, bytes] | None:
-        if self.conversation.is_idle and (self._responses or self._unsent_events(1)):
+        if self.conversation.is_idle and (self._responses or (now >= self._next_offer and self._unsent_events(1))):
             self.conversation.ask_soon()
         nonce = self.conversation.ask(now)
         if nonce is None:
@@ -167,6 +170,7 @@ class SyncClient:
         )
         self._sent_responses, self._sent_hand_back = len(pull.responses), [0, *hand_back][len(pull.hand_back)]
         self._sent_seq = events[len(pull.events) - 1].seq if pull.events else 0
+        self._sent_after = pull.events_after
         payload = seal(pull, Sender.TERMINAL, self._pairing.terminal, self._pairing.keys, position.hub)
         return protocol.RESPONSE if pull.responses else protocol.PULL, payload
 
@@ -180,7 +184,8 @@ class SyncClient:
         people, unadopted = self._store.people.count(), self._store.replica.count_unadopted()
         camera, faults = self._terminal.condition()[0], tuple(sorted(self.faults()))
         lockdown, is_trusted = self._store.stored_lockdown(), self._terminal.stamp().clock_trusted
-        return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted, self._terminal.hand_check)
+        fitted = self._terminal.hand_check, self._card_bits
+        return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted, *fitted)
 
     def _hear(self, payload: bytes, now: float, retained: bool) -> None:
         envelope = Envelope.parse(payload, Sender.HUB, self._pairing.terminal, retained=retained)
@@ -219,6 +224,8 @@ class SyncClient:
             self._responses.popleft()
         self.conversation.page_applied()
         self.logged, self.is_whole, self._last_complaint = logged, page.whole and not has_changed, ""
+        if self._sent_after <= logged < self._sent_seq:  # the hub is taking them no faster
+            self._next_offer = self.conversation.answered + limits.HEARTBEAT_SECONDS
         if has_changed or page.command is not None:
             self.conversation.ask_soon()
         if page.command is not None:

@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import msgspec
@@ -100,6 +100,11 @@ class Clock:
         except (OSError, ValueError, msgspec.DecodeError):
             return None
         return anchor if anchor.boot == self._boot else None
+
+
+def days_ahead(day: date) -> int:
+    """By the system's clock. 0 if that is plainly wrong."""
+    return (day - datetime.now(UTC).date()).days if time.time() >= RTC_EARLIEST else 0
 
 
 def _since_boot() -> float:

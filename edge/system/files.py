@@ -51,10 +51,10 @@ def sync_folder(path: Path) -> None:
 
 
 @contextmanager
-def folder_lock(path: Path) -> Iterator[None]:
+def folder_lock(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Wait for sole use of a folder's set of files, as making, backing up and restoring a store do."""
     with _opened_folder(path) as folder:
-        fcntl.flock(folder, fcntl.LOCK_EX)
+        fcntl.flock(folder, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
 
 

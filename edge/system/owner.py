@@ -27,6 +27,7 @@ _NO_LINKS_REPORTED = 0x2000  # by statvfs
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _kept: list[int] = []
+_guarded: list[tuple[Path, Path]] = []  # the folder as named and as it really lies, while rights are kept
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ def become_owner(folder: Path) -> None:
         log.warning("Only files that the owner of %s can open are in reach: %s.", folder, error.strerror or error)
     else:
         _kept.extend(_FILE_RIGHTS)
+        _guarded.append((folder.absolute(), folder.resolve()))
     try:
         _prctl(_SET_SECUREBITS, _NO_SETUID_FIXUP)
         os.setgroups(_groups(owner.st_uid))
@@ -51,6 +53,14 @@ def become_owner(folder: Path) -> None:
         _use(_kept)
     except OSError as error:
         raise PalmgateError(f"cannot act as the owner of {folder}; run as that user: {error.strerror}") from error
+
+
+def leads_out(path: Path, opened: Path) -> bool:
+    """Whether a library that resolves links by itself has followed one in the folder, with root's rights."""
+    return any(
+        path.absolute().is_relative_to(named) and opened != real / path.absolute().relative_to(named)
+        for named, real in _guarded
+    )
 
 
 @contextmanager
@@ -78,10 +88,7 @@ def rights_passed_on() -> Iterator[None]:
 
 
 def _shut_out_links(folder: Path) -> None:
-    """The kernel follows no link in the folder from now on, for this process alone. Raises OSError if there is one.
-
-    SQLite resolves links by itself, so those that are there already must be looked for.
-    """
+    """The kernel follows no link in the folder from now on, for this process alone. Raises OSError if there is one."""
     if link := next((path for path in folder.rglob("*") if path.is_symlink()), None):
         raise OSError(f"{link} is a link")
     place = os.fsencode(folder)

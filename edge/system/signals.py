@@ -1,6 +1,7 @@
 """Stopping on SIGTERM or Ctrl-C."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -38,3 +39,15 @@ def on_stop(stop: threading.Event, interrupt: Callable[[], object]) -> None:
             interrupt()
 
     threading.Thread(target=watch, name="stop", daemon=True).start()
+
+
+@contextmanager
+def unwinding_on_stop() -> Iterator[None]:
+    """SIGTERM and a closed terminal end the block as an error would, so that its clean-up runs."""
+    kinds = (signal.SIGTERM, signal.SIGHUP)
+    earlier = {kind: signal.signal(kind, lambda number, _: sys.exit(128 + number)) for kind in kinds}
+    try:
+        yield
+    finally:
+        for kind, handler in earlier.items():
+            signal.signal(kind, handler)

@@ -60,6 +60,11 @@ class StateFolder:
         return self.path / "pairing.json"
 
     @property
+    def draft(self) -> Path:
+        """A folder for the copy of the store that a backup or a restore is working on."""
+        return self.path / "restore.new"
+
+    @property
     def clock(self) -> Path:
         return self.path / "clock.json"
 

@@ -133,7 +133,7 @@ def open_terminal(
             store = stack.enter_context(Store.open(folder))
             root = f"{config.mqtt.prefix}/{config.terminal}"
             pairing, adapter = Pairing.find(folder), SyncAdapter(folder, terminal, selftest)
-            sync = SyncClient(store, pairing, adapter, time.monotonic()) if pairing else None
+            sync = SyncClient(store, pairing, adapter, time.monotonic(), config.card_bits) if pairing else None
             health = partial(terminal.health.report, store, sync)
             is_announced = config.mqtt.home_assistant and not replay
             discovery = Discovery(config.mqtt.prefix, config.terminal, config.door) if is_announced else None

@@ -1,10 +1,12 @@
 import io
 import shutil
+import signal
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from edge.cli import backup as backup_command
 from edge.core.config import Config
 from edge.core.errors import StoreFault
 from edge.core.event import EventType, Stamp
@@ -12,6 +14,7 @@ from edge.core.person import Person
 from edge.core.reasons import Advice
 from edge.hub.identity import Identity
 from edge.store.backup import archive
+from edge.store.database import Database
 from edge.store.store import Store
 from edge.system.clock import Clock
 from edge.system.config_file import load_config
@@ -213,3 +216,78 @@ def test_a_hub_comes_back_with_its_keys_and_broker_files_in_a_new_epoch(state, t
     new_epoch, *after = hub()
     assert after == before
     assert new_epoch not in (epoch, None)
+
+
+def test_a_restore_keeps_the_losses_of_access_of_the_gallery_that_it_replaces(palmgate, folder, backup, restore):
+    with Store.open(folder) as store:
+        for person in ("paused", "narrowed", "member"):
+            store.people.put(Person(person))
+    backup()
+    palmgate("remove", "leaver")
+    palmgate("rules", "paused", "--suspend")
+    palmgate("rules", "narrowed", "--doors", "front")
+    palmgate("lockdown", "on")
+    assert restore("--replace").status == 0
+    found = {line["person"]: (line["suspended"], line["doors"]) for line in palmgate("list", "--json").lines}
+    assert found == {
+        "leaver": (True, None),
+        "paused": (True, None),
+        "narrowed": (False, ["front"]),
+        "member": (False, None),
+    }
+    with Store.open(folder) as store:
+        assert store.stored_lockdown()
+
+
+def test_a_backup_that_waits_while_the_gallery_is_replaced_can_be_restored(
+    palmgate, folder, file, backup, restore, monkeypatch
+):
+    backup()
+    shutil.rmtree(folder.path)
+    with Store.open(folder) as store:  # with another key
+        store.people.put(Person("other"))
+    passphrase = backup_command.ask_secret
+
+    def replaced_meanwhile(*arguments, **options):
+        monkeypatch.setattr(backup_command, "ask_secret", passphrase)
+        assert restore("--replace").status == 0
+        return passphrase(*arguments, **options)
+
+    monkeypatch.setattr(backup_command, "ask_secret", replaced_meanwhile)
+    assert backup().status == 0
+    shutil.rmtree(folder.path)
+    assert restore().status == 0
+    assert [line["person"] for line in palmgate("list", "--json").lines] == ["leaver"]
+
+
+@pytest.mark.parametrize("command", ["backup", "restore"])
+def test_sigterm_leaves_no_copy_of_the_gallery(folder, backup, restore, monkeypatch, command):
+    def stopped(*_):
+        assert (folder.draft / "gallery.db").exists()
+        signal.raise_signal(signal.SIGTERM)
+
+    backup()
+    copy_to = Database.copy_to
+    monkeypatch.setattr(Database, "copy_to", lambda self, path: stopped(copy_to(self, path)))
+    monkeypatch.setattr(Database, "check", stopped)
+    assert (backup() if command == "backup" else restore("--replace")).status == 128 + signal.SIGTERM
+    assert list(folder.path.rglob("*.db")) == [folder.database]
+
+
+def test_a_removal_reaches_the_copies_that_a_restore_or_a_kill_left(palmgate, folder, backup, restore):
+    backup()
+    restore("--replace")
+    shutil.copytree(folder.path / "replaced-1", folder.draft)
+    shutil.copy(folder.database, folder.path / "snapshot.new")
+    assert palmgate("remove", "leaver").status == 0
+    assert not list(folder.path.glob("*.new"))
+    with Store.open(StateFolder(folder.path / "replaced-1")) as old:
+        assert old.people.count() == 0
+
+
+@pytest.mark.parametrize("command", [["list"], ["remove", "leaver"]])
+def test_an_empty_database_does_not_cost_the_log_beside_it(palmgate, folder, command):
+    folder.database.write_bytes(b"")
+    (log := Path(f"{folder.database}-wal")).write_bytes(b"what is left")
+    assert "is empty" in palmgate(*command).err
+    assert log.read_bytes() == b"what is left"

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -180,3 +180,19 @@ def test_a_removal_during_a_long_read_does_not_hold_up_the_door(state, store):
         backup.rollback()
         removal.join()
         assert other.database.log_is_emptied
+
+
+def test_consent_cannot_be_dated_years_ahead(palmgate, store):
+    store.people.put(Person("ada"))
+    today = datetime.now(UTC).date()
+    assert "has not come" in palmgate("rules", "ada", "--consent", f"{today.year + 45}-03-01").err
+    assert store.people.get("ada").consent is None
+    assert "in the future" in palmgate("rules", "ada", "--consent", today + timedelta(30)).err
+    assert palmgate("rules", "ada", "--consent", today).err == ""
+
+
+def test_a_card_that_the_panels_format_cannot_carry_gets_a_warning(palmgate, store, state):
+    store.people.put(Person("ada"))
+    (state / "config.toml").write_text('[osdp]\nport = "/dev/null"\nkey_file = "key"\nfacility_code = 7\n')
+    assert palmgate("rules", "ada", "--card", 65535).err == ""
+    assert "has over 16 bits" in palmgate("rules", "ada", "--card", 65536).err

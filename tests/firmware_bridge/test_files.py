@@ -79,9 +79,12 @@ def test_exif_orientation_is_applied_once(tmp_path, suffix, orientation, stored)
     assert np.abs(read_frame(tmp_path / f"a.{suffix}").pixels - GREY.astype(int)).mean() < 1
 
 
-def test_fifty_megapixels_are_read(tmp_path):
+def test_fifty_megapixels_are_read_at_half_size_from_a_jpeg_and_else_refused(tmp_path):
+    Image.new("L", (8192, 6144)).save(tmp_path / "a.jpg")
+    assert read_frame(tmp_path / "a.jpg").pixels.shape == (3072, 4096)
     (tmp_path / "a.png").write_bytes(png(8192, 6144, 1, 0, bytes(1025 * 6144)))
-    assert read_frame(tmp_path / "a.png").pixels.shape == (6144, 8192)
+    with pytest.raises(BadFrame, match="too large"):
+        read_frame(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize(("suffix", "dtype"), [("png", "<u2"), ("tif", "<u2"), ("tif", ">u2")])

@@ -42,7 +42,7 @@ class Target:
             enrol(store, "ada")
             store.events.append(self._stamp, EventType.ACCEPT, Matching.MATCH, "ada")
             (self._model.path / "notes.txt").write_text("kept")
-            save(store, self._model, None, self._file, PASSPHRASE, self._stamp)
+        save(self._model, None, self._file, PASSPHRASE, self._stamp)
         self._real = self._file.read_bytes()
         self._label, contents = Archive(io.BytesIO(self._real)).unlock(PASSPHRASE)
         self._records = list(contents)

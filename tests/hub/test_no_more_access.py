@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.event import EventType
 from edge.core.people_table import parse_people
@@ -15,6 +16,7 @@ from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Gap
 from edge.gallery.gallery import Gallery
+from edge.gallery.people_service import PeopleService
 from edge.gallery.table_plan import MayRestore, plan_table
 from edge.hub.doors.pairing import add_terminal, erasure_report, remove_terminal
 from edge.hub.doors.reports import door_reports
@@ -22,9 +24,10 @@ from edge.hub.enrolment.confirmation import confirm
 from edge.hub.sync.hand_back import resume_sync
 from edge.store.event_log import EventFilter
 from edge.store.hub.waiting_palms import PalmRequest
+from edge.sync.client import SyncClient
 from edge.sync.pairing import pair, unpair
 from edge.system.state_folder import StateFolder
-from tests.hub.bench import Bench, enrol, opened
+from tests.hub.bench import Bench, enrol, opened, refusals
 from tests.hub.site import contents
 from tests.hub.test_confirmation import palm_of, taken
 from tests.hub.test_sync import deny
@@ -200,3 +203,29 @@ def test_events_whose_numbers_were_used_before_are_all_kept(bench, later_events)
     assert (denials(bench.store), len({event.id for event in events})) == (events, len(events))
     (gap,) = bench.store.events.read(EventFilter(event_type=EventType.GAP))
     assert (gap.reason, gap.detail) == (Gap.NUMBERS_REUSED, "2,3,4"[: 2 * later_events - 1])
+
+
+def test_a_hub_warns_of_a_card_that_one_of_the_persons_doors_cannot_carry(bench):
+    door = bench.add("front")
+    door.client = SyncClient(door.store, door.pairing, door, bench.now, card_bits=24)
+    bench.add("back")
+    bench.settle()
+    people = PeopleService(bench.store, "me")
+    assert people.add("ada", PersonUpdate(card=str(2**24), doors=("back",))).warnings == []
+    (warning,) = people.change("ada", PersonUpdate(doors=None)).warnings
+    assert "so front cannot give it" in warning
+
+
+def test_a_flood_of_events_waits_at_the_terminal_and_none_is_lost(bench, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_BYTES_AT_ONCE", 4000)
+    monkeypatch.setattr(limits, "LOG_BYTES_A_SECOND", 1)
+    door = bench.add("front")
+    for _ in range(30):
+        deny(door)
+    bench.settle()
+    assert 0 < len(denials(bench.store)) < 15
+    assert refusals(bench.store) == ["too_many_events"]
+    for _ in range(6):
+        bench.now += 4000
+        bench.settle()
+    assert len(denials(bench.store)) == 30

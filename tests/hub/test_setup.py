@@ -1,5 +1,7 @@
 import json
+import re
 import time
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -78,3 +80,26 @@ def test_an_unlock_that_waited_for_the_decision_loop_opens_nothing(bench):
         for seconds in (-1, 60):
             terminal.unlock(Unlocking.HUB_COMMAND, "Ada", time.monotonic() + seconds)
     assert [(event.event_type, event.detail) for event in heard] == [("refused", "Ada"), ("unlock", "Ada")]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "listener"), [(["localhost"], "8883 127.0.0.1"), (["localhost", "hub.example"], "8883")]
+)
+def test_a_hub_for_this_machine_alone_listens_on_loopback(bench, hosts, listener):
+    setup.initialise(bench.folder, "palmgate", hosts, 8883)
+    assert re.findall("^listener (.*)", (bench.folder.path / "mosquitto.conf").read_text(), re.MULTILINE) == [listener]
+
+
+@pytest.mark.parametrize("name", ["mosquitto.conf", "mosquitto.acl"])
+@pytest.mark.parametrize("is_released", [False, True])
+@pytest.mark.parametrize("edit", ["", "# the owner's\n"])
+def test_init_again_replaces_the_brokers_files_unless_they_were_edited(bench, name, is_released, edit):
+    path = bench.folder.path / name
+    before = (Path(__file__).parents[1] / "released/0.1.0/hub" / name if is_released else path).read_text() + edit
+    path.write_text(before)
+    setup.initialise(bench.folder, "palmgate", ["hub.example"], 8884)
+    if edit:
+        assert path.read_text() == before
+    else:
+        assert "leaves it alone once edited" in path.read_text()
+    assert Path(f"{path}.new").exists() == (bool(edit) and (is_released or name == "mosquitto.conf"))

@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import threading
 import time
+from contextlib import ExitStack
 from queue import SimpleQueue
 
 import pytest
@@ -279,3 +280,13 @@ def test_authority_without_key_usage_is_trusted_and_still_verified(
     link = terminal.connect(f"mqtts://localhost:{mosquitto.port}", ca_file=tmp_path / f"{trusted}.crt")
     assert link.connected == (refusal is None), caplog.text
     assert refusal is None or refusal in caplog.text
+
+
+def test_two_terminals_with_one_name_say_so(mosquitto, terminal, tmp_path, caplog):
+    url = mosquitto.start().url
+    rival = Terminal(StateFolder(tmp_path / "rival"))
+    with rival.store, rival.links_store, ExitStack() as stack:
+        stack.callback(rival.stop)
+        terminal.connect(url)
+        rival.connect(url)
+        eventually(lambda: "probably using the name site/door" in caplog.text, 60)

@@ -25,7 +25,7 @@ NOISE = "hand_check = 'none'\n[camera]\nsource = 'command'\nformat = 'grey'\ncom
     ["sh", "-c", "while head -c 307200 /dev/urandom; do sleep 0.1; done"]
 )
 LINK_MADE_LATER = f"""
-import os, pathlib, edge.system.owner
+import os, pathlib, edge.store.database
 os.chdir("{STATE}")
 edge.system.owner.become_owner(pathlib.Path("{STATE}"))
 os.symlink("/run/mark", "link")
@@ -33,6 +33,12 @@ try:
     open("link", "w")
 except OSError as error:
     print(error.strerror)
+os.symlink("/run/roots.db", "link.db")
+try:
+    edge.store.database.Database(pathlib.Path("{STATE}/link.db"))
+except edge.core.errors.StoreFault as fault:
+    print(fault)
+os.unlink("link.db")
 """
 
 
@@ -154,7 +160,10 @@ def test_under_sudo_a_link_in_the_state_folder_leads_to_nothing_of_roots(machine
     machine.run("rm", f"{STATE}/run.lock")
 
     (python,) = machine.run("find", "/opt/palmgate", "-path", "*/bin/python").split()
-    assert machine.run(python, "-c", LINK_MADE_LATER) == "Too many levels of symbolic links\n"
+    machine.run("touch", "/run/roots.db")
+    by_the_kernel, by_sqlite = machine.run(python, "-c", LINK_MADE_LATER).splitlines()
+    assert by_the_kernel == "Too many levels of symbolic links"
+    assert "link.db is a link" in by_sqlite
     assert not machine.path("/run/mark").exists()
 
 

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.hub.broker.certificates import Authority
+from edge.hub.broker.generated import write_unless_edited
 from edge.hub.identity import Identity
 from edge.link import home_assistant
+from edge.link.broker import is_loopback
 from edge.sync import protocol
 from edge.system.files import write_private
 from edge.system.state_folder import StateFolder
@@ -46,19 +48,26 @@ class BrokerFiles:
             self._broker_credentials: authority.for_broker(identity.hosts),
             self.hub_credentials: authority.for_client(HUB_USER),
             self._folder / "watcher-client.pem": authority.for_client(WATCHER_USER),
-            self._acl: _acl(identity.prefix).encode(),
-            self.config: self._config(identity.port).encode(),
         }
         for path, data in files.items():
             write_private(path, data)
+        write_unless_edited(self._acl, _acl(identity.prefix))
+        write_unless_edited(self.config, self._config(identity))
         self.revoke(revoked)
 
     def revoke(self, serials: Iterable[int]) -> None:
         write_private(self._revocations, self.authority().revocations(serials))
 
-    def _config(self, port: int) -> str:
+    def _config(self, identity: Identity) -> str:
+        """A hub whose hosts are all this machine's own listens on loopback alone."""
+        addresses = [""]
+        if all(map(is_loopback, identity.hosts)):
+            addresses = sorted({"127.0.0.1", *identity.hosts} - {"localhost"})
+        return self._settings() + "".join(self._listener(identity.port, address) for address in addresses)
+
+    def _settings(self) -> str:
         return f"""\
-# Written by `palmgate hub init`, which overwrites it. Start the broker with: mosquitto -c THIS_FILE
+# Start the broker with: mosquitto -c THIS_FILE
 # Started as root, Mosquitto becomes this user: the only one who can read these files.
 user {_owner()}
 per_listener_settings false
@@ -67,8 +76,11 @@ acl_file {self._acl}
 max_packet_size {limits.MQTT_PACKET_BYTES}
 max_queued_messages 100000
 set_tcp_nodelay true
+"""
 
-listener {port}
+    def _listener(self, port: int, address: str) -> str:
+        return f"""
+listener {f"{port} {address}".strip()}
 cafile {self.certificate}
 certfile {self._broker_credentials}
 keyfile {self._broker_credentials}

@@ -5,12 +5,12 @@ import hmac
 import re
 import secrets
 import threading
-import unicodedata
 from collections.abc import Callable
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Audit
+from edge.core.unicode_text import normalised
 from edge.store.store import Store
 
 SALT_BYTES = 16
@@ -75,7 +75,7 @@ def _new_hash(password: str) -> bytes:
 
 
 def _hash(password: str, salt: bytes) -> bytes:
-    text = unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
+    text = normalised(password, "NFKC").encode(errors="surrogatepass")
     with _hashing:
         return salt + hashlib.scrypt(text, salt=salt, n=2**15, r=8, p=3, maxmem=2**26, dklen=32)
 

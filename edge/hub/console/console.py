@@ -69,8 +69,8 @@ class Console:
             self._catch_up(store)
 
     def _catch_up(self, store: Store) -> None:
-        self.sessions.tidy(time.monotonic())
         try:
+            self.sessions.tidy(store, time.monotonic())
             self.people_search.refresh(store)
             self.trends.refresh(store, datetime.now(UTC))
         except StoreFault as fault:  # the page that needs it meets it again, and shows it

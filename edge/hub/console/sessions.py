@@ -1,10 +1,12 @@
 """Signing in. Sessions live in memory, so a restart or a restore signs everyone out."""
 
+import hmac
 import math
 import secrets
 import threading
 import time
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 from typing import Literal
 
 from edge.core import limits
@@ -48,33 +50,35 @@ class Sessions:
         self._sessions: dict[str, Session] = {}
         self._addresses = Throttle(limits.GUESSES_AN_ADDRESS, limits.ADDRESS_WAIT_SECONDS)
         self._names = Throttle(limits.GUESSES_AN_OPERATOR, limits.OPERATOR_WAIT_SECONDS)
-        self._homes: dict[str, str] = {}  # by operator, the address of their last right password
-        self._names_at_home = Throttle(limits.GUESSES_AN_OPERATOR, limits.OPERATOR_WAIT_SECONDS)
 
-    def check_password(self, store: Store, name: str, password: str, address: str) -> bytes:
-        """Returns the stored hash. A guess is counted before it is checked, so many at once gain nothing."""
-        name = name[: limits.ACCOUNT_NAME_CHARACTERS + 1]
-        names = self._names_at_home if self._homes.get(name) == address else self._names
-        throttles = ((self._addresses, address), (names, name))
+    def check_password(self, store: Store, name: str, password: str, address: str, device: str = "") -> bytes:
+        """Returns the stored hash. A guess is counted before it is checked, so many at once gain nothing.
+
+        A guesser must not keep an operator out. So a browser that has signed in before, and shows its `device`
+        cookie, waits only for its own mistakes; and an address that has made none does not wait for the name's.
+        """
+        name, network = name[: limits.ACCOUNT_NAME_CHARACTERS + 1], _network(address)
+        stored = store.accounts.password_hash(name)
+        is_known = stored is not None and hmac.compare_digest(device.encode(), device_cookie(stored, device).encode())
+        throttles = [(self._addresses, device)] if is_known else [(self._addresses, network), (self._names, name)]
         with self._lock:
             now = time.monotonic()
-            if wait := max(throttle.wait(key, now) for throttle, key in throttles):
+            is_suspect = self._addresses.remembers(throttles[0][1], now)
+            if is_suspect and (wait := max(throttle.wait(key, now) for throttle, key in throttles)):
                 raise Throttled(f"too many wrong passwords: try again in {math.ceil(wait)} s")
             for throttle, key in throttles:
                 throttle.count(key, now)
-        stored = store.accounts.password_hash(name)
         if not is_password(password, stored) or stored is None:
             if stored is not None:  # any other name may be a password typed in the wrong box
                 store.audit_log.append(EventType.REFUSED, Audit.WRONG_PASSWORD, detail=f"{name}, from {address}")
             raise WrongPassword("the name or the password is wrong")
         with self._lock:
-            for throttle, key in throttles:
-                throttle.forgive(key)
-            self._homes[name] = address
+            self._addresses.forgive(throttles[0][1])
+            self._names.forgive(name)
         return stored
 
-    def sign_in(self, store: Store, name: str, password: str, address: str) -> Session:
-        stored = self.check_password(store, name, password, address)
+    def sign_in(self, store: Store, name: str, password: str, address: str, device: str = "") -> Session:
+        stored = self.check_password(store, name, password, address, device)
         store.audit_log.append(EventType.CHANGE, Audit.SIGNED_IN, detail=f"{name}, from {address}")
         session = Session(name, stored, time.monotonic(), time.monotonic())
         with self._lock:
@@ -91,6 +95,24 @@ class Sessions:
         with self._lock:
             self._sessions.pop(session.key, None)
 
-    def tidy(self, now: float) -> None:
+    def tidy(self, store: Store, now: float) -> None:
+        """Forget the sessions that are over, and any preview that holds someone who has since been erased."""
         with self._lock:
+            for session in self._sessions.values():
+                if (preview := session.preview) and preview.holds_someone_erased(store):
+                    session.preview = None
+                    session.notices.append(
+                        ("warn", "Someone in your import was erased meanwhile: choose the file again.")
+                    )
             self._sessions = {key: each for key, each in self._sessions.items() if not each.is_over(now)}
+
+
+def device_cookie(stored_hash: bytes, earlier: str = "") -> str:
+    """A browser's own id, signed so that it counts until the password changes. It gives no access."""
+    device = earlier.partition(".")[0] or secrets.token_hex(16)
+    return f"{device}.{hmac.new(stored_hash, device.encode(), 'sha256').hexdigest()}"
+
+
+def _network(address: str) -> str:
+    """Whoever has one IPv6 address has a whole network of them."""
+    return str(ip_network(f"{address}/64", strict=False)) if ":" in address and "." not in address else address

@@ -14,6 +14,9 @@ class Throttle:
     def wait(self, key: str, now: float) -> float:
         return max(self._guesses[key][2] - now, 0.0) if key in self._guesses else 0.0
 
+    def remembers(self, key: str, now: float) -> bool:
+        return key in self._guesses and now - self._guesses[key][2] <= limits.GUESS_MEMORY_SECONDS
+
     def count(self, key: str, now: float) -> None:
         guesses, wait, end = self._guesses.pop(key, (0, 0.0, now))
         if now - end > limits.GUESS_MEMORY_SECONDS:

@@ -52,7 +52,7 @@ def collect(
             store.audit_log.append(EventType.GAP, reason, detail=",".join(numbers), terminal=terminal)
     if reused:
         log.warning("%s has used event numbers twice. Its card has probably been cloned, or else lost data.", terminal)
-    if last != before:
+    if events and last != before:
         store.events.mark_collected(terminal, epoch, last)
     return last
 

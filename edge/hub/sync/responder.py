@@ -5,14 +5,18 @@ only after what it acknowledges is committed; and no record overtakes a narrowin
 """
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
+import msgspec
 from msgspec.structs import replace
 
+from edge.core import limits
 from edge.core.commands import Command, Enrol, Offer, Response, SelfTest
 from edge.core.errors import Refusal, StoreFault
 from edge.core.event import EventType
@@ -32,7 +36,10 @@ from edge.sync import protocol
 from edge.sync.envelope import Envelope, Keys, PublicKeys, Sender, decode, seal
 from edge.sync.protocol import Answer, NewKey, Page, Pull, Retry, Room, Voucher
 from edge.sync.refusal_log import RefusalLog
+from edge.system.rate import Allowance
 
+FLOOD_NOTICE_SECONDS = 3600.0
+_ROW_BYTES = 100  # that an event takes in the indexes, or that one which cannot be read takes as a gap
 RETIRED_EPOCH = "retired"
 _WHOLE_LOG = 2**52  # or it would go on offering its events
 SETBACK_SECONDS = 60.0  # a hub whose own clock has fallen back further vouches for no time
@@ -58,6 +65,10 @@ class Responder:
         self._store = hub.store
         self._tickets: dict[str, Ticket] = defaultdict(Ticket)
         self._refusal_log = RefusalLog()
+        self._log_allowances: dict[str, Allowance] = defaultdict(
+            lambda: Allowance(limits.LOG_BYTES_AT_ONCE, limits.LOG_BYTES_A_SECOND)
+        )
+        self._floods: dict[str, float] = {}  # when each door's was last logged
         self._may_begin_epoch = True
         self._announcer = Announcer(hub)
 
@@ -182,14 +193,26 @@ class Responder:
         for response in pull.responses:
             self._take_response(response, door.name)
         hub.terminals.heard(door.name, pull.cursor, pull.status, question.keys.public.id)
+        events = self._allowed_events(door.name, pull, now)
         logged = log_collection.collect(
-            self._store, door.name, pull.log_epoch, pull.events, after=pull.events_after, start=pull.log_start
+            self._store, door.name, pull.log_epoch, events, after=pull.events_after, start=pull.log_start
         )
         cursor = pull.cursor if pull.cursor.epoch == epoch else Cursor(epoch)
         time, command = self._time(door), self._command(door.name)
         return Page(
             pull.nonce, ticket, time, revision, cursor, logged, lockdown_order(self._store, door), command=command
         )
+
+    def _allowed_events(self, door: str, pull: Pull, now: float) -> Sequence[msgspec.Raw]:
+        """A stolen terminal must not fill the disk. An honest one keeps the rest, and offers them again."""
+        allowance = self._log_allowances[door]
+        events = list(takewhile(lambda event: allowance.take(len(event) + _ROW_BYTES, now), pull.events))
+        if len(events) == len(pull.events):
+            return events
+        if now - self._floods.get(door, -math.inf) >= FLOOD_NOTICE_SECONDS:
+            self._floods[door] = now
+            self._refuse(BadMessage.TOO_MANY_EVENTS, door, now)
+        return events
 
     def _time(self, door: PairedTerminal) -> datetime | None:
         time, reached = self._clock(), max(self._store.meta.get("steady_time") or 0, door.issued.timestamp())
@@ -211,7 +234,7 @@ class Responder:
 
     def _take_response(self, response: Response, door: str) -> None:
         order = self._store.commands.asked(door, response)
-        if order is None:
+        if order is None or response.index >= limits.RESPONSES_A_COMMAND:
             return
         if isinstance(order, Enrol) and response.palm is not None:
             self._store.waiting_palms.arrive(response.command, response.palm)

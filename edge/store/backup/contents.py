@@ -15,11 +15,11 @@ import tomlkit
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.store.backup.archive import is_backup
+from edge.store.leftovers import REPLACED
 from edge.system.config_file import load_config
 from edge.system.files import read_text
 from edge.system.state_folder import StateFolder
 
-REPLACED = "replaced-"  # and a number: a folder of the files that a restore has displaced
 CONFIG_FILES = "config-files"
 
 _PASSING = ("*.lock", "*.new", "*.new-*", "*.part", "*.veto", f"{REPLACED}*", "lost+found")

@@ -6,7 +6,6 @@ folder holds the old state, the new one, or the named fault of a missing databas
 
 import os
 import secrets
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +17,8 @@ from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.reasons import Audit, Fault
 from edge.store.backup.archive import File, Label, Piece
-from edge.store.backup.contents import REPLACED, is_restorable, state_files
+from edge.store.backup.contents import is_restorable, state_files
+from edge.store.leftovers import REPLACED, erase_drafts
 from edge.store.store import Store
 from edge.system.files import folder_lock, new_file, sync_folder
 from edge.system.state_folder import StateFolder
@@ -60,11 +60,11 @@ def restore(
     take_over: TakeOver = lambda new, old: None,
 ) -> Restored:
     """The caller keeps daemons and hubs off the folder, which must exist."""
-    staged = StateFolder(folder.path / "restore.new")
+    staged = StateFolder(folder.draft)
     with folder_lock(folder.path):
         if not replace:
             check_vacant(folder)
-        shutil.rmtree(staged.path, ignore_errors=True)
+        erase_drafts(folder)
         try:
             staged.make()
             names = _unpack(contents, staged)
@@ -77,7 +77,7 @@ def restore(
         except OSError as error:
             raise PalmgateError(f"the restore did not finish: {error}; mend that, and run it again") from error
         finally:
-            shutil.rmtree(staged.path, ignore_errors=True)
+            erase_drafts(folder)
 
 
 def _has_gallery(folder: StateFolder) -> bool:

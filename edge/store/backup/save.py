@@ -14,6 +14,8 @@ from edge.core.event import Stamp
 from edge.store.backup import archive
 from edge.store.backup.archive import PIECE_BYTES, File, Label, Piece
 from edge.store.backup.contents import CONFIG_FILES, portable_config, state_files
+from edge.store.hub.audit_log import HUB_NAME
+from edge.store.leftovers import erase_drafts
 from edge.store.store import Store
 from edge.system.files import folder_lock, new_file, sync_folder
 from edge.system.owner import as_owner
@@ -29,13 +31,14 @@ def check_target(target: Path) -> None:
         raise PalmgateError(f"{target} exists and is not a backup, so it is left alone; give another name")
 
 
-def save(store: Store, folder: StateFolder, config: Path | None, target: Path, passphrase: str, stamp: Stamp) -> None:
-    """An earlier backup at `target` is replaced only by a whole new one."""
+def save(folder: StateFolder, config: Path | None, target: Path, passphrase: str, stamp: Stamp) -> int:
+    """Returns how many people it holds. An earlier backup at `target` is replaced only by a whole new one."""
     check_target(target)
     target = target.resolve()
-    label = Label(stamp.time, stamp.clock_trusted, stamp.terminal, str(folder.path.absolute()))
     draft = target.with_name(f".{target.name}.new")
-    with folder_lock(folder.path):
+    with folder_lock(folder.path), Store(folder) as store:  # opened under the lock, which a restore takes too
+        terminal = HUB_NAME if store.is_hub() else stamp.terminal
+        label = Label(stamp.time, stamp.clock_trusted, terminal, str(folder.path.absolute()))
         draft.unlink(missing_ok=True)
         settings, files = (None, {}) if config is None else portable_config(config, folder)
         files = state_files(folder) | files
@@ -47,23 +50,24 @@ def save(store: Store, folder: StateFolder, config: Path | None, target: Path, p
             raise PalmgateError(f"no backup was written to {target}: {error}") from error
         finally:
             draft.unlink(missing_ok=True)
-    sync_folder(target.parent)
-    try:
-        store.meta.put("last_backup", stamp.time.timestamp())
-    except StoreFault as fault:
-        log.warning("The backup is whole, but `health` will not know of it: %s", fault)
+        sync_folder(target.parent)
+        try:
+            store.meta.put("last_backup", stamp.time.timestamp())
+        except StoreFault as fault:
+            log.warning("The backup is whole, but `health` will not know of it: %s", fault)
+        store.database.empty_write_ahead_log()  # the snapshot may have held up another process's erasure
+        return store.people.count()
 
 
 def _snapshot(store: Store, folder: StateFolder) -> BinaryIO:
     """The database at one instant, in a file with no name. Writers do not wait for it."""
-    path = folder.path / "snapshot.new"
-    path.unlink(missing_ok=True)
+    erase_drafts(folder)
     try:
-        path.touch(0o600)
-        store.database.run("VACUUM INTO ?", str(path.absolute()))
+        StateFolder(folder.draft).make()
+        store.database.copy_to(path := folder.draft / folder.database.name)
         return path.open("rb")
     finally:
-        path.unlink(missing_ok=True)
+        erase_drafts(folder)
 
 
 def _contents(

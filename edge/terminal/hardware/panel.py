@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.hardware import OsdpSettings
+from edge.core.wiegand import CARD_FORMATS
 from edge.system.files import read_text
-from firmware_bridge.door_io.wiegand import CARD_FORMATS
 
 if TYPE_CHECKING:
     from firmware_bridge.door_io.osdp_reader import Reader

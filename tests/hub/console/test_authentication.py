@@ -13,9 +13,10 @@ from edge.core.person import Person
 from edge.hub.console.accounts import AccountService
 from edge.hub.console.app import application
 from edge.hub.console.authentication import COOKIE
-from edge.hub.console.sessions import Sessions, Throttled, WrongPassword
+from edge.hub.console.sessions import Sessions, Throttled, WrongPassword, device_cookie
 from edge.hub.console.throttle import Throttle
 from edge.store.event_log import EventFilter
+from tests.mosquitto import eventually
 
 
 def routes(console):
@@ -74,25 +75,39 @@ def test_wrong_passwords_are_throttled_and_logged(served, hub, monkeypatch):
     assert details == {"manager, from 127.0.0.1"}
 
 
-def test_guesses_from_elsewhere_do_not_shut_an_operator_out_of_their_last_address(hub, monkeypatch):
+def test_a_guesser_keeps_out_neither_a_known_browser_nor_another_address(hub, monkeypatch):
     monkeypatch.setattr(limits, "GUESS_WAIT_SECONDS", 600)
     monkeypatch.setattr(limits, "GUESSES_AN_OPERATOR", 2)
+    monkeypatch.setattr(limits, "GUESSES_AN_ADDRESS", 2)
     monkeypatch.setattr("edge.hub.console.sessions.is_password", lambda password, _: password == "right")
-    sessions = Sessions()
+    device = device_cookie(Sessions().sign_in(hub.store, "manager", "right", "shared").stored_hash)
+    sessions = Sessions()  # as after a restart
 
-    def guess_until_throttled(address):
-        for _ in range(limits.GUESSES_AN_OPERATOR):
+    def guess_until_throttled(*who):
+        for _ in range(2):
             with pytest.raises(WrongPassword):
-                sessions.sign_in(hub.store, "manager", "wrong", address)
+                sessions.sign_in(hub.store, "manager", "wrong", *who)
         with pytest.raises(Throttled):
-            sessions.sign_in(hub.store, "manager", "right", address)
+            sessions.sign_in(hub.store, "manager", "right", *who)
 
-    sessions.sign_in(hub.store, "manager", "right", "desk")
-    guess_until_throttled("elsewhere")
-    assert sessions.sign_in(hub.store, "manager", "right", "desk").operator == "manager"
+    guess_until_throttled("shared")
     with pytest.raises(Throttled):
-        sessions.sign_in(hub.store, "manager", "right", "a third place")
-    guess_until_throttled("desk")
+        sessions.sign_in(hub.store, "manager", "right", "shared", "made.up")
+    assert sessions.sign_in(hub.store, "manager", "right", "shared", device).operator == "manager"
+    assert sessions.sign_in(hub.store, "manager", "right", "another place").operator == "manager"
+    guess_until_throttled("a third place", device)
+    guess_until_throttled("2001:db8::1")
+    with pytest.raises(Throttled):
+        sessions.sign_in(hub.store, "manager", "right", "2001:db8::2")
+
+
+def test_an_imports_preview_forgets_someone_who_is_erased(web, hub):
+    hub.store.people.put(Person("a"))
+    web.post("/import", files={"table": ("t.csv", "person,name\na,Ada\n")})
+    session = web.console.sessions.find(hub.store, web.pages.cookies[COOKIE], time.monotonic())
+    assert session.preview
+    hub.people("a test").erase("a")
+    eventually(lambda: session.preview is None)
 
 
 def test_waits_double_up_to_a_limit_and_are_forgotten():
@@ -173,7 +188,8 @@ def test_over_tls_the_cookie_is_secure(start, hub):
     served = start(trust, cert_file=hub.folder.path / "broker.pem")
     served.nobody.base_url = served.nobody.base_url.copy_with(host="localhost")
     answer = served.nobody.post("/sign-in", data={"name": "manager", "password": served.password})
-    assert {"Secure", "HttpOnly", "SameSite=strict"} <= set(answer.headers["set-cookie"].split("; "))
+    session, device = answer.headers.get_list("set-cookie")
+    assert {"Secure", "HttpOnly", "SameSite=strict"} <= set(session.split("; ")) & set(device.split("; "))
     assert "strict-transport-security" in answer.headers
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from edge.core.errors import PalmgateError
 from edge.core.hardware import OsdpSettings
+from edge.core.wiegand import CARD_FORMATS
 from edge.terminal.hardware.panel import open_panel
-from firmware_bridge.door_io.wiegand import CARD_FORMATS
 from tests.mosquitto import eventually
 from tests.panel import ADDRESS, KEY, AccessPanel, Cable
 

@@ -10,8 +10,11 @@ from edge.hub.console.accounts import AccountService
 from edge.hub.console.api_types import answer, description
 from edge.hub.console.authentication import COOKIE, SIGN_IN
 from edge.hub.console.context import Context, RequestContext
-from edge.hub.console.sessions import Throttled, WrongPassword
+from edge.hub.console.sessions import Throttled, WrongPassword, device_cookie
 from edge.hub.console.views import Text, go, page, pages, render, session_of, tell
+
+DEVICE_COOKIE = "palmgate_device"
+DEVICE_SECONDS = 400 * 86_400  # the longest that browsers allow
 
 open_router = APIRouter(include_in_schema=False)  # `Authentication`'s check of the origin stands in for a CSRF token
 router = pages()
@@ -25,12 +28,16 @@ def sign_in_form(request: Request) -> Response:
 @open_router.post(SIGN_IN)
 def sign_in(context: Context, name: Text = "", password: Text = "") -> Response:
     try:
-        session = context.console.sessions.sign_in(context.store, name.strip(), password, _address(context))
+        session = context.console.sessions.sign_in(
+            context.store, name.strip(), password, _address(context), _device(context)
+        )
     except (Throttled, WrongPassword) as error:
         status = HTTPStatus.TOO_MANY_REQUESTS if isinstance(error, Throttled) else HTTPStatus.FORBIDDEN
         return render(context.request, "sign_in", status, name=name, problem=error)
     response, is_tls = go("/"), context.request.scope["scheme"] == "https"
     response.set_cookie(COOKIE, session.key, secure=is_tls, httponly=True, samesite="strict")
+    device = device_cookie(session.stored_hash)
+    response.set_cookie(DEVICE_COOKIE, device, DEVICE_SECONDS, secure=is_tls, httponly=True, samesite="strict")
     return response
 
 
@@ -59,7 +66,9 @@ def change_password(context: Context, current: Text = "", new: Text = "", again:
     try:
         if new != again:
             raise PalmgateError("the two new passwords differ")
-        context.console.sessions.check_password(context.store, session.operator, current, _address(context))
+        context.console.sessions.check_password(
+            context.store, session.operator, current, _address(context), _device(context)
+        )
         AccountService(context.store, context.by).set_password(session.operator, new)
     except PalmgateError as error:
         return _account(context, problem=error)
@@ -91,3 +100,7 @@ def _account(context: RequestContext, secret: str | None = None, problem: Except
 
 def _address(context: RequestContext) -> str:
     return context.request.client.host if context.request.client else ""
+
+
+def _device(context: RequestContext) -> str:
+    return context.request.cookies.get(DEVICE_COOKIE, "")

@@ -16,14 +16,16 @@ class CardFormat:
     def length(self) -> int:
         return self.leading_bits + self.facility_bits + self.number_bits + bool(self.leading_bits)
 
+    def card_bits(self, facility: int | None) -> int:
+        return self.number_bits + (self.facility_bits if facility is None else 0)
+
     def encode(self, card: int, facility: int | None) -> bytes:
         """`length` bits, padded on the right to whole bytes. With no `facility`, the card fills both fields.
 
         A number that does not fit is a ValueError: cut short, it could be someone else's.
         """
-        room = self.number_bits + (self.facility_bits if facility is None else 0)
-        if not 0 <= card < 2**room:
-            raise ValueError(f"the card number is above {2**room - 1}, the most that the format holds")
+        if not 0 <= card <= (largest := 2 ** self.card_bits(facility) - 1):
+            raise ValueError(f"the card number is above {largest}, the most that the format holds")
         if facility is not None and not 0 <= facility < 2**self.facility_bits:
             raise ValueError(f"the facility code is above {2**self.facility_bits - 1}, the most that the format holds")
         value = ((facility or 0) << self.number_bits | card) << bool(self.leading_bits)

@@ -1,0 +1,42 @@
+"""Inputs that are small on disk and would be huge in memory are done or refused within a small board's means."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.firmware_bridge.test_files import png
+from tests.processes import PALMGATE
+
+MOST_KB = 400_000
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+INPUTS = {
+    "dotted key": (lambda: "a." * 31_000 + "a=1", ["list", "--config"], "nested too deeply"),
+    "deep colour": (lambda: png(8000, 8000, 16, 6), ["inspect"], "too large"),
+    "many ids": (
+        lambda: "person\n" + "".join(f"p{n:x}\n" for n in range(2_000_000)),
+        ["rules", "--csv"],
+        "split the table",
+    ),
+    "many commas": (lambda: "person,name\na" + "," * 60_000_000, ["rules", "--csv"], "split the table"),
+    "marks": (lambda: "person,name\na,a" + "\u0301\u0316" * 60_000, ["rules", "--csv"], "combining marks"),
+}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_it_is_refused_before_the_costly_step(state, tmp_path, name):
+    make, arguments, cause = INPUTS[name]
+    content, path = make(), tmp_path / "input"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    del content
+    measured = [sys.executable, "-c", MEASURE, PALMGATE, *arguments, path, "--state", state]
+    done = subprocess.run(measured, capture_output=True, text=True, check=False)
+    *said, peak_kb = done.stdout.splitlines()
+    assert cause in done.stderr + "".join(said)
+    assert int(peak_kb) < MOST_KB

@@ -33,11 +33,9 @@ def about_changes(store: Store, config: Config, here: Stamp, changes: Sequence[P
         yield NO_HUB_CLOCK
     if unknown := sorted({door for each in rules for door in each.doors or ()}.difference(has_time)):
         yield f"no door here is named {', '.join(unknown)}. The doors are: {', '.join(has_time) or 'none yet'}."
-    if cardless := [change for change in changes if change.update.card_alone and not change.after.card]:
-        yield f"no card is recorded for {_some(cardless)}, so `card_alone` lets them in nowhere yet."
     if early := [change for change in changes if change.update.consent and days_ahead(change.update.consent) > 1]:
         yield f"the consent of {_some(early)} is dated in the future. Check the date."
-    yield from _about_cards(store, config, [change for change in changes if change.after.card])
+    yield from _about_cards(store, config, changes)
     if not store.is_hub():
         return
     if unasked := [change for change in changes if change.adds_palm and not change.after.consent]:
@@ -56,6 +54,8 @@ def about_loss_of_access(store: Store) -> Iterator[str]:
 
 
 def _about_cards(store: Store, config: Config, changes: Sequence[PersonChange]) -> Iterator[str]:
+    if cardless := [change for change in changes if change.update.card_alone and not change.after.card]:
+        yield f"no card is recorded for {_some(cardless)}, so `card_alone` lets them in nowhere yet."
     panels = {config.terminal: config.card_bits}
     if store.is_hub():
         panels = {door.name: door.status.card_bits for door in store.terminals.all()}

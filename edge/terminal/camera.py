@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge.core.reasons import Advice, Denial, Fault
 from edge.door.presentation import CapturedSample
+from edge.recognition.capture import Capture
 from edge.system.signals import on_stop
 from edge.terminal.live_shape import LiveShape
 from edge.terminal.recognition import Acquisition
@@ -48,6 +49,10 @@ class Camera:
     def shape_fault(self) -> Fault | None:
         """Why the frames that come cannot pass the hand check."""
         return self._shape.fault
+
+    @property
+    def unlit_palm(self) -> Capture | None:
+        return self._shape.unlit
 
     def acquire(self, *, is_wanted: bool = True) -> Acquisition | None:
         """What the next frame shows, or None after a short wait if there is no frame."""

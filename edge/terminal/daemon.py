@@ -72,7 +72,7 @@ class Daemon:
                 self._enrolment.see(time.monotonic(), acquired)
                 self._enrolment = None if self._enrolment.done else self._enrolment
             elif acquired is not None:
-                self._decider.see(acquired)
+                self._decider.see(acquired, self._camera.unlit_palm)
 
     def _signal(self) -> Signal | None:
         if self._terminal.health.conditions & {Fault.NO_CAMERA, Fault.NO_SHAPE} or self._terminal.recorder.store_fault:

@@ -18,12 +18,13 @@ from edge.door.presentation import FRESH_SECONDS, CapturedSample, Presentation
 from edge.door.slowdown import Slowdown
 from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Verdict
-from edge.terminal.recognition import Acquisition, advice
+from edge.terminal.recognition import Acquisition, advice, is_next_hand
 from edge.terminal.terminal import Terminal
 from firmware_bridge.door_io.card_reader import CardRead
 
 # Trying again after these could turn a doubt into an accept.
 FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
+LOOK_SECONDS = 0.2  # between looks at whether another hand has taken a decided one's place
 
 
 class Claim(NamedTuple):
@@ -32,6 +33,14 @@ class Claim(NamedTuple):
     person: str
     card: str
     ends: float
+
+
+class Decided(NamedTuple):
+    """A hand that has had its decision, and may still be in view."""
+
+    capture: Capture  # as it was last seen
+    person: str | None  # whom it matched
+    next_look: float
 
 
 class PresentationDecider:
@@ -46,6 +55,8 @@ class PresentationDecider:
         self._undecided: Presentation[Capture] | None = None
         self._forged: Verdict | None = None  # of the undecided presentation
         self._claim: Claim | None = None
+        self._decided: Decided | None = None
+        self._tried: Capture | None = None  # the undecided presentation's latest
 
     @property
     def wants_a_palm(self) -> bool:
@@ -56,11 +67,13 @@ class PresentationDecider:
     def awaits_palm(self) -> bool:
         return self._claim is not None
 
-    def see(self, acquired: Acquisition) -> None:
+    def see(self, acquired: Acquisition, unlit: Capture | None = None) -> None:
+        """`unlit` is the frame's palm if the lamps did not light for it."""
         change = self._presence.see(self._now(), advice(acquired))
         if change is Change.ARRIVED:
-            self._undecided = Presentation(self._now())
+            self._undecided, self._decided = Presentation(self._now()), None
         if self._undecided is None:
+            self._look_for_next(acquired.capture if isinstance(acquired, CapturedSample) else unlit)
             return
         if isinstance(acquired, Fault):
             self._decide(Verdict(acquired))
@@ -105,7 +118,22 @@ class PresentationDecider:
     def lend_camera(self) -> None:
         """The frames go to an enrolment now. Whatever is in view when they come back must leave first."""
         self.interrupt(Denial.ENROLLING)
-        self._presence = Presence(occupied=True)
+        self._presence, self._decided = Presence(occupied=True), None
+
+    def _look_for_next(self, capture: Capture | None) -> None:
+        """Someone who follows closely leaves no empty scene between the two hands."""
+        if capture and (decided := self._decided) and self._now() >= decided.next_look:
+            if is_next_hand(decided.capture, capture):
+                self._undecided = Presentation(self._now())
+            self._decided = Decided(capture, decided.person, self._now() + LOOK_SECONDS)
+
+    def _is_decided_already(self, verdict: Verdict) -> bool:
+        """What seemed a next hand was the same one, turned or on its way out."""
+        if self._decided is None or self._undecided is None or isinstance(verdict.reason, Fault):
+            return False
+        if verdict.reason is Matching.MATCH:
+            return verdict.person == self._decided.person
+        return self._undecided.attempts <= 1 and verdict.reason in (Matching.UNKNOWN_PALM, *Advice)
 
     def _bar(self) -> Reason | None:
         """Why no palm is compared now."""
@@ -116,6 +144,7 @@ class PresentationDecider:
     def _advance(self, presentation: Presentation[Capture]) -> None:
         bar = self._bar()
         if bar is None and (sample := presentation.attempt(self._now())):
+            self._tried = sample.capture
             verdict = self._forged or self._terminal.identify(sample, self._claim.person if self._claim else None)
             if verdict.reason is Matching.MATCH and not sample.is_fresh(self._now()):
                 verdict = Verdict(Denial.STALE_FRAME)  # a slow match: a newer frame may still open the door
@@ -130,7 +159,11 @@ class PresentationDecider:
     def _decide(self, verdict: Verdict, sample: CapturedSample[Capture] | None = None) -> None:
         was_matched = self._undecided is not None and self._undecided.attempts > 0
         verdict, card = self._forged or verdict, self._claim.card if self._claim else None
-        self._undecided, self._forged, self.needs_adjusting = None, None, False
+        is_repeat = self._is_decided_already(verdict)
+        self._decided = Decided(self._tried, verdict.person, self._now()) if self._tried else None
+        self._undecided, self._forged, self._tried, self.needs_adjusting = None, None, None, False
+        if is_repeat:
+            return
         event = self._terminal.decide(verdict, lambda: sample is not None and sample.is_fresh(self._now()), card)
         if was_matched:
             self._claim = None

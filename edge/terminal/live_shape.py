@@ -34,6 +34,7 @@ Ask = Callable[[Region | None], Frame]  # the next frame, or with a region, the 
 class LiveShape:
     def __init__(self, ask: Ask, *, checks_hands: bool, monotonic: Callable[[], float] = time.monotonic) -> None:
         self.fault: Fault | None = None  # one of FAULTS, until a frame shows that it is mended
+        self.unlit: Capture | None = None  # the last frame's palm, if it was not wanted. It must never be matched
         self._ask, self._checks_hands, self._now = ask, checks_hands, monotonic
         self._background = Background()
         self._unanswered = 0
@@ -41,6 +42,7 @@ class LiveShape:
 
     def acquire(self, *, is_wanted: bool) -> Acquisition:
         """What the next frame shows. The lamps light only for a palm that `is_wanted`."""
+        self.unlit = None
         frame = self._ask(None)
         if not self._checks_hands:
             return acquire_live(replace(frame, depth=None, lamps=None), self._background, self._now())
@@ -56,6 +58,7 @@ class LiveShape:
         if frame.lamps:
             self._watch_lamps(lamp_gains(frame.lamps, palm, frame))
         elif frame.has_lamps:
+            self.unlit = None if is_wanted else acquired.capture
             return self._under_lamps(palm) if is_wanted else Advice.HOLD_STILL
         elif frame.has_shape:
             is_blank = frame.depth is not None and not (frame.depth.pixels > 0).any()

@@ -9,6 +9,7 @@ from edge.recognition.background import Background
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching import cascade
 from edge.recognition.matching.cascade import Palms, Verdict
+from edge.recognition.matching.hand_in_view import is_same_hand
 from firmware_bridge.frame import Frame
 
 Acquisition = CapturedSample[Capture] | Reason  # a usable palm, or why the frame has none
@@ -41,6 +42,14 @@ def match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
         return cascade.identify(capture, palms, false_accept_rate)
     except Exception as error:
         return Verdict(_reason(error))
+
+
+def is_next_hand(earlier: Capture, later: Capture) -> bool:
+    try:
+        return not is_same_hand(earlier, later)
+    except Exception as error:
+        _reason(error)
+        return False
 
 
 def advice(acquired: Acquisition) -> Reason | None:

@@ -5,6 +5,7 @@ Invariant: with a key, no card is taken from outside a secure channel.
 
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +13,6 @@ import osdp
 
 from firmware_bridge.door_io.card_reader import WAITING_CARDS, CardRead
 from firmware_bridge.door_io.osdp_reader import Port
-from firmware_bridge.door_io.wiegand import CardFormat
 
 
 class _PanelPort(Port):
@@ -25,11 +25,11 @@ class OsdpCardReader:
     """It polls the reader during its `with` block."""
 
     def __init__(
-        self, port: Path, baud_rate: int, address: int, key: bytes | None, card_format: CardFormat, facility: int | None
+        self, port: Path, baud_rate: int, address: int, key: bytes | None, decode: Callable[[bytes, int], int | None]
     ) -> None:
         self.cards: deque[CardRead] = deque(maxlen=WAITING_CARDS)
         self._address, self._is_secure = address, key is not None
-        self._format, self._facility = card_format, facility
+        self._decode = decode  # a card's number from its data and their length in bits
         self._port = _PanelPort(port, baud_rate)
         flags = [osdp.LibFlag.EnforceSecure] if key else []
         info = osdp.PDInfo(address, self._port, key, "palmgate", flags, baud_rate=baud_rate)
@@ -50,6 +50,6 @@ class OsdpCardReader:
     def _hear(self, address: int, event: osdp.Event) -> int:
         self._panel.get_event(address, timeout=-1)  # it keeps a copy of each, for ever
         if isinstance(event, osdp.events.CardRead) and self.is_online:
-            number = self._format.decode(event.data, event.bits or 0, self._facility)
+            number = self._decode(event.data, event.bits or 0)
             self.cards.append(CardRead(None if number is None else str(number), time.monotonic()))
         return 0

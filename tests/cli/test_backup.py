@@ -221,12 +221,14 @@ def test_a_hub_comes_back_with_its_keys_and_broker_files_in_a_new_epoch(state, t
 def test_a_restore_keeps_the_losses_of_access_of_the_gallery_that_it_replaces(palmgate, folder, backup, restore):
     with Store.open(folder) as store:
         for person in ("paused", "narrowed", "member"):
-            store.people.put(Person(person))
+            store.people.put(Person(person, card=str(len(person) + ord(person[0])), card_alone=True))
     backup()
+    palmgate("rules", "member", "--card", "none", "--card-alone", "no")
     palmgate("remove", "leaver")
-    palmgate("rules", "paused", "--suspend")
+    palmgate("suspend", "paused")
     palmgate("rules", "narrowed", "--doors", "front")
-    palmgate("lockdown", "on")
+    with Store.open(folder) as store:
+        store.set_lockdown(True)
     assert restore("--replace").status == 0
     found = {line["person"]: (line["suspended"], line["doors"]) for line in palmgate("list", "--json").lines}
     assert found == {
@@ -237,6 +239,7 @@ def test_a_restore_keeps_the_losses_of_access_of_the_gallery_that_it_replaces(pa
     }
     with Store.open(folder) as store:
         assert store.stored_lockdown()
+        assert store.people.get("member") == Person("member")
 
 
 def test_a_backup_that_waits_while_the_gallery_is_replaced_can_be_restored(

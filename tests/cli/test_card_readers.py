@@ -9,7 +9,7 @@ from pathlib import Path
 import osdp
 import pytest
 
-from firmware_bridge.door_io.wiegand import CARD_FORMATS
+from edge.core.wiegand import CARD_FORMATS
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit

@@ -48,9 +48,26 @@ def test_member_is_accepted_on_the_first_frame_and_once(stage, heard):
 def test_stranger_who_stays_gets_five_attempts_and_one_denial(stage, heard, monkeypatch):
     attempts = []
     after_each_match(monkeypatch, lambda: attempts.append(stage.now))
-    stage.hold(STRANGER, seconds=30)
-    stage.hold(MEMBER)
+    for pose in (3, 0, 1, 2):
+        stage.hold(STRANGER, pose, seconds=8)
     assert (heard, len(attempts)) == ([UNKNOWN], 5)
+
+
+@pytest.mark.parametrize("gap", [0, 1 / 8, 2 / 8])
+def test_each_hand_in_a_queue_gets_its_own_decision(stage, heard, gap):
+    stage.enrol("grace", 2)
+    for hand in (MEMBER, 2, STRANGER, MEMBER):
+        stage.hold(hand, seconds=3)
+        stage.clear(gap)
+    assert heard == [ACCEPTED, ("accept", "match", "grace"), UNKNOWN, ACCEPTED]
+
+
+def test_a_members_hand_that_turns_or_leaves_badly_gets_no_second_decision(stage, heard):
+    for pose in (3, 0, 1, 2):
+        stage.hold(MEMBER, pose)
+    stage.hold(STRANGER, seconds=3 / 8)
+    stage.clear()
+    assert heard == [ACCEPTED]
 
 
 def test_hand_with_no_usable_frame_is_denied_with_the_advice(stage, heard):

@@ -1,5 +1,6 @@
 import re
 import ssl
+import subprocess
 import time
 
 import pytest
@@ -148,7 +149,9 @@ def test_tokens_are_hashed_and_end_with_revocation_their_operator_or_a_restore(w
 
     first, second = (re.search(r"palmgate_[\w-]+", web.post("/account/tokens", name=name).text)[0] for name in "ab")
     third = AccountService(hub.store, "a test").add_token("c")
-    stored = b"".join(path.read_bytes() for path in hub.folder.path.glob("gallery.db-wal"))
+    stored = subprocess.check_output(
+        ["cat", *hub.folder.path.glob("gallery.db*")]
+    )  # here, closing them drops our locks
     assert stored
     assert not any(secret.encode() in stored for secret in (first, web.password))
     web.post("/account/revoke", name="a")

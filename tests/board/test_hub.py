@@ -49,7 +49,7 @@ def board(paired, folder):
 
 def test_the_hubs_changes_reach_the_door_and_its_events_come_back(board):
     assert board.present(MEMBERS_HAND) == ("accept", "match", MEMBER)
-    board.run(f"palmgate enroll {NEWCOMER} /srv/pictures/{NEWCOMERS_HAND}-[123].png --state {HUB}")
+    board.run(f"palmgate enroll {NEWCOMER} /srv/pictures/{NEWCOMERS_HAND}-[123].png --doors front --state {HUB}")
     eventually(lambda: NEWCOMER in board.run("palmgate list"), "the newcomer to reach the door")
     assert board.present(NEWCOMERS_HAND) == ("accept", "match", NEWCOMER)
     board.run(f"palmgate suspend {NEWCOMER} --state {HUB}")

@@ -27,6 +27,12 @@ def test_the_watchdog_restarts_a_hung_daemon_and_bridge(board):
     assert board.present(MEMBERS_HAND) == ("accept", "match", MEMBER)
 
 
+def test_a_restart_is_no_camera_fault(board):
+    earlier = board.rows("events --type fault")
+    board.configure().health(camera="ok", faults=[])
+    assert board.rows("events --type fault") == earlier
+
+
 def test_the_timer_makes_a_backup_that_restores(board):
     board.run(
         "printf '[Timer]\\nRandomizedDelaySec=0\\n' | systemctl edit --stdin palmgate-backup@palmgate.timer\n"

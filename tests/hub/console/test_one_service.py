@@ -37,6 +37,9 @@ class Commands:
     def set_card(self, person, card):
         return self.run("rules", person, "--card", card)
 
+    def set_card_alone(self, person, is_so):
+        return self.run("rules", person, "--card-alone", "yes" if is_so else "no")
+
     def erase(self, person):
         return self.run("remove", person)
 
@@ -60,6 +63,9 @@ class Pages(Commands):
     def set_card(self, person, card):
         return self.save(person, card=card)
 
+    def set_card_alone(self, person, is_so):
+        return self.save(person, **{"card_alone": "yes"} if is_so else {})
+
     def erase(self, person):
         return self.post("/person/erase", person=person)
 
@@ -80,6 +86,9 @@ class Api(Commands):
 
     def set_card(self, person, card):
         return self.request("PATCH", f"people/{person}", json={"card": card})
+
+    def set_card_alone(self, person, is_so):
+        return self.request("PATCH", f"people/{person}", json={"card_alone": is_so})
 
     def erase(self, person):
         return self.request("DELETE", f"people/{person}")
@@ -117,6 +126,13 @@ def test_an_item_of_a_list_of_doors_is_one_doors_name(hub, people, web, kind, do
 def test_a_word_for_every_door_is_refused_among_names(interface, people):
     assert not interface.set_doors("a", ["front", "any"])[0]
     assert people.get("a").rules.doors == ("front", "lab")
+
+
+def test_a_card_alone_is_given_and_is_taken_as_a_loss_of_access(interface, people):
+    is_done, said = interface.set_card_alone("a", True)
+    assert (is_done, people.get("a").card_alone, "o card is recorded for a" in said) == (True, True, True)
+    is_done, said = interface.set_card_alone("a", False)
+    assert (is_done, people.get("a").card_alone, "still lets in people" in said) == (True, False, True)
 
 
 def test_a_misspelt_door_is_warned_of(interface):

@@ -53,7 +53,7 @@ class Kind(IntEnum):
 VERSIONS: dict[int, int] = {kind: 2 if kind in (Kind.GET_SHAPE, Kind.SHAPE, Kind.LIGHT) else 1 for kind in Kind}
 
 
-class Offer(IntEnum):
+class ShapeOffer(IntEnum):
     """What the bridge holds for the frame that it is sending."""
 
     NOTHING = 0
@@ -152,9 +152,9 @@ def decode_reply(receive: Receive, send: Callable[[bytes], None] | None = None) 
     if kind == Kind.FRAME and length >= FRAME_INFO.size:
         try:
             frame, offer = _frame(_Body(receive, length), sequence, is_last=True)
-            if offer == Offer.LIGHT:
+            if offer == ShapeOffer.LIGHT:
                 return replace(frame, has_lamps=True)
-            if send is None or offer not in (Offer.DEPTH, Offer.LAMPS):
+            if send is None or offer not in (ShapeOffer.DEPTH, ShapeOffer.LAMPS):
                 return frame
             send(_message(Kind.GET_SHAPE, sequence))
             return _with_shape(frame, offer, receive)
@@ -216,10 +216,10 @@ def _describe(frame: Frame) -> FrameInfo:
     )
 
 
-def _offer(frame: Frame) -> Offer:
+def _offer(frame: Frame) -> ShapeOffer:
     if frame.depth or frame.lamps:
-        return Offer.DEPTH if frame.depth else Offer.LAMPS
-    return Offer.LIGHT if frame.has_lamps else Offer.NOTHING
+        return ShapeOffer.DEPTH if frame.depth else ShapeOffer.LAMPS
+    return ShapeOffer.LIGHT if frame.has_lamps else ShapeOffer.NOTHING
 
 
 class _Body:
@@ -241,7 +241,7 @@ def _with_shape(frame: Frame, offer: int, receive: Receive) -> Frame:
     if (kind, sequence) != (Kind.SHAPE, frame.sequence):
         raise BadFrame(f"the shape of frame {frame.sequence} was asked for, and kind {kind} of frame {sequence} came")
     body = _Body(receive, length)
-    if offer == Offer.DEPTH:
+    if offer == ShapeOffer.DEPTH:
         return replace(frame, depth=_frame(body, sequence, is_last=True)[0])
     ax, ay, bx, by, cx, cy, distance, gamma = LAMP_INFO.unpack(body.take(LAMP_INFO.size))
     layout = LampLayout(((ax, ay), (bx, by), (cx, cy)), distance, gamma)

@@ -9,7 +9,7 @@ from edge.core.reasons import Fault
 
 def check_config(state: State) -> None:
     """Read the config, and fail if the door would admit no palm with it. It changes nothing."""
-    from edge.terminal.lockout import lacks_shape
+    from edge.terminal.config_check import lacks_shape
 
     if lacks_shape(state.read_config(), state.folder):
         note(f"With this config, {Fault.NO_SHAPE.explanation}.")

@@ -22,7 +22,7 @@ _SCALES = np.geomspace(0.85, 1.15, 51)  # around the ratio of the two palms' rad
 
 
 @dataclass(frozen=True, slots=True)
-class Alignment:
+class StreamCrops:
     """What both streams see, in the pixels of the frames that the bridge serves."""
 
     picture: Region
@@ -33,7 +33,7 @@ class Alignment:
         return _uncropped(self.picture, camera), _uncropped(self.depth, depth_as_framed(camera))
 
 
-def align(frame: Frame) -> Alignment | None:
+def align(frame: Frame) -> StreamCrops | None:
     """None if the depth does not show the picture's hand. Raises `Refusal` if the picture shows none."""
     assert frame.depth is not None
     assert frame.depth.geometry is not None
@@ -55,7 +55,7 @@ def align(frame: Frame) -> Alignment | None:
     origin, size = place - scale * corner, np.array(frame.pixels.shape[1::-1])
     scale *= skin.shape[1] / size[0]
     start, end = np.maximum(origin, 0), np.minimum(origin + scale * size, solid.shape[::-1])
-    return Alignment(_region((start - origin) / scale, (end - origin) / scale), _region(start, end))
+    return StreamCrops(_region((start - origin) / scale, (end - origin) / scale), _region(start, end))
 
 
 def _palm_disc(mask: Array) -> tuple[Array, float]:

@@ -15,7 +15,7 @@ def decide(
     rules: Rules, site: Site, stamp: Stamp, *, lockdown: bool = False, blocked: bool = False, expired: bool = False
 ) -> Reason:
     """MATCH, or why not, at the stamp's door and time. `expired` says that the expiry has been seen before."""
-    bars = {
+    denials = {
         Denial.LOCKDOWN: lockdown,
         Denial.BLOCKED: blocked,
         Denial.SUSPENDED: rules.suspended,
@@ -23,7 +23,7 @@ def decide(
         Denial.EXPIRED: expired,
         Denial.CLOCK_UNTRUSTED: rules.needs_time and not stamp.clock_trusted,
     }
-    for reason, applies in bars.items():
+    for reason, applies in denials.items():
         if applies:
             return reason
     return _by_time(rules, site, stamp.time) if rules.needs_time else Matching.MATCH

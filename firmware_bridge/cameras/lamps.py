@@ -76,12 +76,12 @@ class LampCamera:
         self, frames: list[Frame], order: Order, switched: Floats, period: float, palm: Region
     ) -> Sighting | None:
         """Add to `frames` until they reach the last step. If they do not show the order, a frame or two more may."""
-        follower = PalmCells(frames[-1].pixels, palm)
-        cells, tries = [follower.of(frame.pixels) for frame in frames], 0
+        tracker = PalmCells(frames[-1].pixels, palm)
+        cells, tries = [tracker.of(frame.pixels) for frame in frames], 0
         while tries < 3:
             news = [frame for frame in self._camera.recent(frames[-1].sequence) if frame.sequence > frames[-1].sequence]
             frames += news
-            cells += [follower.of(frame.pixels) for frame in news]
+            cells += [tracker.of(frame.pixels) for frame in news]
             burst = Burst(order, switched, _evenly(frames, period), np.array(cells), palm.height / len(news[0].pixels))
             latency = latency_of(burst, LAMP_LATENCY_S) if tries or self._latency is None else self._latency
             if burst.came[-1] - latency >= switched[-1] - 0.75 * period:

@@ -81,8 +81,8 @@ def _decide_every_frame(folder: StateFolder, config: Config) -> None:
         terminal.gallery.store.database.give_up_durability()
         camera = Camera(folder.bridge_socket, stop, checks_hands=False)  # its frames are plain pictures
         while not stop.is_set():
-            if (sight := camera.acquire()) is not None:
-                verdict = Verdict(sight) if isinstance(sight, Reason) else terminal.identify(sight)
+            if (acquired := camera.acquire()) is not None:
+                verdict = Verdict(acquired) if isinstance(acquired, Reason) else terminal.identify(acquired)
                 terminal.decide(verdict)
 
 

@@ -14,12 +14,15 @@ import pytest
 from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.capture import acquire
 from edge.terminal.decider import PresentationDecider
+from edge.terminal.enrolment.live import LiveEnrolment
 from edge.terminal.live_shape import UNANSWERED_BURSTS, LiveShape, palm_region
+from edge.terminal.requests import EnrolRequest
 from firmware_bridge.cameras import lamp_order
 from firmware_bridge.cameras.lamps import LampCamera
 from firmware_bridge.frame import Frame, LampFrames, LampLayout, Modality
 from firmware_bridge.simulator import Sheet, SimulatedHand, empty_scene
 from firmware_bridge.simulator.lamp_rig import LampHistory, LampRig, Shutter
+from tests.terminal.test_live_enrolment import RecordingRequester
 
 TRIES = int(os.environ.get("PALMGATE_LAMP_TRIES", "6"))
 MEMBERS, POSES, STRANGER = (1, 2), (3, 4, 5), 9
@@ -222,6 +225,21 @@ def test_a_photograph_is_logged_with_the_person_whose_it_is(door, sheet):
 def test_a_slow_camera_with_a_tone_curve_is_followed_too(terminal, doors):
     door = Door(terminal, Shutter(period=1 / 15, latency=0.15, gamma=2.2))
     assert door.present(held(SimulatedHand(2), 3)) == (Matching.MATCH, "2")
+
+
+@pytest.mark.parametrize(("sheet", "ending"), [(None, "Enrolled new with 3"), (Sheet.FLAT, "not_a_hand")])
+def test_enrolment_under_lamps_takes_a_hand_and_refuses_its_print(door, terminal, sheet, ending):
+    requester, rig = RecordingRequester(), door.rig
+    enrolment = LiveEnrolment(EnrolRequest("new", False, "test"), requester, terminal.gallery, terminal.config, 0)
+    for pose in range(4):
+        for scene, frames in ((nobody, 3), (held(SimulatedHand(4, sheet=sheet), pose, speed=0), 8)):
+            rig.scene = scene
+            for _ in range(frames):
+                if not enrolment.done:
+                    acquired = door.shape.acquire(is_wanted=enrolment.wants_a_palm)
+                    enrolment.see(rig.now(), acquired)
+                    rig.sleep(0.25)
+    assert ending in requester.told[-1].text
 
 
 def test_lamps_rest_for_an_empty_scene_and_after_a_decision(door):

@@ -4,6 +4,7 @@ import typer
 
 from edge.cli import (
     aim,
+    audits,
     backup,
     bench,
     bridge,
@@ -13,6 +14,7 @@ from edge.cli import (
     enroll,
     evaluate,
     events,
+    groups,
     identify,
     inspect,
     pair,
@@ -49,7 +51,13 @@ add_command(app, "remove", people.remove)
 add_command(app, "rules", rules.rules)
 add_command(app, "suspend", rules.suspend)
 add_command(app, "resume", rules.resume)
+app.add_typer(groups.group_app, name="group")
+app.add_typer(groups.schedule_app, name="schedule")
 add_command(app, "site", site.site)
+add_command(app, "palms", audits.palms)
+add_command(app, "who", audits.who)
+add_command(app, "attendance", audits.attendance)
+add_command(app, "export", audits.export)
 add_command(app, "backup", backup.backup)
 add_command(app, "restore", backup.restore)
 add_command(app, "pair", pair.pair)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge.cli import options
+from edge.cli.audits import erase_palm
 from edge.cli.options import EXIT_REFUSED, Details, Inputs, State, read_people, who_asks
 from edge.cli.printing import counted, explained, note, progress, say
 from edge.cli.receipts import people_in, say_receipt
@@ -40,6 +41,9 @@ def enroll(
     replace: Annotated[
         bool, typer.Option("--replace", help="Erase the person's earlier palms once the new one has passed.")
     ] = False,
+    replace_palm: Annotated[
+        int | None, typer.Option(metavar="NUMBER", help="The same for one palm, by its number in `palmgate palms`.")
+    ] = None,
     add_erased: options.AddErasedOption = False,
     lift_suspensions: options.LiftSuspensionsOption = False,
 ) -> None:
@@ -48,6 +52,7 @@ def enroll(
     folder = state.folder
     refuse_if_paired(folder)
     report, update = Report(), asked.at_enrolment
+    _check_replaced(folder, person, replace_palm, replace=replace)
     if table is not None:
         if person is not None or update.given:
             raise PalmgateError("--csv takes no PERSON, FILE, --name or rule: the table gives them")
@@ -60,6 +65,7 @@ def enroll(
         from edge.cli.live import enrol_live
 
         enrol_live(person_id(person), update, replace, folder, settings)
+        _erase_replaced(state, person, replace_palm)
         return
     else:
         with Store.find(folder) or nullcontext() as store:
@@ -76,10 +82,23 @@ def enroll(
         for outcome in enroller.enrol_all(_candidates(palms, inputs, report)):
             report.outcome(outcome)
         say_receipt(people.receipt(report.changes))
+    _erase_replaced(state, person, replace_palm if report.changes else None)
     if table is not None:
         note(f"Enrolled {counted(len(report.changes), 'palm')}, with {counted(report.refusals, 'refusal')}.")
     if report.refusals:
         raise typer.Exit(EXIT_REFUSED)
+
+
+def _check_replaced(folder: StateFolder, person: str | None, palm: int | None, *, replace: bool) -> None:
+    if palm is not None:
+        with Store.find(folder) or nullcontext() as store:
+            if replace or not (store and person and palm in (row[0] for row in store.palms.listed(person_id(person)))):
+                raise PalmgateError("--replace-palm takes the number of one of PERSON's palms, and no --replace")
+
+
+def _erase_replaced(state: State, person: str | None, palm: int | None) -> None:
+    if person is not None and palm is not None:
+        erase_palm(state, person_id(person), palm)
 
 
 class Report:
@@ -111,7 +130,7 @@ class Report:
 def _read_roster(
     table: Path, date_order: DateOrder | None, may_restore: MayRestore, folder: StateFolder, report: Report
 ) -> list[PalmFiles]:
-    entries = read_people(table, date_order, required=("path",), optional=("palm",))
+    entries = read_people(table, date_order, folder, required=("path",), optional=("palm",))
     with Store.find(folder) or nullcontext() as store:
         roster = palms_of(entries, plan_table(store, entries, may_restore, pass_cards=False), report.refuse)
     if not any(row["path"] for entry in entries if not entry.problems for row in entry.rows):

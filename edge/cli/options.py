@@ -3,8 +3,11 @@
 import getpass
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import partial
 from inspect import Signature, getdoc, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -18,12 +21,14 @@ from edge.core import limits
 from edge.core.config import Config
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.people_table import Entry, parse_people, unread_columns
+from edge.core.people_table import Entry, unread_columns
 from edge.core.person_text import parse_update
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice
+from edge.core.rules import Site
+from edge.gallery.people_file import read_people_file
+from edge.store.store import Store
 from edge.system.config_file import load_config
-from edge.system.files import read_text
 from edge.system.owner import become_owner
 from edge.system.state_folder import StateFolder
 from firmware_bridge.companions import ShapeSource, companions
@@ -63,6 +68,12 @@ DateOrderOption = Annotated[
 ]
 
 AddErasedOption = Annotated[bool, typer.Option("--add-erased", help="Let the table add people who were erased.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="HEADING=FIELD", help="Such as 'Badge No=card'. It is remembered. May be repeated."
+    ),
+]
 LiftSuspensionsOption = Annotated[
     bool, typer.Option("--lift-suspensions", help="Let the table lift suspensions that no table made.")
 ]
@@ -169,13 +180,16 @@ class Details:
     @classmethod
     def from_options(
         cls,
+        context: typer.Context,
         doors: Annotated[str | None, typer.Option(metavar="NAMES", help="Such as front,lab; or all, or none.")] = None,
+        groups: Annotated[str | None, typer.Option(metavar="NAMES", help="Such as staff,lab; or none.")] = None,
         schedule: Annotated[
             str | None, typer.Option(metavar="HOURS", help='Such as "Mon-Fri 08:00-18:00; Sat 22:00-06:00"; or always.')
         ] = None,
         valid_from: Annotated[str | None, typer.Option(metavar="DATE", help="The first day; or none.")] = None,
         valid_until: Annotated[
-            str | None, typer.Option(metavar="DATE", help="The last day, all of it; or none.")
+            str | None,
+            typer.Option(metavar="DATE", help="The last day, with or without a time; today; 17:00; or none."),
         ] = None,
         name: Annotated[
             str | None, typer.Option("--name", metavar="NAME", help="Their name. It stays private.")
@@ -185,17 +199,35 @@ class Details:
             str | None, typer.Option(metavar="yes|no", help="Whether their card opens a door without a palm.")
         ] = None,
         consent: Annotated[str | None, typer.Option(metavar="DATE", help="When they agreed to enrol; or none.")] = None,
+        until_time: Annotated[
+            str | None, typer.Option(metavar="TIME", help="When their access ends on the last day; or none.")
+        ] = None,
+        visitor: Annotated[
+            bool | None,
+            typer.Option(
+                "--visitor/--no-visitor", help="Erase their palms when their access ends: by default, tonight."
+            ),
+        ] = None,
         date_order: DateOrderOption = None,
     ) -> "Details":
         texts = {"name": name, "card": card, "consent": consent, "doors": doors, "schedule": schedule}
         texts |= {"valid_from": valid_from, "valid_until": valid_until, "card_alone": card_alone}
-        given = {field: text for field, text in texts.items() if text is not None}
-        return cls(parse_update(given, date_order, lambda field: f"--{field.replace('_', '-')}"), date_order)
+        texts |= {"groups": groups, "until_time": until_time}
+        given = {"valid_until": "today"} if visitor else {}
+        given |= {field: text for field, text in texts.items() if text is not None}
+        today = partial(_today, StateFolder.at(context.params["state"]))
+        update = parse_update(given, date_order, lambda field: f"--{field.replace('_', '-')}", today)
+        return cls(replace(update, visitor=UNSET if visitor is None else visitor), date_order)
 
     @property
     def at_enrolment(self) -> PersonUpdate:
         """There, an empty name leaves the stored one."""
         return replace(self.update, name=self.update.name or UNSET)
+
+
+def _today(folder: StateFolder) -> date:
+    with Store.find(folder) or nullcontext() as store:
+        return (store.site.get() if store else Site()).local(datetime.now(UTC)).date()
 
 
 def add_command(app: typer.Typer, word: str, command: Callable[..., None]) -> None:
@@ -209,7 +241,7 @@ def add_command(app: typer.Typer, word: str, command: Callable[..., None]) -> No
         command(**given, **made)
 
     parameters = [*own.values(), *(option for group in options.values() for option in group.values())]
-    vars(run)["__signature__"] = Signature(parameters)  # which is what Typer reads
+    vars(run)["__signature__"] = Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # for Typer
     app.command(word, help=getdoc(command))(run)
 
 
@@ -222,9 +254,16 @@ def who_asks() -> str:
 
 
 def read_people(
-    table: Path, order: DateOrder | None, required: Sequence[str] = (), optional: Sequence[str] = ()
+    table: Path,
+    order: DateOrder | None,
+    folder: StateFolder,
+    columns: Mapping[str, str] | None = None,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
 ) -> list[Entry]:
-    entries = parse_people(table, read_text(table, limits.TABLE_BYTES), order, required, optional)
+    with Store.find(folder) or nullcontext() as store:
+        known = {**(store.site.policy().columns if store else {}), **(columns or {})}
+    entries = read_people_file(table, limits.TABLE_BYTES, order, known, required=required, optional=optional)
     if warning := unread_columns(entries):
         note(warning)
     return entries

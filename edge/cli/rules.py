@@ -13,6 +13,7 @@ from edge.cli import options
 from edge.cli.options import EXIT_REFUSED, Details, State, read_people
 from edge.cli.printing import note, say, say_json
 from edge.cli.receipts import find_store, people_in, say_receipt
+from edge.core.columns import parse_columns
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.core.people_table import Entry
@@ -21,7 +22,8 @@ from edge.core.person_text import all_texts, detail_texts, details
 from edge.core.person_update import PersonUpdate
 from edge.gallery.people_service import NoSuchPerson, Receipt, refuse_if_paired
 from edge.gallery.person_change import PersonChange
-from edge.gallery.table_plan import MayRestore, old_and_new, old_values, plan_table
+from edge.gallery.site_service import SiteService
+from edge.gallery.table_plan import MayRestore, missing_people, old_and_new, old_values, plan_suspensions, plan_table
 from edge.store.store import Store
 from edge.store.vetoes import Cause, Vetoes
 from edge.system.state_folder import StateFolder
@@ -34,8 +36,13 @@ def rules(
     asked: Details,
     person: Annotated[str | None, typer.Argument(metavar="PERSON", help="The person's id.")] = None,
     table: Annotated[
-        Path | None, typer.Option("--csv", metavar="FILE", help="A table of people, with these options as columns.")
+        Path | None,
+        typer.Option("--csv", "--table", metavar="FILE", help="People in CSV or .xlsx, with these options as columns."),
     ] = None,
+    column: options.ColumnOption = None,
+    suspend_missing: Annotated[
+        bool, typer.Option("--suspend-missing", help="The table lists everyone: suspend the rest, but for visitors.")
+    ] = False,
     add_erased: options.AddErasedOption = False,
     lift_suspensions: options.LiftSuspensionsOption = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
@@ -48,8 +55,12 @@ def rules(
         if person is not None or update.given:
             raise PalmgateError("--csv takes no PERSON and no rule: the table gives them")
         refuse_if_paired(folder)
-        entries = read_people(table, asked.date_order)
-        _import(entries, MayRestore(lift_suspensions, add_erased), folder, settings, dry_run=dry_run, as_json=as_json)
+        entries = read_people(table, asked.date_order, folder, columns := parse_columns(column or ()))
+        if columns and not dry_run:
+            with Store.open(folder) as store:
+                SiteService(store, options.who_asks()).remember_columns(columns)
+        may_restore = MayRestore(lift_suspensions, add_erased)
+        _import(entries, may_restore, state, suspend_missing=suspend_missing, dry_run=dry_run, as_json=as_json)
     elif person is None:
         raise PalmgateError("give PERSON or --csv FILE; `palmgate list` shows everyone's rules")
     else:
@@ -100,15 +111,18 @@ def _show(person: Person, as_json: bool) -> None:
 def _import(
     entries: Sequence[Entry],
     may_restore: MayRestore,
-    folder: StateFolder,
-    config: Config,
+    state: State,
     *,
+    suspend_missing: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    store = Store.find(folder) if dry_run else Store.open(folder)
-    with people_in(store, config) if store else nullcontext() as people:
-        receipt = Receipt(plan_table(store, entries, may_restore))
+    store = Store.find(state.folder) if dry_run else Store.open(state.folder)
+    with people_in(store, state.read_config()) if store else nullcontext() as people:
+        suspensions = plan_suspensions(store, entries) if suspend_missing else []
+        receipt = Receipt([*suspensions, *plan_table(store, entries, may_restore)])
+        if dry_run and not suspend_missing and (missing := missing_people(store, entries)):
+            note(f"The table leaves out {len(missing):,}. If it is a full list, --suspend-missing suspends them.")
         if people and not dry_run:
             receipt = people.apply(receipt.changes, partial(_report, as_json=as_json))
         else:

@@ -27,6 +27,8 @@ def parse_date(text: str, order: DateOrder | None = None) -> date:
     plain = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", re.sub(r"(?<=\d)(st|nd|rd|th)\b( of)?", "", plain))
     if re.search(r"\d:\d", plain):
         raise PalmgateError(f"{text!r} has a time of day, and only whole days count; write it as 2027-03-31")
+    if re.fullmatch(r"[3-6]\d{4}(\.\d+)?", plain):
+        raise PalmgateError(f"{text!r} is not a date, but a spreadsheet's number for one; format the column as dates")
     parts = _PARTS.fullmatch(plain)
     if parts and order is None and not any(len(part) == 4 and part.isdigit() for part in parts.groups()):
         raise PalmgateError(f"{text!r} is ambiguous without a four-digit year; write 2027-03-31 or give --date-order")

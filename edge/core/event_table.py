@@ -1,4 +1,4 @@
-"""The event log as a table for a spreadsheet."""
+"""The event log, or a report from it, as a table for a spreadsheet."""
 
 import csv
 import io
@@ -14,8 +14,12 @@ _PIECE_ROWS = 1000
 
 
 def event_table(events: Iterable[Event]) -> Iterator[str]:
+    return struct_table(Event, events)
+
+
+def struct_table(kind: type[msgspec.Struct], items: Iterable[msgspec.Struct]) -> Iterator[str]:
     """CSV with a header, a piece at a time."""
-    rows = chain([Event.__struct_fields__], (map(_cell, msgspec.to_builtins(event).values()) for event in events))
+    rows = chain([kind.__struct_fields__], (map(_cell, msgspec.to_builtins(item).values()) for item in items))
     while piece := list(islice(rows, _PIECE_ROWS)):
         text = io.StringIO()
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows(piece)

@@ -1,19 +1,24 @@
 """A table of people: what it asks for each, and what is wrong with each row. Reading one changes nothing."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from edge.core.columns import renamed
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id, person_name
-from edge.core.person_text import FIELDS, parse_detail
+from edge.core.person_text import FIELDS, parse_details
 from edge.core.person_update import PersonUpdate
 from edge.core.rules import check_dates
 from edge.core.table import Row, parse_table
+
+_FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +41,17 @@ class Entry:
 
 
 def parse_people(
-    path: Path, text: str, order: DateOrder | None = None, required: Sequence[str] = (), optional: Sequence[str] = ()
+    path: Path,
+    text: str,
+    order: DateOrder | None = None,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
 ) -> list[Entry]:
     """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows."""
     entries: dict[str, Entry] = {}
-    for row in parse_table(path, text, ("person", *required), (*FIELDS, *optional)):
+    rename = partial(renamed, columns or {})
+    for row in parse_table(path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=True):
         try:
             person = _whose(row, entries)
         except PalmgateError as error:
@@ -61,7 +72,9 @@ def unread_columns(entries: Sequence[Entry]) -> str | None:
 
 def _whose(row: Row, entries: dict[str, Entry]) -> str:
     """A row that gives an id a second name is taken to be someone else's, so it does not spoil the first's entry."""
-    person, name = person_id(row["person"]), person_name(row["name"])
+    person, name = person_id(row["person"]), "" if row.flaw else person_name(row["name"])
+    if _FORMULA_ERROR.fullmatch(person):
+        raise PalmgateError(f"{person} is the error of a spreadsheet's formula, and not an id")
     earlier = (entries[person].update.name if person in entries else name) or name
     if name and earlier != name:
         raise PalmgateError(f"an earlier row gives {person} the name {earlier}, not {name}")
@@ -78,13 +91,17 @@ def _refuse_shared_cards(entries: Iterable[Entry]) -> None:
 
 def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
     entry.rows.append(row)
+    if row.flaw:
+        entry.problems.append(Problem(row, row.flaw))
+        return
     for column in filter(row.cells.get, FIELDS):
         try:
-            value = parse_detail(column, row[column], order)
+            values = parse_details(column, row[column], order)
+            value = values[column]
             if getattr(entry.update, column) not in (UNSET, value):
                 earlier = next(filter(None, (each[column] for each in entry.rows)))
                 raise PalmgateError(f"an earlier row gives {entry.person} the {column} {earlier}, not {row[column]}")
-            entry.update = replace(entry.update, **{column: value})
+            entry.update = replace(entry.update, **values)
             if column in ("valid_from", "valid_until"):
                 check_dates(entry.update.applied_to(Person(entry.person)).rules)
         except PalmgateError as error:

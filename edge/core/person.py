@@ -1,14 +1,15 @@
 """A person, and what may stand in an id or a name."""
 
 import unicodedata
-from datetime import date
+from datetime import date, datetime, time
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.rules import Rules
+from edge.core.rules import Rules, narrowed
 from edge.core.unicode_text import normalised
 
 _NOT_TEXT = {"Cc", "Cs", "Zl", "Zp"}  # control characters, bytes that were not UTF-8, and line breaks
@@ -25,8 +26,25 @@ class Person(msgspec.Struct, frozen=True):
     card: Card | None = None  # decimal digits, with their leading zeros
     consent: date | None = None  # when they agreed to be enrolled
     rules: Rules = Rules()
-    card_alone: bool = (
-        False  # their card opens a door with no palm. Not in `Rules`, where release 0.1.0 would refuse it
+    # Release 0.1.0 would refuse the rest in `Rules`.
+    card_alone: bool = False  # their card opens a door with no palm
+    groups: Annotated[tuple[str, ...], msgspec.Meta(max_length=limits.GROUPS_A_PERSON)] = ()
+    until_time: time | None = None  # on their last day, by the site's clocks
+    visitor: bool = False  # their palms are erased once their access has ended
+
+    @property
+    def ends(self) -> datetime:
+        """When their access ends, by the site's clocks."""
+        return datetime.combine(self.rules.valid_until or date.max, self.until_time or time.max)
+
+
+def within(person: Person, limit: Person) -> Person:
+    """The person, less whatever rules, groups and time `limit` does not allow."""
+    return replace(
+        person,
+        rules=narrowed(person.rules, limit.rules),
+        groups=tuple(group for group in person.groups if group in limit.groups),
+        until_time=(limit if limit.ends < person.ends else person).until_time,
     )
 
 

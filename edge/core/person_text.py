@@ -9,15 +9,20 @@ from edge.core import limits
 from edge.core.config import TERMINAL_NAME
 from edge.core.dates import DateOrder, folded, parse_date
 from edge.core.errors import PalmgateError
+from edge.core.group import group_names
 from edge.core.person import Person, person_name
 from edge.core.person_update import PersonUpdate
 from edge.core.rules import Schedule
-from edge.core.schedule import parse_schedule, schedule_text
+from edge.core.schedule import parse_schedule, parse_time_of_day, schedule_text
 from edge.core.unicode_text import normalised
 
 FIELDS = PersonUpdate.__struct_fields__
 DOOR_WORDS = ("all", "any", "none")  # in a rule they stand for a set of doors, so none is a door's name
 
+_LONGEST_DATE = 100  # characters
+_TIMED = re.compile(  # but not with the midnight by which a spreadsheet pads a plain date
+    r"(?:(?P<day>.+?)(?:t|,? (?:at )?))?(?!0?0:00|12:00(:00)? ?am)(?P<time>\d\d?(:\d\d(:00)?( ?[ap]m)?| ?[ap]m))"
+)
 _YES_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 
 
@@ -32,27 +37,44 @@ def parse_detail(field: str, text: str, order: DateOrder | None = None) -> Any:
     parsers: dict[str, Callable[[str], Any]] = {
         "name": person_name,
         "card": _card,
-        "doors": _doors,
-        "schedule": _schedule,
+        "doors": parse_doors,
+        "schedule": parse_hours,
         "suspended": _yes_or_no,
         "card_alone": _yes_or_no,
+        "groups": _groups,
+        "until_time": lambda text: None if folded(text) == "none" else parse_time_of_day(text),
+        "visitor": _yes_or_no,
     }
     return parsers.get(field, day)(text)
 
 
+def parse_details(
+    field: str, text: str, order: DateOrder | None = None, today: Callable[[], date] | None = None
+) -> dict[str, Any]:
+    """By field, since `valid_until` may end with an `until_time`. A time alone is today's."""
+    values = {}
+    if field == "valid_until" and len(text) <= _LONGEST_DATE and (timed := _TIMED.fullmatch(folded(text))):
+        text, values["until_time"] = timed["day"] or "today", parse_time_of_day(timed["time"])
+    is_today = field in ("valid_from", "valid_until", "consent") and folded(text) == "today"
+    return values | {field: today() if is_today and today else parse_detail(field, text, order)}
+
+
 def parse_update(
-    texts: Mapping[str, str], order: DateOrder | None = None, label: Callable[[str], str] = lambda field: field
+    texts: Mapping[str, str],
+    order: DateOrder | None = None,
+    label: Callable[[str], str] = lambda field: field,
+    today: Callable[[], date] | None = None,
 ) -> PersonUpdate:
-    """From text by field. An error begins with the field's `label`.
+    """From text by field. An error begins with the field's `label`. Without `today`, that word is refused.
 
     A blank is refused, since it is more often a script's empty variable than a wish to lift the rule.
     """
-    values = {}
+    values: dict[str, Any] = {}
     for field, text in texts.items():
         try:
             if not text.strip() and field != "name":
                 raise PalmgateError("it is empty")
-            values[field] = parse_detail(field, text, order)
+            values |= parse_details(field, text, order, today)
         except PalmgateError as error:
             raise PalmgateError(f"{label(field)}: {error}") from error
     return PersonUpdate(**values)
@@ -81,12 +103,17 @@ def details(person: Person) -> dict[str, Any]:
         "valid_until": rules.valid_until and rules.valid_until.isoformat(),
         "suspended": rules.suspended,
         "card_alone": person.card_alone,
+        "groups": list(person.groups),
+        "until_time": person.until_time and person.until_time.isoformat("minutes"),
+        "visitor": person.visitor,
     }
 
 
 def detail_texts(person: Person) -> dict[str, str]:
     """Those that are set, spelt as `parse_detail` reads them."""
     given = {field: value for field, value in details(person).items() if value not in (None, False)}
+    if groups := given.pop("groups"):
+        given["groups"] = ", ".join(groups)
     if "doors" in given:
         given["doors"] = ", ".join(given["doors"]) or "none"
     return {field: "yes" if value is True else value for field, value in given.items()}
@@ -94,7 +121,7 @@ def detail_texts(person: Person) -> dict[str, str]:
 
 def all_texts(person: Person) -> dict[str, str]:
     """Also those that are not set."""
-    unset = {"doors": "all", "schedule": "always", "suspended": "no", "card_alone": "no"}
+    unset = {"doors": "all", "schedule": "always", "suspended": "no", "card_alone": "no", "visitor": "no"}
     return dict.fromkeys(details(person), "none") | unset | detail_texts(person)
 
 
@@ -107,16 +134,20 @@ def _card(text: str) -> str | None:
     return card
 
 
-def _doors(text: str) -> tuple[str, ...] | None:
+def parse_doors(text: str) -> tuple[str, ...] | None:
     if folded(text) in DOOR_WORDS:
         return () if folded(text) == "none" else None
     return door_names([door for door in re.split(r"[,;|/\n]", text) if door.strip()] or [text])
 
 
-def _schedule(text: str) -> Schedule | None:
+def parse_hours(text: str) -> Schedule | None:
     if folded(text) in ("always", "any", "24/7"):
         return None
     return () if folded(text) == "never" else parse_schedule(text)
+
+
+def _groups(text: str) -> tuple[str, ...]:
+    return () if folded(text) == "none" else group_names([name for name in re.split(r"[,;|\n]", text) if name.strip()])
 
 
 def _yes_or_no(text: str) -> bool:

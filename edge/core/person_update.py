@@ -1,6 +1,6 @@
 """A change to a person's record, as values. `person_text` reads one from text."""
 
-from datetime import date
+from datetime import date, time
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
@@ -22,6 +22,9 @@ class PersonUpdate(Struct, frozen=True):
     valid_until: date | UnsetType | None = UNSET
     suspended: bool | UnsetType = UNSET
     card_alone: bool | UnsetType = UNSET
+    groups: tuple[str, ...] | UnsetType = UNSET
+    until_time: time | UnsetType | None = UNSET
+    visitor: bool | UnsetType = UNSET
 
     @classmethod
     def between(cls, before: Person, after: Person) -> "PersonUpdate":
@@ -36,7 +39,7 @@ class PersonUpdate(Struct, frozen=True):
     @property
     def sets_a_rule(self) -> bool:
         """Whether it could take any access away."""
-        return self.applied_to(Person("")).rules != Rules()
+        return self.applied_to(Person("")).rules != Rules() or self.groups is not UNSET or bool(self.until_time)
 
     def applied_to(self, person: Person) -> Person:
         given = self.given

@@ -64,12 +64,12 @@ def narrowed(rules: Rules, limit: Rules) -> Rules:
     doors = limit.doors if rules.doors is None else tuple(filter(limit.allows_door, rules.doors))
     starts: list[date] = [day for day in (rules.valid_from, limit.valid_from) if day]
     ends: list[date] = [day for day in (rules.valid_until, limit.valid_until) if day]
-    schedule = _shared_hours(rules.schedule, limit.schedule)
+    schedule = shared_hours(rules.schedule, limit.schedule)
     suspended = rules.suspended or limit.suspended
     return Rules(doors, schedule, max(starts, default=None), min(ends, default=None), suspended)
 
 
-def _shared_hours(schedule: Schedule | None, limit: Schedule | None) -> Schedule | None:
+def shared_hours(schedule: Schedule | None, limit: Schedule | None) -> Schedule | None:
     if schedule is None or limit is None:
         return limit if schedule is None else schedule
     shared = set()

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from datetime import time as clock_time
 from itertools import groupby
 
 from edge.core import limits
@@ -114,6 +115,15 @@ def _afternoon_reading(first: str, last: str) -> tuple[int, int] | None:
         later_end = end + _NOON * (end < _NOON)
         return (start + _NOON, later_end) if start + _NOON < later_end else None
     return None
+
+
+def parse_time_of_day(text: str) -> clock_time:
+    plain = folded(text)
+    if not re.fullmatch(_TIME, plain) or not (minutes := _minutes(plain) % MINUTES_A_DAY):
+        raise PalmgateError(f"{text!r} is not a time of day after midnight; write it as 17:00")
+    if _UNMARKED.fullmatch(plain) and (minutes < 10 * 60 or plain.isdigit()):
+        raise PalmgateError(f"{text!r} is ambiguous: write it with am or pm, or as 17:00")
+    return clock_time(*divmod(minutes, 60))
 
 
 def _minutes(time: str) -> int:

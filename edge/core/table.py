@@ -16,12 +16,17 @@ _FILLED = re.compile(rf'[^\s"{_SEPARATORS}][^\r\n]*+')  # it matches once on eac
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # or text that would read back as a guarded one
 
 
+class NoHeader(PalmgateError):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     table: Path
     line: int
     cells: dict[str, str]  # every column asked for, without padding; "" where it is blank or absent
     unread: tuple[str, ...] = ()  # the names of the table's other columns
+    flaw: str | None = None  # why its cells cannot be trusted
 
     def __getitem__(self, column: str) -> str:
         return self.cells[column]
@@ -35,36 +40,65 @@ class Row:
         return self.table.parent / self[column].replace("\\", "/")
 
 
-def parse_table(path: Path, text: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows under the first line that names every `required` column (given in lower case).
+def parse_table(
+    path: Path,
+    text: str,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    rename: Callable[[list[str]], list[str]] = list,
+    keep_broken: bool = False,
+) -> Iterator[Row]:
+    """The rows under the first line that names every `required` column (given in lower case), once renamed.
 
-    Title lines, blank rows, repeated headers and other columns are passed over.
+    Title lines, blank rows, repeated headers and other columns are passed over. Columns that are renamed to one
+    `name` are joined.
     """
     _check_size(path, text)
-    lines = (line[0] for line in _LINE.finditer(text))
-    header_line, separator, header = _find_header(path, lines, required)
-    wanted = [*required, *optional]
+    header_line, start, separator, headings = find_header(path, text, required, rename)
+    header, wanted = rename(headings), [*required, *optional]
     for column in wanted:
-        if header.count(column) > 1:
+        if headings.count(column) > 1 or (header.count(column) > 1 and column != "name"):
             raise PalmgateError(f"{path}, line {header_line}: two columns are named `{column}`")
-    unread = tuple(column for column in header if column and column not in wanted)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = header_line + 1
-    try:
-        for padded in reader:
-            if len(padded) > limits.TABLE_COLUMNS:
-                raise PalmgateError(f"{path}, line {line}: more than the limit of {limits.TABLE_COLUMNS:,} columns")
-            cells = [_unguarded(cell.strip()) for cell in padded]
-            if any(cells[len(header) :]):
-                raise PalmgateError(
-                    f"{path}, line {line}: more cells than the header has; quote any cell that holds {separator!r}"
-                )
-            if any(cells) and _column_names(cells) != header:
-                named = dict(zip(header, cells, strict=False))
-                yield Row(path, line, {column: named.get(column, "") for column in wanted}, unread)
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise PalmgateError(f"{path}, line {line}: {error}; check the row's quotes") from error
+    unread = tuple(
+        heading for heading, column in zip(headings, header, strict=True) if heading and column not in wanted
+    )
+    places = {column: [at for at, each in enumerate(header) if each == column] for column in wanted if column in header}
+    blank, broken = dict.fromkeys(wanted, ""), 0
+    for line, padded, problem in _records(text, start, header_line + 1, separator):
+        if len(padded) > limits.TABLE_COLUMNS:
+            raise PalmgateError(f"{path}, line {line}: more than the limit of {limits.TABLE_COLUMNS:,} columns")
+        cells = [_unguarded(cell.strip()) for cell in padded]
+        too_many = f"more cells than the header has; quote any cell that holds {separator!r}"
+        flaw = problem or (too_many if any(cells[len(header) :]) else None)
+        broken += bool(flaw)
+        if flaw and not (keep_broken and broken <= limits.TABLE_BROKEN_ROWS):
+            raise PalmgateError(f"{path}, line {line}: {flaw}")
+        if flaw or (any(cells) and column_names(cells) != headings):
+            given = {column: " ".join(cells[n] for n in at if n < len(cells)).strip() for column, at in places.items()}
+            yield Row(path, line, blank | given, unread, flaw)
+
+
+def _records(text: str, start: int, line: int, separator: str) -> Iterator[tuple[int, list[str], str | None]]:
+    """Each one's line, cells and flaw. After a stray quote, reading goes on at the next line."""
+    ends: list[int] = []  # of the lines of the record being read
+
+    def lines(start: int) -> Iterator[str]:
+        for found in _LINE.finditer(text, start):
+            ends.append(found.end())
+            yield found[0]
+
+    while start < len(text):
+        try:
+            for cells in csv.reader(lines(start), delimiter=separator, skipinitialspace=True, strict=True):
+                yield line, cells, None
+                line, start = line + len(ends), ends[-1]
+                ends.clear()
+        except csv.Error as error:
+            cells = text[start : ends[0]].replace('"', "").split(separator)
+            yield line, cells, f"{error}; check the row's quotes"
+            line, start = line + 1, ends[0]
+            ends.clear()
 
 
 def guarded(cell: str) -> str:
@@ -92,16 +126,18 @@ def _check_size(path: Path, text: str) -> None:
             raise PalmgateError(f"{path}: more than the limit of {most:,} {what}; split the table")
 
 
-def _find_header(path: Path, lines: Iterator[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, separator and column names. It leaves `lines` just below the header."""
-    for number, line in enumerate(islice(lines, limits.TABLE_TITLE_LINES + 1), start=1):
+def find_header(
+    path: Path, text: str, required: Sequence[str], rename: Callable[[list[str]], list[str]]
+) -> tuple[int, int, str, list[str]]:
+    """The header's line number, where in the text it ends, its separator and its column names."""
+    for number, line in enumerate(islice(_LINE.finditer(text), limits.TABLE_TITLE_LINES + 1), start=1):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[: limits.TABLE_CELL_CHARACTERS]], delimiter=separator, skipinitialspace=True))
-            header = _column_names(cells)
-            if set(required) <= set(header):
-                return number, separator, header
-    raise PalmgateError(f"{path}: no header row with the columns {', '.join(required)}")
+            start = line[0][: limits.TABLE_CELL_CHARACTERS]
+            headings = column_names(next(csv.reader([start], delimiter=separator, skipinitialspace=True)))
+            if set(required) <= set(rename(headings)):
+                return number, line.end(), separator, headings
+    raise NoHeader(f"{path}: no header row with the columns {', '.join(required)}")
 
 
-def _column_names(cells: list[str]) -> list[str]:
+def column_names(cells: list[str]) -> list[str]:
     return ["_".join(cell.casefold().replace("-", " ").split()) for cell in cells]

@@ -27,4 +27,5 @@ class Status(Struct, frozen=True):
     faults: Annotated[tuple[Token, ...], Meta(max_length=limits.FAULTS_REPORTED)] = ()
     clock_trusted: bool = False
     hand_check: Token = ""  # the config's. A release that has no such check says nothing
+    version: Token = ""  # of palmgate. Release 0.1.0 says nothing, and knows no groups
     card_bits: Count | None = None  # of the card numbers that it can give its access panel, if it has one

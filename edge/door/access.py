@@ -5,6 +5,7 @@ hour that daylight saving repeats counts twice, and the hour that it skips not a
 """
 
 from datetime import date, datetime, timedelta
+from datetime import time as time_of_day
 
 from edge.core.event import Stamp
 from edge.core.reasons import Denial, Matching, Reason
@@ -12,7 +13,14 @@ from edge.core.rules import HOLIDAY, Rules, Schedule, Site
 
 
 def decide(
-    rules: Rules, site: Site, stamp: Stamp, *, lockdown: bool = False, blocked: bool = False, expired: bool = False
+    rules: Rules,
+    site: Site,
+    stamp: Stamp,
+    *,
+    lockdown: bool = False,
+    blocked: bool = False,
+    expired: bool = False,
+    until_time: time_of_day | None = None,
 ) -> Reason:
     """MATCH, or why not, at the stamp's door and time. `expired` says that the expiry has been seen before."""
     denials = {
@@ -26,7 +34,7 @@ def decide(
     for reason, applies in denials.items():
         if applies:
             return reason
-    return _by_time(rules, site, stamp.time) if rules.needs_time else Matching.MATCH
+    return _by_time(rules, site, stamp.time, until_time) if rules.needs_time else Matching.MATCH
 
 
 def in_hours(schedule: Schedule, site: Site, time: datetime) -> bool:
@@ -43,9 +51,9 @@ def in_hours(schedule: Schedule, site: Site, time: datetime) -> bool:
     return False
 
 
-def _by_time(rules: Rules, site: Site, time: datetime) -> Reason:
-    today = site.local(time).date()
-    if rules.valid_until is not None and today > rules.valid_until:
+def _by_time(rules: Rules, site: Site, time: datetime, until_time: time_of_day | None) -> Reason:
+    today, now = site.local(time).date(), site.local(time).time()
+    if rules.valid_until is not None and (today, now) >= (rules.valid_until, until_time or time_of_day.max):
         return Denial.EXPIRED
     if rules.valid_from is not None and today < rules.valid_from:
         return Denial.NOT_YET_VALID

@@ -5,24 +5,21 @@ stands then. Whatever was read earlier, for a preview or a long job, is only a p
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
-from datetime import date
 
-from msgspec import UNSET, UnsetType
-from msgspec.structs import replace
+from msgspec import UNSET
 
-from edge.core.calendar import with_holidays
 from edge.core.config import Config
 from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import EventType, Stamp
 from edge.core.palm import PackedPalm
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Audit, Denial
-from edge.core.rules import Site
 from edge.gallery import warnings
 from edge.gallery.person_change import BATCH_PEOPLE, PersonChange, batches, plan, plan_again, refuse_held_cards
+from edge.gallery.table_plan import old_and_new
 from edge.store.database import GIVE_WAY_SECONDS
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.leftovers import erase_abandoned_drafts, replaced_folders
@@ -55,7 +52,7 @@ class PeopleService:
         self, store: Store, by: str, config: Config | None = None, await_doors: AwaitDoors | None = None
     ) -> None:
         self.store = store
-        self._by = by
+        self.by = by
         self._config = config or Config()
         self._await_doors = await_doors
 
@@ -63,14 +60,14 @@ class PeopleService:
         with self.store.database.transaction():
             if self.store.people.member(person):
                 raise PalmgateError(f"somebody has the id {person} already")
-            change = self._write(self.allowed(person, update))
+            change = self.write(self.allowed(person, update))
         return self.receipt([change])
 
     def change(self, person: str, update: PersonUpdate) -> Receipt:
         vetoed = self.store.vetoes.on_failure(Cause.SUSPENSION, person) if update.suspended else nullcontext()
         refuse_if_paired(self.store.folder)
         with vetoed, self.store.database.transaction():
-            change = self._write(self._of_someone(person, update))
+            change = self.write(self._of_someone(person, update))
         if update.suspended is not UNSET:
             self.store.vetoes.lift(person, Cause.SUSPENSION)
         return self.receipt([change])
@@ -92,7 +89,7 @@ class PeopleService:
             with self.store.database.transaction():
                 changes = [plan_again(self.store, each) for each in batch]
                 refuse_held_cards(self.store, changes)
-                done += (self._write(change, is_urgent=len(planned) <= BATCH_PEOPLE) for change in changes)
+                done += (self.write(change, is_urgent=len(planned) <= BATCH_PEOPLE) for change in changes)
             time.sleep(GIVE_WAY_SECONDS)
             for change in changes:
                 report(change)
@@ -114,12 +111,12 @@ class PeopleService:
             refuse_held_cards(self.store, [change])
             if not change.problems:
                 change.adds_palm, change.erases_palms = bool(palms), replace
-                self._write(change, is_urgent=not planned.is_from_table)
+                self.write(change, is_urgent=not planned.is_from_table)
                 if replace:
                     self.store.palms.erase(person)
                 for palm in palms:
                     self.store.palms.add(person, palm)
-                self.store.audit_log.change(reason, self._by, person, source)
+                self.store.audit_log.change(reason, self.by, person, source)
         return change
 
     def erase(self, person: str) -> Receipt:
@@ -127,15 +124,28 @@ class PeopleService:
         store = self.store
         with store.vetoes.on_failure(Cause.REMOVAL, person), store.database.transaction():
             if was_here := store.remove_person(person):
-                store.audit_log.change(Audit.PERSON_ERASED, self._by, person)
+                store.audit_log.change(Audit.PERSON_ERASED, self.by, person)
             if store.folder.is_paired:
                 store.blocklist.add(person)
-                store.events.append(self._here(), EventType.CHANGE, Denial.BLOCKED, person, self._by)
+                store.events.append(self.here(), EventType.CHANGE, Denial.BLOCKED, person, self.by)
         store.vetoes.lift(person, *KEEP_OUT)
         receipt = Receipt(warnings=list(_erase_from_copies(store.folder, person)))
         if not was_here:
             raise NoSuchPerson(person)
-        return self._after_loss(receipt, [person])
+        return self.after_loss(receipt, [person])
+
+    def erase_palm(self, person: str, palm: int) -> Receipt:
+        """By the number that `StoredPalms.listed` gives."""
+        refuse_if_paired(self.store.folder)
+        with self.store.database.transaction():
+            self._of_someone(person, PersonUpdate())
+            if palm not in (row[0] for row in self.store.palms.listed(person)):
+                raise PalmgateError(f"{person} has no palm with the number {palm}")
+            self.store.palms.erase_one(palm)
+            self.store.audit_log.change(Audit.PALM_ERASED, self.by, person, f"number {palm}")
+            if self.store.is_hub():
+                self.store.revisions.hurry(person)
+        return self.after_loss(Receipt(), [person])
 
     def store_vetoes(self) -> None:
         """Carry out the removals and suspensions that the store could not take at the time."""
@@ -146,21 +156,13 @@ class PeopleService:
                 else:
                     self.change(person, PersonUpdate(suspended=True))
 
-    def set_calendar(self, time_zone: str | UnsetType | None, added: Set[date], removed: Set[date]) -> Site:
-        refuse_if_paired(self.store.folder)
-        with self.store.database.taking_access():
-            site = with_holidays(self.store.site.get(), added, removed)
-            self.store.site.put(site := site if time_zone is UNSET else replace(site, time_zone=time_zone))
-            self.store.audit_log.change(Audit.SITE_CHANGED, self._by)
-        return site
-
     def receipt(self, changes: Sequence[PersonChange], *, is_preview: bool = False) -> Receipt:
         """Outside a transaction, since it waits for a hub's doors to sign for any loss of access."""
-        receipt = Receipt(changes, list(warnings.about_changes(self.store, self._config, self._here(), changes)))
+        receipt = Receipt(changes, list(warnings.about_changes(self.store, self._config, self.here(), changes)))
         losers = [change.after.id for change in changes if change.may_take_access]
-        return receipt if is_preview or not losers else self._after_loss(receipt, losers)
+        return receipt if is_preview or not losers else self.after_loss(receipt, losers)
 
-    def _after_loss(self, receipt: Receipt, people: Sequence[str]) -> Receipt:
+    def after_loss(self, receipt: Receipt, people: Sequence[str]) -> Receipt:
         unsigned = self._await_doors(people) if self._await_doors else []
         return Receipt(receipt.changes, [*receipt.warnings, *warnings.about_loss_of_access(self.store)], unsigned)
 
@@ -177,8 +179,8 @@ class PeopleService:
             raise NoSuchPerson(person)
         return self.allowed(person, update)
 
-    def _write(self, change: PersonChange, *, is_urgent: bool = True) -> PersonChange:
-        """An urgent loss of access overtakes a hub's bulk changes."""
+    def write(self, change: PersonChange, *, is_urgent: bool = True) -> PersonChange:
+        """In the caller's transaction. An urgent loss of access overtakes a hub's bulk changes."""
         store, person, differs = self.store, change.after, change.difference.given
         if change.problems:
             return change
@@ -191,14 +193,15 @@ class PeopleService:
             store.revisions.hurry(person.id)
         if change.before is None:
             store.erasures.note_reuse(person.id)
-            store.audit_log.change(Audit.PERSON_ADDED, self._by, person.id)
+            store.audit_log.change(Audit.PERSON_ADDED, self.by, person.id)
         elif differs:
             words = {"suspended": "suspended" if person.rules.suspended else "resumed"}
             fields = ", ".join(words.get(field, field) for field in differs)
-            store.audit_log.change(Audit.PERSON_CHANGED, self._by, person.id, fields)
+            event = store.audit_log.change(Audit.PERSON_CHANGED, self.by, person.id, fields)
+            store.history.add(person.id, self.by, old_and_new(change), event)
         return change
 
-    def _here(self) -> Stamp:
+    def here(self) -> Stamp:
         return Clock(self._config, self.store.folder, read_only=True).stamp()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
@@ -61,7 +62,16 @@ class PersonChange:
 def plan(store: Store | None, person: str, update: PersonUpdate, place: str = "") -> PersonChange:
     """All but the check of cards, which `refuse_held_cards` makes for many changes together."""
     before = store.people.get(person) if store else None
-    change = PersonChange(update, before, update.applied_to(before or _new_person(store, person)), place)
+    groups = {name: store.groups.get(name) if store else None for name in update.groups or ()}
+    if groups:
+        update = replace(
+            update, groups=tuple(sorted({group.name if group else name for name, group in groups.items()}))
+        )
+    change = PersonChange(update, before, update.applied_to(before or _new_person(store, person, update)), place)
+    for name in (name for name, group in groups.items() if group is None):
+        change.refuse(f"no group is named {name}")
+    if (update.until_time or update.visitor) and not change.after.rules.valid_until:
+        change.refuse("a visitor, or anyone with an until_time, needs a last day: valid_until")
     change.erasures = store.erasures.latest() if store else 0
     if update.consent and (days_ahead(update.consent) > limits.CONSENT_DAYS_AHEAD):
         change.refuse(f"the consent is dated {update.consent}, which has not come")
@@ -77,7 +87,7 @@ def plan_again(store: Store, planned: PersonChange) -> PersonChange:
     """Against the store as it stands now. It undoes nothing that was done since the plan."""
     if planned.problems:
         return planned
-    person, was = planned.after.id, planned.before or _new_person(store, planned.after.id)
+    person, was = planned.after.id, planned.before or _new_person(store, planned.after.id, planned.update)
     wanted = PersonUpdate.between(was, planned.after)
     change = plan(store, person, wanted, planned.place)
     change.update, change.is_from_table = planned.update, planned.is_from_table  # warnings are about all that was asked
@@ -90,9 +100,9 @@ def plan_again(store: Store, planned: PersonChange) -> PersonChange:
     return change
 
 
-def _new_person(store: Store | None, person: str) -> Person:
-    """A hub has many doors, and someone new gets only those that are asked for."""
-    return Person(person, rules=Rules(doors=() if store and store.is_hub() else None))
+def _new_person(store: Store | None, person: str, update: PersonUpdate) -> Person:
+    """Someone new at a hub, or in a group, gets only the doors that are asked for."""
+    return Person(person, rules=Rules(doors=() if update.groups or (store and store.is_hub()) else None))
 
 
 def refuse_held_cards(store: Store, changes: Sequence[PersonChange], *, pass_cards: bool = True) -> None:

@@ -39,6 +39,21 @@ def plan_table(
     return changes
 
 
+def missing_people(store: Store | None, entries: Sequence[Entry]) -> list[Person]:
+    """Those whom a full list leaves out, but for visitors and whoever is suspended already."""
+    listed = {entry.person for entry in entries}
+    others = (member.person for member in store.people.members() if member.person.id not in listed) if store else ()
+    return [person for person in others if not (person.visitor or person.rules.suspended)]
+
+
+def plan_suspensions(store: Store | None, entries: Sequence[Entry]) -> list[PersonChange]:
+    """Of the missing people. A later table may lift them."""
+    changes = [plan(store, person.id, PersonUpdate(suspended=True)) for person in missing_people(store, entries)]
+    for change in changes:
+        change.is_from_table = True
+    return changes
+
+
 def old_and_new(change: PersonChange) -> dict[str, tuple[str, str]]:
     """The text of each field that changes."""
     old, new = ({"name": each.name, **all_texts(each)} for each in (change.before or change.after, change.after))

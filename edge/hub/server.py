@@ -10,6 +10,7 @@ from datetime import timedelta
 from edge.core.config import LogSettings
 from edge.core.errors import StoreFault
 from edge.gallery.people_service import PeopleService
+from edge.gallery.site_service import SiteService
 from edge.hub.doors.lockdown import store_lockdowns
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
@@ -129,6 +130,7 @@ class Server:
             if trusted := self._clock():
                 self._hub.store.audit_log.note_trusted_time(trusted)
                 delete_old(self._hub.store, trusted, elapsed, self._retention)
+                SiteService(self._hub.store, HUB_NAME).do_chores(trusted)
             self._hub.store.database.empty_write_ahead_log()  # another process's erasure may have been held up
 
 

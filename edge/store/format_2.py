@@ -25,7 +25,27 @@ _STATEMENTS = (
            OR (origin IS NULL AND event_type = 'accept' AND person NOT IN (SELECT id FROM people))
        ) GROUP BY person""",
     "INSERT INTO meta VALUES ('log_start', 0)",
+    """CREATE TABLE groups (
+        key TEXT PRIMARY KEY,
+        record BLOB NOT NULL,
+        is_removed INTEGER NOT NULL DEFAULT 0,
+        shared BLOB,
+        number INTEGER) STRICT""",
+    "CREATE INDEX groups_by_number ON groups (number)",
+    """CREATE TABLE memberships (
+        name TEXT NOT NULL,
+        person TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+        PRIMARY KEY (name, person)) STRICT, WITHOUT ROWID""",
+    "CREATE INDEX memberships_by_person ON memberships (person)",
+    """CREATE TABLE history (
+        person TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+        event TEXT,
+        time REAL NOT NULL,
+        record BLOB NOT NULL) STRICT""",
+    "CREATE INDEX history_by_person ON history (person)",
+    "CREATE INDEX history_by_time ON history (time)",
     # A terminal's.
+    "CREATE TABLE regrouped (person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE) STRICT, WITHOUT ROWID",
     "ALTER TABLE held ADD COLUMN subject TEXT",
     f"UPDATE held SET subject = {_field('person')} WHERE {_field('erased')} = '[]'",
     "CREATE INDEX held_by_subject ON held (subject, epoch, number) WHERE subject IS NOT NULL",
@@ -36,6 +56,8 @@ _STATEMENTS = (
     "CREATE INDEX narrowings_by_person ON narrowings (person, number) WHERE feed IS NOT NULL",
     "ALTER TABLE shared ADD COLUMN card BLOB",
     "ALTER TABLE shared ADD COLUMN card_alone INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE shared ADD COLUMN groups BLOB NOT NULL DEFAULT x'5b5d'",
+    "ALTER TABLE shared ADD COLUMN until_time TEXT",
     "CREATE TABLE urgent (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
     """CREATE TABLE retired (
         name TEXT PRIMARY KEY,

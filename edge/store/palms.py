@@ -46,6 +46,15 @@ class StoredPalms:
         rows = self._database.run("SELECT id FROM palms WHERE person = ? AND modality = ?", person, str(modality))
         return [palm for (palm,) in rows]
 
+    def listed(self, person: str) -> list[tuple[int, str, int]]:
+        """Each palm's number, modality and count of samples."""
+        return list(
+            self._database.run("SELECT id, modality, sample_count FROM palms WHERE person = ? ORDER BY id", person)
+        )
+
+    def erase_one(self, palm: int) -> None:
+        self._database.erase("DELETE FROM palms WHERE id = ? RETURNING id", palm)
+
     def count_of(self, person: str) -> int:
         """Including damaged ones, which `of` leaves out."""
         return int(self._database.value("SELECT count(*) FROM palms WHERE person = ?", person))

@@ -40,14 +40,18 @@ class People:
     def put(self, person: Person) -> None:
         """Add the person or change their record. Their palms stay, and so does an expiry unless it is put off."""
         record = self._cipher.seal(msgspec.msgpack.encode(person), ("person", person.id))
-        self._database.run(
-            """INSERT INTO people (id, record, valid_until, card) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE
-               SET record = ?2, valid_until = ?3, card = ?4, expired = expired AND ifnull(?3 <= valid_until, 0)""",
-            person.id,
-            record,
-            person.rules.valid_until and person.rules.valid_until.isoformat(),
-            self.card_digest(person.card),
-        )
+        with self._database.transaction():
+            self._database.run(
+                """INSERT INTO people (id, record, valid_until, card) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE
+                   SET record = ?2, valid_until = ?3, card = ?4, expired = expired AND ifnull(?3 <= valid_until, 0)""",
+                person.id,
+                record,
+                person.rules.valid_until and person.rules.valid_until.isoformat(),
+                self.card_digest(person.card),
+            )
+            self._database.run("DELETE FROM memberships WHERE person = ?", person.id)
+            for group in person.groups:
+                self._database.run("INSERT OR IGNORE INTO memberships VALUES (?, ?)", group, person.id)
 
     def card_digest(self, card: str | None) -> bytes | None:
         """A panel sees only the number, so leading zeros do not make another card."""
@@ -90,6 +94,13 @@ class People:
         if self._database.run(f"SELECT 1 FROM people {due} LIMIT 1", today.isoformat()):
             with self._database.taking_access():
                 self._database.run(f"UPDATE people SET expired = 1 {due}", today.isoformat())
+
+    def ending_with_palms(self, last_day: date) -> list[str]:
+        """Those who still have a palm, and whose last day is not after that one."""
+        select = (
+            "SELECT id FROM people WHERE valid_until <= ? AND EXISTS (SELECT 1 FROM palms WHERE person = people.id)"
+        )
+        return [person for (person,) in self._database.run(select, last_day.isoformat())]
 
     def has_expired(self, person: str) -> bool:
         return bool(self._database.value("SELECT expired FROM people WHERE id = ?", person))

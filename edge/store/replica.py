@@ -47,6 +47,16 @@ class ReplicaTables:
         left_out = "SELECT person FROM unswept LIMIT ?"
         return self._database.erase(f"DELETE FROM people WHERE id IN ({left_out}) RETURNING id", most) > 0
 
+    def note_regrouped(self, group: str) -> None:
+        """The group has lost this door, so its members may have no more business here."""
+        self._database.run("INSERT OR IGNORE INTO regrouped SELECT person FROM memberships WHERE name = ?", group)
+
+    def take_regrouped(self, most: int) -> list[str]:
+        some = self._database.run("SELECT person FROM regrouped LIMIT ?", most)
+        for (person,) in some:
+            self._database.run("DELETE FROM regrouped WHERE person = ?", person)
+        return [person for (person,) in some]
+
     def hold(self, epoch: str, number: int, body: bytes, signature: bytes, subject: str | None) -> bool:
         """False if it was held already. Of those with one `subject` and epoch, only the latest is kept."""
         insert = "INSERT OR IGNORE INTO held VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
@@ -58,7 +68,7 @@ class ReplicaTables:
     def erase_site(self) -> None:
         """Every person, and all that was noted of them."""
         self._database.erase("DELETE FROM people RETURNING 1")
-        for table in ("blocked", "erasures"):
+        for table in ("blocked", "erasures", "groups"):
             self._database.run(f"DELETE FROM {table}")
 
     def last_held(self) -> int:

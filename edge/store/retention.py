@@ -25,7 +25,9 @@ def steady_time(store: Store, now: datetime, elapsed: float) -> datetime:
 def delete_old(store: Store, now: datetime, elapsed: float, retention: timedelta) -> None:
     """Delete delivered events from the start of the log. One with no trusted time goes with the next that has one."""
     database = store.database
-    cutoff = microseconds(steady_time(store, now, elapsed) - retention)
+    oldest = steady_time(store, now, elapsed) - retention
+    store.history.delete_before(oldest)
+    cutoff = microseconds(oldest)
     last_old = database.value(
         f"""SELECT max(seq) FROM events WHERE clock_trusted AND microseconds < ?1 AND seq <= min({DELIVERED}, ifnull(
                 (SELECT min(seq) FROM events WHERE clock_trusted AND microseconds BETWEEN ?1 AND ?2), {DELIVERED}))""",

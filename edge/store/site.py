@@ -1,5 +1,6 @@
 """The site's time zone and holidays."""
 
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -7,10 +8,11 @@ import msgspec
 from edge.core.errors import StoreFault
 from edge.core.reasons import Fault
 from edge.core.rules import Site
+from edge.core.site_policy import SitePolicy
 from edge.store.cipher import Cipher
 from edge.store.meta import Meta
 
-_SITE = ("site",)
+_SITE, _POLICY = ("site",), ("site policy",)
 
 
 class SiteSettings:
@@ -31,3 +33,13 @@ class SiteSettings:
 
     def put(self, site: Site) -> None:
         self._meta.put("site", self._cipher.seal(msgspec.msgpack.encode(site), _SITE))
+
+    def policy(self) -> SitePolicy:
+        sealed = self._meta.get("site_policy")
+        return msgspec.msgpack.decode(self._cipher.unseal(sealed, _POLICY), type=SitePolicy) if sealed else SitePolicy()
+
+    def put_policy(self, policy: SitePolicy) -> None:
+        self._meta.put("site_policy", self._cipher.seal(msgspec.msgpack.encode(policy), _POLICY))
+
+    def today(self) -> date:
+        return self.get().local(datetime.now(UTC)).date()

@@ -13,6 +13,8 @@ from edge.store.cipher import Cipher
 from edge.store.database import Database
 from edge.store.erasures import Erasures
 from edge.store.event_log import EventLog
+from edge.store.groups import Groups
+from edge.store.history import History
 from edge.store.hub.accounts import Accounts
 from edge.store.hub.audit_log import AuditLog
 from edge.store.hub.commands import CommandQueue
@@ -47,6 +49,8 @@ class Store:
             self.close()
             raise
         self.people = People(self.database, self.cipher)
+        self.groups = Groups(self.database, self.cipher)
+        self.history = History(self.database, self.cipher)
         self.erasures = Erasures(self.database)
         self.palms = StoredPalms(self.database, self.cipher)
         self.events = EventLog(self.database)

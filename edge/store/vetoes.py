@@ -109,6 +109,11 @@ class Vetoes:
         return path.parent == self._card or maker in (0, os.geteuid(), self._card.stat().st_uid)
 
 
+def of_group(name: str) -> str:
+    """In the place of an id, which cannot hold a line feed."""
+    return f"\n{name}"
+
+
 def _name(cause: Cause, person: str) -> str:
     """An id can be longer than a file's name, and can hold a slash."""
     return f"{cause}-{_digest(person)}.veto"

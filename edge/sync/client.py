@@ -20,7 +20,7 @@ from edge.core.reasons import BadMessage, Denial, Fault, Reason
 from edge.core.terminal_status import Status
 from edge.store.database import BRIEF_WAIT_SECONDS
 from edge.store.store import Store
-from edge.store.vetoes import EVERYONE, Cause
+from edge.store.vetoes import EVERYONE, Cause, of_group
 from edge.sync import protocol
 from edge.sync.conversation import Conversation
 from edge.sync.envelope import Envelope, Sender, decode, seal
@@ -28,6 +28,7 @@ from edge.sync.pairing import Pairing, Position
 from edge.sync.protocol import Announce, NewKey, Page, Pull, Room
 from edge.sync.refusal_log import RefusalLog
 from edge.sync.replica import Replica
+from edge.system.version import own_version
 
 STALE_SECONDS = 300.0
 LOG_BATCH = 500  # events in one pull
@@ -184,7 +185,7 @@ class SyncClient:
         people, unadopted = self._store.people.count(), self._store.replica.count_unadopted()
         camera, faults = self._terminal.condition()[0], tuple(sorted(self.faults()))
         lockdown, is_trusted = self._store.stored_lockdown(), self._terminal.stamp().clock_trusted
-        fitted = self._terminal.hand_check, self._card_bits
+        fitted = self._terminal.hand_check, own_version(), self._card_bits
         return Status(lockdown, people, unadopted, blocked, camera, faults, is_trusted, *fitted)
 
     def _hear(self, payload: bytes, now: float, retained: bool) -> None:
@@ -248,7 +249,11 @@ class SyncClient:
             yield
         except StoreFault:
             narrowings = (decode(statement.body, protocol.NARROWING) for statement in page.narrowings)
-            people = [each.person for each in narrowings if not isinstance(each, protocol.Retirement)]
+            people = [
+                of_group(each.group.name) if isinstance(each, protocol.GroupRestriction) else each.person
+                for each in narrowings
+                if not isinstance(each, protocol.Retirement)
+            ]
             try:
                 for person in people if page.lockdown is None else [EVERYONE, *people]:
                     self._store.vetoes.lay(Cause.HUB, person)

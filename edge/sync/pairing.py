@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from edge.core import limits
 from edge.core.config import Config, MqttSettings
 from edge.core.errors import PalmgateError, Refusal
+from edge.core.group import rules_at
 from edge.core.message_fields import Token
 from edge.core.rules import Site
 from edge.core.terminal_status import Cursor
@@ -175,12 +176,15 @@ def _erase_site(store: Store) -> None:
 
 
 def _rename_door(store: Store, old: str | None, new: str) -> None:
-    """Whoever could use this door under its old name still can."""
+    """Whoever could use this door under its old name still can. What groups gave them becomes their own rules."""
     for member in store.people.members():
-        person, doors = member.person, member.person.rules.doors or ()
-        if old in doors and new not in doors:
-            renamed = tuple(sorted(new if door == old else door for door in doors))
-            store.people.put(replace(person, rules=replace(person.rules, doors=renamed)))
+        rules = rules_at(old or new, member.person.rules, store.groups.of(member.person))
+        if old in (doors := rules.doors or ()) and new not in doors:
+            rules = replace(rules, doors=tuple(sorted(new if door == old else door for door in doors)))
+        rules = replace(rules, schedule=rules.schedule and rules.schedule[: limits.SCHEDULE_RANGES])
+        if (person := replace(member.person, rules=rules, groups=())) != member.person:
+            store.people.put(person)
+    store.groups.erase_all()
 
 
 def _check_connection(pairing: Pairing) -> None:

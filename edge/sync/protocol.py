@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime
+from datetime import time as time_of_day
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Meta, Struct
 
 from edge.core import limits
 from edge.core.commands import Command, Response
+from edge.core.group import Group
 from edge.core.message_fields import Count, Text, Token
 from edge.core.palm import PackedPalm
 from edge.core.person import Person
@@ -48,7 +50,7 @@ class Removal(Narrowing, frozen=True, tag="removal"):
 
 
 class Restriction(Narrowing, frozen=True, tag="restriction", omit_defaults=True):
-    """The person has no more than these rules allow, and has lost the palms with these digests.
+    """The person has no more than these rules and groups allow, and has lost the palms with these digests.
 
     It names no card, since every door keeps it. A new card comes after it, in the person's record.
     """
@@ -58,10 +60,22 @@ class Restriction(Narrowing, frozen=True, tag="restriction", omit_defaults=True)
     erased: tuple[bytes, ...]
     takes_card: bool = False
     takes_card_alone: bool = False
+    groups: tuple[str, ...] = ()
+    until_time: time_of_day | None = None
+
+    @property
+    def limit(self) -> Person:
+        return Person(self.person, rules=self.rules, groups=self.groups, until_time=self.until_time)
 
     @property
     def is_of_rules_alone(self) -> bool:
         return not (self.erased or self.takes_card or self.takes_card_alone)
+
+
+class GroupRestriction(Narrowing, frozen=True, tag="group_restriction"):
+    """The group grants no more than this. It goes only to a terminal whose status has a `version`."""
+
+    group: Group
 
 
 class Retirement(Narrowing, frozen=True, tag="retirement"):
@@ -71,7 +85,7 @@ class Retirement(Narrowing, frozen=True, tag="retirement"):
     issued: Time
 
 
-AnyNarrowing = Removal | Restriction | Retirement
+AnyNarrowing = Removal | Restriction | GroupRestriction | Retirement
 
 
 class Pull(Struct, frozen=True):
@@ -115,6 +129,7 @@ class Page(Struct, frozen=True, tag="page"):
     command: Command | None = None
     whole: bool = False
     retired: bool = False
+    groups: tuple[Group, ...] = ()
 
     def __post_init__(self) -> None:
         if self.time is not None and self.time.year not in limits.YEARS:

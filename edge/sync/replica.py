@@ -10,20 +10,21 @@ Invariants:
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from msgspec.structs import replace
 
 from edge.core.errors import PalmgateError, StoreFault
+from edge.core.group import Group
 from edge.core.palm import PackedPalm
 from edge.core.person import Person
 from edge.gallery.packing import unpack
 from edge.store.store import Store
 from edge.sync.conversation import check_revision
 from edge.sync.envelope import PublicKeys, Statement, decode
-from edge.sync.narrowing import narrow
+from edge.sync.narrowing import has_door, narrow
 from edge.sync.pairing import Pairing, Position
-from edge.sync.protocol import NARROWING, Page, Record, Restriction, Retirement, site_digest
+from edge.sync.protocol import NARROWING, GroupRestriction, Page, Record, Restriction, Retirement, site_digest
 
 BATCH = 100  # people swept, and statements handed back, at a time
 OFFERED = 20  # people for one `offer`
@@ -72,9 +73,11 @@ class Replica:
             if page.site is not None:
                 with self._database.taking_access():
                     self._store.site.put(page.site)
+            for group in page.groups:
+                self._put_group(group)
             for record in page.records:
                 self._put(record)
-            has_swept = page.whole and self._tables.erase_left_out(BATCH)
+            has_swept = page.whole and (self._tables.erase_left_out(BATCH) or self._erase_regrouped())
             if position != before:
                 position.save(self._store)
         return position != before or has_swept
@@ -126,9 +129,29 @@ class Replica:
         is_new = self._tables.hold(narrowing.epoch, narrowing.number, statement.body, statement.signature, subject)
         if not is_new or isinstance(narrowing, Retirement):
             return
+        if isinstance(narrowing, GroupRestriction):
+            if group := self._store.groups.get(narrowing.group.name):
+                self._put_group(group.within(narrowing.group))
+            return
         is_history = narrowing.time < self._paired  # then it is about the hub's person of that id, not ours
         if not (is_history and self._tables.is_unadopted(narrowing.person)):
             narrow(self._store, narrowing, self._door)
+
+    def _put_group(self, group: Group) -> None:
+        before, group = self._store.groups.get(group.name), group.at(self._door)
+        if before and not group.doors:
+            self._tables.note_regrouped(before.name)
+        if before or group.doors:
+            with self._database.taking_access() if before and before != group else nullcontext():
+                self._store.groups.put(group, is_removed=not group.doors)
+
+    def _erase_regrouped(self) -> bool:
+        """Whether any were left to look at."""
+        for person_id in (people := self._tables.take_regrouped(BATCH)):
+            member = self._store.people.member(person_id)
+            if member and not has_door(self._store, member.person, self._door):
+                self._store.people.remove(person_id)
+        return bool(people)
 
     def _put(self, record: Record) -> None:
         person = record.person

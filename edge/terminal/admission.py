@@ -2,10 +2,12 @@
 
 from edge.core.errors import StoreFault
 from edge.core.event import Event, EventType, Stamp
+from edge.core.group import rules_at
 from edge.core.reasons import Denial, Fault, Matching, Reason
 from edge.core.rules import Site
 from edge.door import access
 from edge.store.store import Store
+from edge.store.vetoes import of_group
 
 CARD_ALONE = "card alone"  # the detail of such a decision
 
@@ -21,13 +23,16 @@ def judge(store: Store, stamp: Stamp, person: str, palm: int | None, card: str |
         raise StoreFault(Fault.STORE_DAMAGED, f"{person} has a palm but no record")
     if palm is None and (card is None or not record.card_alone):
         return Denial.PALM_NEEDED
+    groups = [group for group in store.groups.of(record) if not store.vetoes.holds(of_group(group.name))]
+    rules = rules_at(stamp.terminal, record.rules, groups)
     return access.decide(
-        record.rules,
-        store.site.get() if record.rules.needs_time else Site(),
+        rules,
+        store.site.get() if rules.needs_time else Site(),
         stamp,
         lockdown=store.is_locked_down(),
         blocked=person in store.blocklist or store.vetoes.holds(person),
         expired=store.people.has_expired(person),
+        until_time=record.until_time,
     )
 
 

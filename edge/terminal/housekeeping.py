@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from edge.core.config import LogSettings
 from edge.core.event import Stamp
+from edge.gallery.site_service import SiteService
 from edge.store.retention import cap_outbox, delete_old
 from edge.store.store import Store
 from edge.system.clock import Clock
@@ -75,3 +76,4 @@ def _chores(store: Store, clock: Clock, settings: LogSettings, elapsed: float) -
     note_expiries(store, stamp)
     if stamp.clock_trusted:
         delete_old(store, stamp.time, elapsed, timedelta(settings.retention_days))
+        SiteService(store, stamp.terminal).do_chores(stamp.time)

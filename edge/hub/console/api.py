@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 from http import HTTPStatus
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, UploadFile
@@ -92,12 +91,19 @@ def import_people(
     date_order: DateOrder | None = None,
     add_erased: bool = False,
     lift_suspensions: bool = False,
+    suspend_missing: bool = False,
+    column: Annotated[list[str] | None, Query(examples=[["Badge No=card"]])] = None,
 ) -> Response:
-    """A CSV file, as `palmgate rules --csv` reads it. Rows with problems are left out, and come first."""
+    """A CSV or .xlsx file, as `palmgate rules --csv` reads it. Rows with problems are left out, and come first."""
     preview = Preview.of(
-        context.people, Path("table"), table.file.read(), date_order, MayRestore(lift_suspensions, add_erased)
+        context.people,
+        table,
+        date_order,
+        MayRestore(lift_suspensions, add_erased),
+        column or (),
+        suspend_missing=suspend_missing,
     )
-    receipt = Receipt(preview.changes) if dry_run else context.people.apply(preview.changes)
+    receipt = Receipt(preview.changes) if dry_run else preview.carry_out(context.people)
     rows = list(map(types.ImportedRow.of, receipt.changes))
     warnings = list(dict.fromkeys([*preview.warnings, *receipt.warnings]))
     return answer(types.Imported(rows, warnings, [door.name for door in receipt.unsigned]))

@@ -13,6 +13,7 @@ from fastapi.responses import Response
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
+from edge.core.group import group_names
 from edge.core.person_text import details, door_names, parse_update
 from edge.core.person_update import PersonUpdate
 from edge.gallery.people_service import Receipt
@@ -43,12 +44,21 @@ class Changes(Body):
     valid_until: date | None = None
     suspended: StrictBool = False
     card_alone: Annotated[StrictBool, Field(description="Their card opens a door without a palm.")] = False
+    groups: list[str] = []
+    until_time: Annotated[str | None, Field(description="When access ends on the last day.", examples=["17:00"])] = None
+    visitor: Annotated[StrictBool, Field(description="Their palms are erased once their access has ended.")] = False
 
     def update(self) -> PersonUpdate:
         given = self.model_dump(exclude_unset=True, exclude={"person"})
-        texts = {field: given.pop(field) for field in ("name", "card", "schedule") if given.get(field) is not None}
+        texts = {
+            field: given.pop(field)
+            for field in ("name", "card", "schedule", "until_time")
+            if given.get(field) is not None
+        }
         if self.doors is not None:
             given["doors"] = door_names(self.doors)
+        if "groups" in given:
+            given["groups"] = group_names(self.groups)
         return replace(parse_update(texts), **given)
 
 
@@ -81,6 +91,9 @@ class PersonRecord(msgspec.Struct, omit_defaults=True):
     valid_until: str | None
     suspended: bool
     card_alone: bool
+    groups: list[str]
+    until_time: str | None
+    visitor: bool
     warnings: list[str] = []
 
     @classmethod

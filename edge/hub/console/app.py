@@ -20,10 +20,10 @@ from edge.core import limits
 from edge.core.config import ConsoleSettings
 from edge.core.errors import PalmgateError, Refusal, StoreFault
 from edge.gallery.people_service import NoSuchPerson
-from edge.hub.console import api, views
+from edge.hub.console import api, site_api, views
 from edge.hub.console.authentication import API, Authentication
 from edge.hub.console.console import Console
-from edge.hub.console.pages import doors, enrol, events, imports, people, sign_in
+from edge.hub.console.pages import audits, doors, enrol, events, groups, imports, people, sign_in, site
 from edge.hub.doors.commands import DoorFailed
 
 STOP_SECONDS = 2
@@ -43,12 +43,15 @@ def application(console: Console) -> FastAPI:
         openapi_url=None,  # and so no documentation pages, which would load scripts from the internet
         redirect_slashes=False,
         max_body_size=limits.REQUEST_BYTES,
-        form_limits={"max_fields": 2 * limits.DOORS_A_PERSON, "max_files": 1},
+        form_limits={"max_fields": 4 * limits.DOORS_A_PERSON, "max_files": 1},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.console = console
-    routers = [sign_in.open_router, imports.upload_router, api.router, api.upload_router]
-    for router in (*routers, *(module.router for module in (sign_in, people, imports, enrol, doors, events))):
+    routers = [sign_in.open_router, imports.upload_router, api.router, api.upload_router, site_api.router]
+    for router in (
+        *routers,
+        *(module.router for module in (sign_in, people, imports, enrol, doors, events, groups, site, audits)),
+    ):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (*_STATUSES, HTTPException, RequestValidationError):

@@ -55,7 +55,7 @@ class RequestContext:
         if not replace and self.hub.terminals.find(name):
             raise PalmgateError(f"{name} is paired already; choose to replace its terminal, or give another name")
         content = pairing.pairing_file(pairing.add_terminal(self.hub, name, self.by, replace=replace))
-        return Response(content, media_type="application/json", headers=_download("pairing.json"))
+        return Response(content, media_type="application/json", headers=download("pairing.json"))
 
     def export(self, wanted: EventFilter) -> Response:
         def pieces() -> Iterator[str]:
@@ -63,10 +63,10 @@ class RequestContext:
             with Store(self.console.folder, read_only=True) as store:
                 yield from event_table(store.events.read(wanted))
 
-        return StreamingResponse(pieces(), media_type="text/csv", headers=_download("events.csv"))
+        return StreamingResponse(pieces(), media_type="text/csv", headers=download("events.csv"))
 
 
-def _download(name: str) -> dict[str, str]:
+def download(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 

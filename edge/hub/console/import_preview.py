@@ -2,17 +2,22 @@
 
 import secrets
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fastapi import UploadFile
+
 from edge.core import limits
+from edge.core.columns import parse_columns
 from edge.core.dates import DateOrder
-from edge.core.people_table import parse_people, unread_columns
-from edge.gallery.people_service import PeopleService
+from edge.core.people_table import unread_columns
+from edge.gallery.people_file import read_people_file
+from edge.gallery.people_service import PeopleService, Receipt
 from edge.gallery.person_change import PersonChange
-from edge.gallery.table_plan import MayRestore, plan_table
+from edge.gallery.site_service import SiteService
+from edge.gallery.table_plan import MayRestore, missing_people, plan_suspensions, plan_table
 from edge.store.store import Store
-from edge.system.files import read_text
 
 _OUTCOMES = ("refused", "changed", "added", "unchanged")
 
@@ -23,6 +28,8 @@ class Preview:
     totals: Counter[str]
     warnings: list[str]
     erasures: int  # the store's latest when it was made
+    columns: dict[str, str]  # to be remembered
+    missing: int  # people whom the table leaves out, and leaves alone
     id: str = field(default_factory=secrets.token_hex)
 
     def holds_someone_erased(self, store: Store) -> bool:
@@ -31,10 +38,29 @@ class Preview:
 
     @classmethod
     def of(
-        cls, people: PeopleService, name: Path, data: bytes, order: DateOrder | None, may_restore: MayRestore
+        cls,
+        people: PeopleService,
+        upload: UploadFile,
+        order: DateOrder | None,
+        may_restore: MayRestore,
+        columns: Iterable[str] = (),
+        *,
+        suspend_missing: bool = False,
     ) -> "Preview":
-        erasures = people.store.erasures.latest()
-        entries = parse_people(name, read_text(name, limits.UPLOAD_BYTES, data), order)
-        changes = sorted(plan_table(people.store, entries, may_restore), key=lambda each: _OUTCOMES.index(each.outcome))
+        store, asked = people.store, parse_columns(columns)
+        erasures, name = store.erasures.latest(), Path("File").with_suffix(Path(upload.filename or "").suffix[:10])
+        entries = read_people_file(
+            name, limits.UPLOAD_BYTES, order, store.site.policy().columns | asked, data=upload.file.read()
+        )
+        changes = [
+            *(plan_suspensions(store, entries) if suspend_missing else ()),
+            *plan_table(store, entries, may_restore),
+        ]
+        changes.sort(key=lambda each: _OUTCOMES.index(each.outcome))
         warnings = [*filter(None, [unread_columns(entries)]), *people.receipt(changes, is_preview=True).warnings]
-        return cls(changes, Counter(each.outcome for each in changes), warnings, erasures)
+        missing = 0 if suspend_missing else len(missing_people(store, entries))
+        return cls(changes, Counter(each.outcome for each in changes), warnings, erasures, asked, missing)
+
+    def carry_out(self, people: PeopleService) -> Receipt:
+        SiteService(people.store, people.by).remember_columns(self.columns)
+        return people.apply(self.changes)

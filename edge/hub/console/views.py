@@ -30,13 +30,14 @@ Start = Annotated[int, Query(ge=0, lt=2**31)]
 _FOR_PAGES = {
     "give --date-order": "say how dates are written",
     "; `palmgate hub terminals` lists them": "",
+    "give --column 'THAT HEADING=person'": "enter THAT HEADING=person under your own headings",
     "give --add-erased": "tick that choice",
     "give --lift-suspensions": "tick that choice",
 }
 
 
 def link(path: str, **query: object) -> str:
-    given = urlencode({key: value for key, value in query.items() if value})
+    given = urlencode({key: value for key, value in query.items() if value}, doseq=True)
     return f"{path}?{given}" if given else path
 
 

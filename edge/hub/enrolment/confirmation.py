@@ -40,7 +40,7 @@ def _planned(hub: Hub, waiting: WaitingPalm) -> PersonChange:
     """Someone new gets the door at which they stood, unless others were asked for."""
     request = waiting.request
     update = with_fields(request.update, name=request.person.name or request.update.name)
-    if update.doors is UNSET and hub.store.people.member(request.person.id) is None:
+    if update.doors is UNSET and not update.groups and hub.store.people.member(request.person.id) is None:
         update = with_fields(update, doors=(waiting.door,))
     was = request.before or Person(request.person.id, rules=Rules(doors=()))
     return PersonChange(update, request.before, update.applied_to(was), erasures=hub.store.erasures.latest())

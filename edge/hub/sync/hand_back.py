@@ -32,6 +32,11 @@ def take_back(hub: Hub, statement: Statement, door: str) -> None:
         except (OSError, PalmgateError) as error:  # the hub refuses that terminal either way
             log.warning("The broker will go on admitting the old %s: %s.", narrowing.terminal, error)
         store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, detail=f"{narrowing.terminal}: {detail}")
+    elif isinstance(narrowing, protocol.GroupRestriction):
+        if (group := store.groups.get(narrowing.group.name)) and group.loses_by(narrowing.group):
+            with store.database.taking_access():
+                store.groups.put(group.within(narrowing.group))
+            store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, detail=f"{group.name}: {detail}")
     elif store.remove_person(narrowing.person) if isinstance(narrowing, protocol.Removal) else narrow(store, narrowing):
         store.people.set_suspended_by_table(narrowing.person, False)
         log.warning("Applied again to %s: %s.", narrowing.person, detail)
@@ -61,6 +66,8 @@ def claim_of(statement: Statement) -> str:
     """It may be true: a backup from before a new key does not have that key."""
     with suppress(Refusal):
         narrowing = decode(statement.body, protocol.NARROWING)
+        if isinstance(narrowing, protocol.GroupRestriction):
+            return f"a restriction of the group {narrowing.group.name!r}"
         whom = narrowing.terminal if isinstance(narrowing, protocol.Retirement) else narrowing.person
         return f"a {type(narrowing).__name__.lower()} of {whom!r}"
     return "something unreadable"

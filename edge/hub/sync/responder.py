@@ -192,6 +192,8 @@ class Responder:
             self._store.revisions.stop_awaiting(door.name)
         for response in pull.responses:
             self._take_response(response, door.name)
+        if pull.status.version and not door.status.version and pull.cursor.records:
+            hub.revisions.share_groups_again(door.name)
         hub.terminals.heard(door.name, pull.cursor, pull.status, question.keys.public.id)
         events = self._allowed_events(door.name, pull, now)
         logged = log_collection.collect(
@@ -247,12 +249,18 @@ class Responder:
         room = Room(pull.room, page)
         if max(page.cursor.urgent, page.cursor.narrowings, page.cursor.records) > page.revision:
             return page
-        page = feeds.with_narrowings(self._store, page, room, None if pull.status.unadopted else question.name)
+        page = feeds.with_narrowings(
+            self._store,
+            page,
+            room,
+            None if pull.status.unadopted else question.name,
+            knows_groups=bool(pull.status.version),
+        )
         must_wait = page.cursor.epoch != pull.cursor.epoch or pull.handing_back or page.command is not None
         must_wait = must_wait or self._store.revisions.must_wait(question.name)
         if must_wait or min(page.cursor.urgent, page.cursor.narrowings) < page.revision:
             return page
-        page = feeds.with_records(self._store, page, room, question.name)
+        page = feeds.with_records(self._store, page, room, question.name, knows_groups=bool(pull.status.version))
         is_last = (page.cursor.records, page.cursor.part) == (page.revision, 0)
         return replace(page, whole=is_last and self._store.revisions.rests_at(page.revision))
 

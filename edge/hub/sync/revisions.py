@@ -15,15 +15,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from edge.core.errors import StoreFault
-from edge.core.rules import Rules, narrowed
+from edge.core.person import Person, within
+from edge.core.rules import Rules
 from edge.hub.doors.commands import await_doors
 from edge.hub.identity import Identity
 from edge.store.database import GIVE_WAY_SECONDS
+from edge.store.groups import GROUPS
 from edge.store.hub.revisions import NARROWINGS, URGENT, Route, Shared
 from edge.store.hub.terminals import PairedTerminal
 from edge.store.store import Store
 from edge.sync.envelope import Statement
-from edge.sync.protocol import NARROWING, AnyNarrowing, Removal, Restriction, Retirement, site_digest
+from edge.sync.protocol import NARROWING, AnyNarrowing, GroupRestriction, Removal, Restriction, Retirement, site_digest
 
 BATCH_PEOPLE = 200
 
@@ -45,7 +47,10 @@ class Revisions:
                 self._store.meta.put("hub_site", site)
                 self._tables.next_number()
             for changed, was_removed, is_urgent in self._tables.take_changed(BATCH_PEOPLE):
-                self._share(changed, was_removed=was_removed, is_urgent=is_urgent)
+                if changed == GROUPS:
+                    self._share_groups()
+                else:
+                    self._share(changed, was_removed=was_removed, is_urgent=is_urgent)
 
     def catch_up_wholly(self) -> None:
         while self._tables.is_behind():
@@ -92,6 +97,22 @@ class Revisions:
         """False if it was known."""
         return self._tables.add_statement(narrowing.epoch, narrowing.number, statement.body, statement.signature, route)
 
+    def share_groups_again(self, door: str) -> None:
+        """For a terminal that has been upgraded, and had been sent nothing of them."""
+        for group in self._store.groups.all():
+            if group.grant_at(door):
+                self._store.groups.put(group)
+                self._store.groups.share_members_again(group.name)
+
+    def _share_groups(self) -> None:
+        """One statement narrows a group, however many members it has."""
+        for before, group in self._store.groups.unshared():
+            if before.loses_by(group):
+                self._issue(Route(URGENT, GROUPS), GroupRestriction, group)
+            self._store.groups.share(group, self._tables.next_number())
+            if before.gains_a_door_by(group):
+                self._store.groups.share_members_again(group.name)
+
     def _share(self, person_id: str, *, was_removed: bool, is_urgent: bool) -> None:
         before = self._tables.unshare(person_id)
         if was_removed:
@@ -106,14 +127,29 @@ class Revisions:
         if person is None:
             return
         rules, digests = person.rules, [palm.digest for palm in self._store.palms.of(person_id)]
-        new = Shared(rules, digests, self._store.people.card_digest(person.card), person.card_alone)
-        old = before or Shared(replace(rules, suspended=False), [])
+        card = self._store.people.card_digest(person.card)
+        new = Shared(rules, digests, card, person.card_alone, person.groups, person.until_time)
+        old = before or Shared(replace(rules, suspended=False), [], until_time=person.until_time)
+        was = Person(person_id, rules=old.rules, groups=old.groups, until_time=old.until_time)
+        kept = within(was, person)
+        loses = old.rules not in (rules, kept.rules) or (kept.groups, kept.ends) != (was.groups, was.ends)
         erased = tuple(digest for digest in old.digests if digest not in digests)
         takes_card, takes_card_alone = old.card not in (None, new.card), old.card_alone and not new.card_alone
-        if erased or takes_card or takes_card_alone or old.rules not in (rules, narrowed(old.rules, rules)):
+        if erased or takes_card or takes_card_alone or loses:
             is_urgent |= rules.suspended and not old.rules.suspended
-            route = Route(URGENT, person_id) if is_urgent else Route(NARROWINGS, person_id, old.rules.doors)
-            self._issue(route, Restriction, person_id, rules, erased, takes_card, takes_card_alone)
+            doors = None if old.groups else old.rules.doors
+            route = Route(URGENT, person_id) if is_urgent else Route(NARROWINGS, person_id, doors)
+            self._issue(
+                route,
+                Restriction,
+                person_id,
+                rules,
+                erased,
+                takes_card,
+                takes_card_alone,
+                person.groups,
+                person.until_time,
+            )
         self._tables.share(person_id, new)
 
     def _issue(self, route: Route, kind: type[AnyNarrowing], *fields: Any) -> None:

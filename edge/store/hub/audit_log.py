@@ -1,6 +1,7 @@
 """The hub's own events: who changed what, and what it refused. They are delivered by being here.
 
-The log is not encrypted, so an entry names the fields that were changed and never their values.
+The log is not encrypted, so an entry names the fields that were changed and never a person's values.
+`History` has those.
 """
 
 import time
@@ -23,10 +24,11 @@ class AuditLog:
         self._meta = meta
         self._events = events
 
-    def change(self, reason: Audit, by: str, person: str | None = None, what: str = "") -> None:
-        """Call it in the transaction that makes the change. A lone terminal keeps no such record."""
-        if self._meta.get("hub_revision") is not None:
-            self.append(EventType.CHANGE, reason, person, f"{what}, by {by}" if what else f"by {by}")
+    def change(self, reason: Audit, by: str, person: str | None = None, what: str = "") -> str | None:
+        """Call it in the transaction that makes the change. Returns the event's id; a lone terminal logs none."""
+        if self._meta.get("hub_revision") is None:
+            return None
+        return self.append(EventType.CHANGE, reason, person, f"{what}, by {by}" if what else f"by {by}")
 
     def append(
         self,
@@ -35,12 +37,13 @@ class AuditLog:
         person: str | None = None,
         detail: str | None = None,
         terminal: str = HUB_NAME,
-    ) -> None:
+    ) -> str:
         with self._database.transaction():
             now, booted = datetime.now(UTC), self._meta.get("booted")
             is_trusted = booted is not None and abs(_booted(now) - booted) < _AGREEMENT_SECONDS
             event = self._events.append(Stamp(terminal, now, is_trusted), event_type, reason, person, detail)
             self._events.mark_delivered(event.seq)
+        return event.id
 
     def note_trusted_time(self, now: datetime) -> None:
         """Any process can then tell whether the system clock agrees, until the next boot."""

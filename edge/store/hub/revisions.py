@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from datetime import time
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from edge.core.rules import Rules
 from edge.store import format_1
 from edge.store.database import Database
+from edge.store.groups import GROUPS
 from edge.store.meta import Meta
 
 URGENT, NARROWINGS = "urgent", "narrowings"  # the feeds of statements, named as in a cursor
@@ -18,6 +20,7 @@ MUST_WAIT = """EXISTS (SELECT 1 FROM recovery WHERE NOT has_handed_back)
 
 _PAGE_ROWS = 128
 _RULES = msgspec.json.Decoder(Rules)
+_NAMES = msgspec.json.Decoder(tuple[str, ...])
 
 
 class Route(NamedTuple):
@@ -35,6 +38,8 @@ class Shared(NamedTuple):
     digests: list[bytes]  # of their palms
     card: bytes | None = None  # its digest
     card_alone: bool = False
+    groups: tuple[str, ...] = ()
+    until_time: time | None = None
 
 
 class RevisionTables:
@@ -46,6 +51,7 @@ class RevisionTables:
         """Make this a hub's store. Its people are the first to be shared."""
         self._meta.put("hub_revision", 0)
         self._database.run("INSERT INTO unshared SELECT id, ? FROM people", format_1.ADDED)
+        self._database.run("INSERT INTO unshared SELECT ?, ? FROM groups LIMIT 1", GROUPS, format_1.CHANGED)
         self.begin_epoch()
         for index in format_1.EVENT_INDEXES:
             self._database.run(index)
@@ -111,20 +117,24 @@ class RevisionTables:
 
     def unshare(self, person: str) -> Shared | None:
         """Returns what was last shared."""
-        delete = "DELETE FROM shared WHERE person = ? RETURNING rules, digests, card, card_alone"
-        for rules, digests, card, card_alone in self._database.run(delete, person):
-            return Shared(_RULES.decode(rules), msgspec.msgpack.decode(digests), card, bool(card_alone))
+        delete = "DELETE FROM shared WHERE person = ? RETURNING rules, digests, card, card_alone, groups, until_time"
+        for rules, digests, card, card_alone, groups, until in self._database.run(delete, person):
+            rest = card, bool(card_alone), _NAMES.decode(groups), until and time.fromisoformat(until)
+            return Shared(_RULES.decode(rules), msgspec.msgpack.decode(digests), *rest)
         return None
 
     def share(self, person: str, shared: Shared) -> None:
         rules, digests = msgspec.json.encode(shared.rules), msgspec.msgpack.encode(shared.digests)
         values = (self.next_number(), person, rules, digests, shared.card, shared.card_alone)
-        self._database.run("INSERT INTO shared VALUES (?, ?, ?, ?, ?, ?)", *values)
+        groups, until = msgspec.json.encode(shared.groups), shared.until_time and shared.until_time.isoformat()
+        self._database.run("INSERT INTO shared VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values, groups, until)
 
-    def shared(self, after: int, last: int, most: int) -> list[tuple[int, str, Rules]]:
-        select = "SELECT number, person, rules FROM shared WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+    def shared(self, after: int, last: int, most: int) -> list[tuple[int, str, Rules, tuple[str, ...]]]:
+        select = (
+            "SELECT number, person, rules, groups FROM shared WHERE number > ? AND number <= ? ORDER BY number LIMIT ?"
+        )
         rows = self._database.run(select, after, last, most)
-        return [(number, person, _RULES.decode(rules)) for number, person, rules in rows]
+        return [(number, person, _RULES.decode(rules), _NAMES.decode(groups)) for number, person, rules, groups in rows]
 
     def add_statement(self, epoch: str, number: int, body: bytes, signature: bytes, route: Route) -> bool:
         """False if it was known."""

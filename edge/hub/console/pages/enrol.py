@@ -1,6 +1,11 @@
 """Taking a palm at a door, and confirming it."""
 
+import secrets
+from typing import Annotated
+
+from fastapi import Form
 from fastapi.responses import Response
+from pydantic import BaseModel
 
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import person_id
@@ -36,6 +41,51 @@ def begin(context: Context, person: Text, door: Text = "", consent: Text = "", r
     except PalmgateError as error:
         return _doors(context, person, error)
     return go("/enrolment", id=enrolment.id)
+
+
+class VisitorForm(BaseModel):
+    name: str = ""
+    at: str = ""  # the door at which they stand
+    groups: str = ""
+    until_time: str = "17:00"
+    consents: bool = False
+
+
+@router.get("/visitor")
+def new_visitor(context: Context) -> Response:
+    return _visitor(context, VisitorForm())
+
+
+@router.post("/visitor")
+def add_visitor(context: Context, form: Annotated[VisitorForm, Form()]) -> Response:
+    """Adds them for today, with that door or their groups, and begins to take their palm."""
+    texts = {
+        "name": form.name,
+        "consent": "today",
+        "valid_until": "today",
+        "until_time": form.until_time,
+        "visitor": "yes",
+    }
+    try:
+        if not (form.name.strip() and form.at and form.consents):
+            raise PalmgateError("give their name and the door, and tick that they have agreed")
+        if not context.hub.terminals.get(form.at).online:
+            raise PalmgateError(f"{form.at} is offline")
+        texts |= {"groups": form.groups} if form.groups else {"doors": form.at}
+        update = parse_update(texts, label=lambda field: field.replace("_", " "), today=context.store.site.today)
+        receipt = context.people.add(f"visitor-{secrets.token_hex(4)}", update)
+        enrolment = context.console.enrolments.begin(
+            context.hub, receipt.changes[0].after, form.at, context.by, replace=False
+        )
+    except PalmgateError as error:
+        return _visitor(context, form, error)
+    tell_receipt(context, receipt)
+    return go("/enrolment", id=enrolment.id)
+
+
+def _visitor(context: RequestContext, form: VisitorForm, problem: Exception | None = None) -> Response:
+    groups = [group.name for group in context.store.groups.all()]
+    return page(context, "visitor", form=form, doors=door_reports(context.hub), groups=groups, problem=problem)
 
 
 @router.get("/enrolment")

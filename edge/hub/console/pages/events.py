@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from edge.core.event import EventType
 from edge.core.person import person_id
-from edge.core.reasons import REASONS
+from edge.core.reasons import REASONS, Audit
 from edge.core.rules import Site
 from edge.gallery.names import names_in
 from edge.hub.console import trends as definitions
@@ -93,6 +93,12 @@ def _log(context: RequestContext, path: str, form: FilterForm) -> Response:
         history=history,
         form=form,
         query=form.model_dump(exclude={"before"}),
+        values={
+            event.id: change.values
+            for event in history.events
+            if event.person and event.reason is Audit.PERSON_CHANGED
+            for change in context.store.history.of(event.person, event.id)
+        },
         names=names_in(context.store, history.events),
         doors=list(
             dict.fromkeys(filter(None, [*(door.name for door in context.hub.terminals.all()), HUB_NAME, form.door]))

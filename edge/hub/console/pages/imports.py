@@ -1,7 +1,6 @@
 """Importing a spreadsheet's people: upload, preview, import."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Form, UploadFile
@@ -21,7 +20,7 @@ router, upload_router = pages(), pages(limits.UPLOAD_BYTES)
 @router.get("/import")
 def choose(context: Context) -> Response:
     session_of(context).preview = None
-    return page(context, "import")
+    return page(context, "import", remembered=context.store.site.policy().columns)
 
 
 @upload_router.post("/import")
@@ -31,13 +30,20 @@ def upload(
     order: Annotated[DateOrder | None, Form()] = None,
     add_erased: Tick = False,
     lift_suspensions: Tick = False,
+    suspend_missing: Tick = False,
+    columns: Text = "",
 ) -> Response:
     try:
         session_of(context).preview = Preview.of(
-            context.people, Path("File"), table.file.read(), order, MayRestore(lift_suspensions, add_erased)
+            context.people,
+            table,
+            order,
+            MayRestore(lift_suspensions, add_erased),
+            columns.splitlines(),
+            suspend_missing=suspend_missing,
         )
     except PalmgateError as error:
-        return page(context, "import", problem=error)
+        return page(context, "import", remembered=context.store.site.policy().columns, problem=error)
     return go("/import/preview")
 
 
@@ -56,7 +62,7 @@ def carry_out(context: Context, id: Text) -> Response:
     if preview is None or preview.id != id:
         raise PalmgateError("that preview is out of date: choose the file again")
     session.preview = None
-    receipt = context.people.apply(preview.changes)
+    receipt = preview.carry_out(context.people)
     totals = Counter(each.outcome for each in receipt.changes)
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(totals.items()))
     tell(context, f"Imported: {summary}.", "warn" if totals["refused"] else "good")

@@ -1,7 +1,6 @@
 """Finding, adding, changing and erasing people."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import Form
@@ -13,6 +12,7 @@ from edge.core.errors import PalmgateError
 from edge.core.person import Person, person_id
 from edge.core.person_text import detail_texts, door_names, parse_update
 from edge.core.person_update import PersonUpdate
+from edge.gallery.audits import listed_palms
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.views import PAGE_ROWS, Start, Text, Tick, go, page, pages, tell, tell_receipt
 from edge.store.event_log import EventFilter
@@ -23,6 +23,7 @@ RECENT_EVENTS = 8
 
 _BLANK = {"name": "", "card": "none", "consent": "none", "doors": "all", "schedule": "always"}
 _BLANK |= {"valid_from": "none", "valid_until": "none", "card_alone": "no"}
+_BLANK |= {"groups": "none", "until_time": "none", "visitor": "no"}
 
 router = pages()
 
@@ -40,6 +41,9 @@ class PersonForm(BaseModel):
     schedule: str = ""
     valid_from: str = ""
     valid_until: str = ""
+    groups: str = ""
+    until_time: str = ""
+    visitor: str = ""
     was: list[str] = []
 
     def texts(self) -> dict[str, str]:
@@ -63,7 +67,7 @@ class PersonForm(BaseModel):
 @router.get("/people")
 def people(context: Context, search: str = "", start: Start = 0) -> Response:
     found = context.console.people_search.search(context.store, search, start, PAGE_ROWS)
-    today = context.store.site.get().local(datetime.now(UTC)).date()
+    today = context.store.site.today()
     return page(context, "people", found=found, search=search, start=start, today=today)
 
 
@@ -124,6 +128,14 @@ def erase(context: Context, person: Text) -> Response:
     return go("/people")
 
 
+@router.post("/person/palm/erase")
+def erase_palm(context: Context, person: Text, palm: Annotated[int, Form()]) -> Response:
+    receipt = context.people.erase_palm(person_id(person), palm)
+    tell(context, f"Erased palm {palm}.")
+    tell_receipt(context, receipt)
+    return go("/person", id=person)
+
+
 def _texts(person: Person) -> dict[str, str]:
     given = {"name": person.name, **detail_texts(person)}
     return {field: given.get(field, blank) for field, blank in _BLANK.items()}
@@ -146,12 +158,14 @@ def _form(
         fields={field: "" if text == _BLANK[field] else text for field, text in texts.items()},
         was=[f":{text}" for text in shown.values()],  # never empty, since a form drops empty values
         chosen=chosen,
+        groups=[group.name for group in context.store.groups.all()],
+        palms=listed_palms(context.store, person) if member else [],
         doors=sorted(chosen | {door.name for door in context.hub.terminals.all()}),
         events=newest(
             context.store, EventFilter(person, since=context.store.erasures.reused_since(person)), RECENT_EVENTS
         ).events
         if member
         else [],
-        today=context.store.site.get().local(datetime.now(UTC)).date(),
+        today=context.store.site.today(),
         problem=problem,
     )

@@ -1,0 +1,10 @@
+"""Which palmgate this is."""
+
+from functools import cache
+
+
+@cache
+def own_version() -> str:
+    from importlib.metadata import version
+
+    return version("palmgate")

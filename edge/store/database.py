@@ -80,6 +80,7 @@ class Database:
                 self._connection.backup(copy._connection)
             except sqlite3.Error as error:
                 raise copy._fault(error) from error
+            copy.run("PRAGMA journal_mode=DELETE")  # so that the one file is whole
 
     def check(self) -> str:
         """`ok`, or the first damage that SQLite finds in the file."""

@@ -86,9 +86,14 @@ def test_keys_and_log_come_back_under_new_epochs(palmgate, folder, file, backup,
     with Store.open(folder) as store:
         store.revisions.begin()
         store.set_lockdown(True)
-        assert HealthMonitor(EventRecorder(store, Clock(Config(), folder))).report(store).backup_age_seconds is None
+        assert (
+            HealthMonitor(EventRecorder(store, Clock(Config(), folder)), "none").report(store).backup_age_seconds
+            is None
+        )
         backup()
-        assert HealthMonitor(EventRecorder(store, Clock(Config(), folder))).report(store).backup_age_seconds < 60
+        assert (
+            HealthMonitor(EventRecorder(store, Clock(Config(), folder)), "none").report(store).backup_age_seconds < 60
+        )
     assert b"leaver" not in file.read_bytes()
     shutil.rmtree(folder.path)
     restore()

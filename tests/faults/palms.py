@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 import numpy as np
 from PIL import Image
 
+from edge.core.person_update import PersonUpdate
 from edge.door.presence import LEAVING_SECONDS
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
@@ -25,7 +26,8 @@ NOTHING = Frame(np.zeros((32, 32), np.uint16), Geometry(1, 1), is_roi=True)
 def enrol(store, people=MEMBERS):
     for person in people:
         captures = {str(pose): acquire(frame) for pose, frame in enumerate(rois.samples(HANDS[person]))}
-        assert Enroller(Gallery(store), rois.RATE).enrol(Candidate(person, captures)).refusal is None
+        candidate = Candidate(person, captures, PersonUpdate(doors=None))
+        assert Enroller(Gallery(store), rois.RATE).enrol(candidate).refusal is None
 
 
 @cache

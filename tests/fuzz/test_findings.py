@@ -75,7 +75,7 @@ def test_a_time_that_no_clock_could_show_is_refused(bench):
     with pytest.raises(ValueError, match="no clock"):
         Label(never, True, "door", "/")
     event = bench.add("front").store.events.append(Stamp("front", never, True), EventType.DENY, Matching.UNKNOWN_PALM)
-    log_collection.collect(bench.store, "front", "epoch", 0, [msgspec.Raw(msgspec.json.encode(event))])
+    log_collection.collect(bench.store, "front", "epoch", [msgspec.Raw(msgspec.json.encode(event))], after=0, start=0)
     assert [event.event_type for event in bench.store.events.read(EventFilter(terminal="front"))] == [EventType.GAP]
 
 

@@ -56,7 +56,7 @@ class Photographs:
     def __init__(self, paths):
         self._paths = paths
 
-    def frame(self, modality, pose, moment):
+    def frame(self, modality, pose, moment, shape):
         frame = read_frame(self._paths[pose], is_roi=False, geometry=None)
         noise = np.random.default_rng(moment).integers(0, 2, frame.pixels.shape, np.uint8)  # as a live sensor has
         return replace(frame, pixels=frame.pixels ^ noise)
@@ -76,6 +76,8 @@ def test_a_palm_enrolled_at_one_door_opens_another_until_it_is_removed(site, pal
     site.pair("front")
     site.pair("lab")
     cameras = {name: camera_at(site, name) for name in ("front", "lab")}
+    for name in cameras if palms == "real" else ():  # the real pictures have no shape
+        (site.state(name) / "config.toml").write_text('hand_check = "none"')
     doors = {name: site.start(name, "run") for name in cameras}
     hub, front, lab = map(site.store, ("hub", "front", "lab"))
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.core.reasons import Advice, Fault, Reason
+from edge.core.reasons import REASONS, Advice, Fault
 from edge.door.presence import LEAVING_SECONDS
 from edge.door.presentation import PATIENCE_SECONDS
 from edge.recognition.background import SCENERY_SECONDS, SETTLING_SECONDS, Background
@@ -102,7 +102,7 @@ def test_object_that_draws_advice_now_and_then_is_learned_and_its_advice_explain
         watch.searched([thing] * 3, Advice.TOO_FAR)
         watch.searched([thing] * 4)
     assert watch.searched([thing] * 30, Advice.TOO_FAR) == 0
-    assert list(filter(watch.background.explains, Reason)) == [Advice.TOO_FAR]
+    assert list(filter(watch.background.explains, REASONS.values())) == [Advice.TOO_FAR]
     watch.searched([with_hand(thing, 240)], advice=None)
     assert not watch.background.explains(Advice.TOO_FAR)
     watch.searched(map(lobby, range(30)))

@@ -1,5 +1,7 @@
 """Every command. Each imports numpy, OpenCV and onnxruntime only when it runs, so help stays quick."""
 
+from typing import Annotated
+
 import typer
 
 from edge.cli import (
@@ -28,6 +30,8 @@ from edge.cli import (
 )
 from edge.cli.hub.app import app as hub_app
 from edge.cli.options import add_command
+from edge.cli.printing import say
+from edge.system.version import own_version
 
 app = typer.Typer(
     help="A palmprint door terminal for CCD images and depth frames.",
@@ -36,6 +40,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _say_version(is_asked: bool) -> None:
+    if is_asked:
+        say(f"palmgate {own_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_say_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 add_command(app, "demo", demo.demo)
 add_command(app, "run", run.run)
 add_command(app, "bridge", bridge.bridge)

@@ -11,7 +11,6 @@ from msgspec.structs import replace as with_fields
 from edge.cli.options import State
 from edge.cli.printing import counted, note, say
 from edge.cli.secret import ask_secret
-from edge.core import limits
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.store.creation import is_made
@@ -40,10 +39,6 @@ def backup(state: State, file: FileArgument, passphrase_file: PassphraseOption =
     if not is_made(folder):
         raise PalmgateError(f"there is no gallery in {folder.path} to back up")
     passphrase = ask_secret("passphrase", passphrase_file, twice=True)
-    if len(passphrase) < limits.SHORTEST_PASSPHRASE:
-        raise PalmgateError(
-            f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
-        )
     with unwinding_on_stop():
         people = save(folder, state.config_file, file, passphrase, Clock(settings, folder, read_only=True).stamp())
     say(f"Backed up {_people(people)} to {file}. Only its passphrase can open it.")

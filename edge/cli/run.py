@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -40,12 +41,16 @@ def run(
         settings, folder = load_config(state.config_file), state.folder
         files = files_to_replay(replay, inputs)
         with as_owner(), private_files():
+            from edge.hub.alerts.service import alerts_beside
             from edge.selftest.runner import checks_for_hub
             from edge.terminal.service import open_for_replay, serve_terminal
 
             if files is None:
                 selftest = partial(checks_for_hub, folder.path, state.named_config)
-                serve_terminal(folder, settings, broker, selftest, _print, stop)
+                with (
+                    alerts_beside(folder, settings) if settings.alerts.urls and not folder.is_paired else nullcontext()
+                ):
+                    serve_terminal(folder, settings, broker, selftest, _print, stop)
             else:
                 with open_for_replay(folder, settings, broker) as terminal:
                     _replay(terminal, folder, files, stop)

@@ -67,6 +67,12 @@ class ConsoleSettings(Section, frozen=True):
             raise ValueError(f"listening on {self.listen} needs TLS: give `cert_file` or `tls_proxy`")
 
 
+class AlertSettings(Section, frozen=True):
+    urls: Annotated[tuple[str, ...], msgspec.Meta(max_length=limits.ALERT_PLACES)] = ()
+    offline_seconds: Annotated[float, msgspec.Meta(ge=1, le=1e7)] = 120
+    backup_hours: Annotated[float, msgspec.Meta(gt=0, le=1e5)] = 48
+
+
 class Config(Section, frozen=True):
     terminal: str = "door"
     false_accept_rate: Annotated[float, msgspec.Meta(ge=1e-12, le=1e-2)] = 1e-5
@@ -77,6 +83,7 @@ class Config(Section, frozen=True):
     mqtt: MqttSettings = MqttSettings()
     sync: SyncSettings = SyncSettings()
     console: ConsoleSettings = ConsoleSettings()
+    alerts: AlertSettings = AlertSettings()
     camera: CameraSettings | None = None
     door: DoorSettings = DoorSettings()
     osdp: OsdpSettings | None = None

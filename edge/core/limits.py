@@ -96,3 +96,8 @@ CONTROL_MESSAGE_BYTES = 8192
 CONTROL_REQUEST_SECONDS = 2.0  # of silence before a request on the control socket
 UNLOCK_SECONDS = 10.0  # from `palmgate unlock` to its event
 CONTROL_SILENCE_SECONDS = 75.0  # of silence from the daemon: longer than any live enrolment
+
+
+ALERT_PLACES = 16
+WAITING_NOTICES = 1000  # for one place
+ALERT_REPEAT_SECONDS = 600.0

@@ -97,6 +97,8 @@ class Alarm(Reason):
     FORCED_OPEN = "forced_open", "the door was opened while locked"
     HELD_OPEN = "held_open", "the door has stood open for too long"
     TAMPER = "tamper", "the terminal's case is open"
+    OFFLINE = "offline", "the terminal is out of touch with the hub"
+    BACKUP_OVERDUE = "backup_overdue", "no backup has been made for too long"
 
 
 class Unlocking(Reason):
@@ -156,6 +158,7 @@ class Audit(Reason):
     PALM_ERASED = "palm_erased", "a palm was erased"
     GROUP_CHANGED = "group_changed", "a group or a named schedule was changed"
     SITE_CHANGED = "site_changed", "the site's settings were changed"
+    BACKUP_DOWNLOADED = "backup_downloaded", "a backup was downloaded"
     ORDERED = "ordered", "a door was given an order"
     ACCOUNT_CHANGED = "account_changed", "an operator or an API token was changed"
     SIGNED_IN = "signed_in", "an operator signed in to the console"

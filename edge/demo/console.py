@@ -7,6 +7,7 @@ from itertools import count
 
 from edge.core.config import Config, ConsoleSettings
 from edge.core.person import Person
+from edge.core.role import Role
 from edge.core.rules import Rules
 from edge.demo.history import make_up_history
 from edge.demo.site import BY, SAMPLES, SimulatedSite, enrol
@@ -46,7 +47,7 @@ def demo_console(operator: str, password: str) -> Iterator[str]:
     with SimulatedSite() as site:
         config = Config(trust_system_clock=True, mqtt=site.start_broker(), console=ConsoleSettings(port=0))
         store, hands = site.hub.store, DemoHands()
-        AccountService(store, BY).add_operator(operator, password)
+        AccountService(store, BY).add_operator(operator, password, Role.ADMINISTRATOR)
         folders = {door: site.paired(door) for door in DOORS}
         members = [_add_member(store, number) for number in range(1, MEMBERS + 1)]
         make_up_history(store, DOORS, members, PAST_EVENTS, DAYS, datetime.now(UTC))

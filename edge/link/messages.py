@@ -36,6 +36,7 @@ class Health(msgspec.Struct, frozen=True):
     lockdown: bool | None = None
     backup_age_seconds: int | None = None  # null if there has been none
     hand_check: HandCheck = "none"  # with "none", a photograph opens the door
+    version: str = ""  # of palmgate
 
 
 if __name__ == "__main__":

@@ -58,6 +58,18 @@ _STATEMENTS = (
     "ALTER TABLE shared ADD COLUMN card_alone INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE shared ADD COLUMN groups BLOB NOT NULL DEFAULT x'5b5d'",
     "ALTER TABLE shared ADD COLUMN until_time TEXT",
+    "ALTER TABLE operators ADD COLUMN role TEXT NOT NULL DEFAULT 'administrator'",
+    "ALTER TABLE tokens ADD COLUMN role TEXT NOT NULL DEFAULT 'administrator'",
+    """CREATE TABLE alerts (
+        terminal TEXT NOT NULL,
+        reason TEXT NOT NULL,
+        raised REAL NOT NULL,
+        PRIMARY KEY (terminal, reason)) STRICT""",
+    """CREATE TABLE notices (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        place TEXT NOT NULL,
+        notice BLOB NOT NULL,
+        tries INTEGER NOT NULL) STRICT""",
     "CREATE TABLE urgent (person TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
     """CREATE TABLE retired (
         name TEXT PRIMARY KEY,

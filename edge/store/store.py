@@ -8,6 +8,7 @@ from typing import Self
 from edge.core.errors import StoreFault
 from edge.core.reasons import Fault
 from edge.store import creation, migrations
+from edge.store.alerts import Alerts
 from edge.store.blocklist import Blocklist
 from edge.store.cipher import Cipher
 from edge.store.database import Database
@@ -54,6 +55,7 @@ class Store:
         self.erasures = Erasures(self.database)
         self.palms = StoredPalms(self.database, self.cipher)
         self.events = EventLog(self.database)
+        self.alerts = Alerts(self.database)
         self.meta = Meta(self.database)
         self.site = SiteSettings(self.meta, self.cipher)
         self.blocklist = Blocklist(self.database)

@@ -13,6 +13,7 @@ from edge.door.door import DoorState
 from edge.link.messages import CameraState, Health
 from edge.store.store import Store
 from edge.sync.client import SyncClient
+from edge.system.version import own_version
 from edge.terminal.recorder import EventRecorder
 
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")  # thousandths of a degree Celsius
@@ -95,5 +96,6 @@ class HealthMonitor:
             unlocked=door.is_released if door else None,
             lockdown=lockdown,
             hand_check=self.hand_check,
+            version=own_version(),
             backup_age_seconds=None if last_backup is None else max(0, round(stamp.time.timestamp() - last_backup)),
         )

@@ -37,15 +37,18 @@ def test_an_operator_needs_a_long_password(run, hub, tmp_path):
     run("operator", "add", "a", "--password-file", file)
     assert is_password("a long test password", hub.store.accounts.password_hash("a"))
     assert run("operator", "list") == (0, "a")
+    assert run("operator", "list", "--roles") == (0, "a\tviewer")
+    run("operator", "role", "a", "receptionist")
+    assert hub.store.accounts.role("a") == "receptionist"
     assert [run("operator", "remove", "a")[0] for _ in range(2)] == [0, 2]
 
 
 def test_a_token_is_printed_once_and_can_be_revoked(run, hub):
     secret = run("token", "add", "payroll")[1]
-    assert (hub.store.accounts.token_name(token_digest(secret)), run("token", "add", "payroll")[0]) == ("payroll", 2)
+    assert (hub.store.accounts.token(token_digest(secret)).role, run("token", "add", "payroll")[0]) == ("viewer", 2)
     assert secret not in run("token", "list")[1]
     run("token", "revoke", "payroll")
-    assert hub.store.accounts.token_name(token_digest(secret)) is None
+    assert hub.store.accounts.token(token_digest(secret)) is None
 
 
 def test_commands_on_a_hub_log_who_gave_them(palmgate, hub, tmp_path):

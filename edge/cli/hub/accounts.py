@@ -9,22 +9,29 @@ from edge.cli.hub.setup import open_hub
 from edge.cli.options import State, who_asks
 from edge.cli.printing import note, say
 from edge.cli.secret import ask_secret
+from edge.core.role import Role
 from edge.hub.console.accounts import AccountService
 
 operator = typer.Typer(help="Who may sign in to the console.", no_args_is_help=True, rich_markup_mode=None)
 token = typer.Typer(help="Tokens for the HTTP API.", no_args_is_help=True, rich_markup_mode=None)
 
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The log shows it beside what they do.")]
+RoleOption = Annotated[Role, typer.Option(help="What they may do.")]
 PasswordOption = Annotated[
     Path | None, typer.Option("--password-file", metavar="FILE", help="Read the password here, and do not ask.")
 ]
 
 
-def add_operator(state: State, name: NameArgument, password_file: PasswordOption = None) -> None:
+def add_operator(
+    state: State, name: NameArgument, role: RoleOption = Role.VIEWER, password_file: PasswordOption = None
+) -> None:
     """Add an operator. `hub serve` starts the console once there is one."""
     with open_hub(state) as hub:
-        AccountService(hub.store, who_asks()).add_operator(name, ask_secret("password", password_file, twice=True))
+        AccountService(hub.store, who_asks()).add_operator(
+            name, ask_secret("password", password_file, twice=True), role
+        )
     say(f"Added the operator {name}.")
+    note(f"Their role is {role}. `palmgate hub operator role` changes that.")
     _say_where(state)
 
 
@@ -35,6 +42,13 @@ def set_password(state: State, name: NameArgument, password_file: PasswordOption
     say(f"Set the password of {name}.")
 
 
+def set_role(state: State, name: NameArgument, role: Annotated[Role, typer.Argument(metavar="ROLE")]) -> None:
+    """Make an operator a viewer, a receptionist or an administrator, at once."""
+    with open_hub(state) as hub:
+        AccountService(hub.store, who_asks()).set_role(name, role)
+    say(f"The role of {name} is {role}.")
+
+
 def remove_operator(state: State, name: NameArgument) -> None:
     """Remove an operator, at once, and revoke the tokens that they made."""
     with open_hub(state) as hub:
@@ -42,17 +56,20 @@ def remove_operator(state: State, name: NameArgument) -> None:
     say(f"Removed the operator {name}.")
 
 
-def list_operators(state: State) -> None:
+def list_operators(
+    state: State, roles: Annotated[bool, typer.Option("--roles", help="With their roles.")] = False
+) -> None:
     """List the operators."""
     with open_hub(state) as hub:
         for name in hub.store.accounts.operators():
-            say(name)
+            say(name, *[hub.store.accounts.role(name)] * roles)
 
 
-def add_token(state: State, name: NameArgument) -> None:
+def add_token(state: State, name: NameArgument, role: RoleOption = Role.VIEWER) -> None:
     """Make a token and print it. It cannot be shown again."""
     with open_hub(state) as hub:
-        say(AccountService(hub.store, who_asks()).add_token(name))
+        say(AccountService(hub.store, who_asks()).add_token(name, role=role))
+    note(f"Its role is {role}.")
     _say_where(state)
 
 
@@ -64,10 +81,10 @@ def revoke_token(state: State, name: NameArgument) -> None:
 
 
 def list_tokens(state: State) -> None:
-    """List the tokens: name, when made, and by which operator."""
+    """List the tokens: name, when made, by which operator, and role."""
     with open_hub(state) as hub:
         for each in hub.store.accounts.tokens():
-            say(each.name, each.made.astimezone().isoformat(" ", "seconds"), each.operator)
+            say(each.name, each.made.astimezone().isoformat(" ", "seconds"), each.operator, each.role)
 
 
 def _say_where(state: State) -> None:

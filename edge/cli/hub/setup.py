@@ -128,6 +128,7 @@ def serve(
     ] = None,
 ) -> None:
     """Keep every terminal up to date, collect their logs, and serve the console."""
+    from edge.hub.alerts.service import alerts_beside
     from edge.hub.broker.files import BrokerFiles
     from edge.hub.console.process import console_beside
     from edge.hub.identity import Identity
@@ -146,7 +147,7 @@ def serve(
         if clock.trusted_time() is None:
             note(f"Warning: {NO_HUB_CLOCK}")
         notifier.ready()
-        with console_beside(hub.folder, settings):
+        with alerts_beside(hub.folder, settings), console_beside(hub.folder, settings, state.config_file):
             Server(hub, address, settings.log, notifier.alive, clock.trusted_time).run(stop)
         notifier.stopping()
 
@@ -163,4 +164,10 @@ def terminals(state: State, as_json: options.JsonOption = False) -> None:
             else:
                 states = {f"{counted(door.lag, 'revision')} behind": door.lag, "in lockdown": door.lockdown}
                 remarks = [*filter(states.get, states), *door.remarks]
-                say(door.terminal, presence(door), f"people: {door.people:,}", *remarks)
+                say(
+                    door.terminal,
+                    presence(door),
+                    f"people: {door.people:,}",
+                    *remarks,
+                    *[f"version {door.release}"] * bool(door.seen),
+                )

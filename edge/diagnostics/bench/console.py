@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from edge.core.config import Config, ConsoleSettings
 from edge.core.errors import PalmgateError
 from edge.core.person import Person
+from edge.core.role import Role
 from edge.demo.history import make_up_history
 from edge.demo.site import BY, SimulatedSite
 from edge.diagnostics.bench.plan import CONSOLE_DOORS, CONSOLE_EVENTS, Group, Plan
@@ -55,7 +56,7 @@ def pages(parent: Path, plan: Plan) -> Iterator[BenchRow]:
 
 def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
     chance, ids, names = random.Random(0), [f"{n:06}" for n in range(people)], [f"door-{n}" for n in range(doors)]
-    AccountService(hub.store, BY).add_operator(OPERATOR, PASSWORD)
+    AccountService(hub.store, BY).add_operator(OPERATOR, PASSWORD, Role.ADMINISTRATOR)
     for name in names:
         add_terminal(hub, name, BY)
     with hub.store.database.transaction():

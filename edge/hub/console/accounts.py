@@ -10,6 +10,7 @@ from collections.abc import Callable
 from edge.core import limits
 from edge.core.errors import PalmgateError
 from edge.core.reasons import Audit
+from edge.core.role import Role
 from edge.core.unicode_text import normalised
 from edge.store.store import Store
 
@@ -27,9 +28,9 @@ class AccountService:
         self._accounts = store.accounts
         self._by = by
 
-    def add_operator(self, name: str, password: str) -> None:
+    def add_operator(self, name: str, password: str, role: Role = Role.VIEWER) -> None:
         hashed = _new_hash(password)
-        if not self._change("added the operator", name, lambda: self._accounts.add_operator(name, hashed)):
+        if not self._change(f"added the {role}", name, lambda: self._accounts.add_operator(name, hashed, role)):
             raise PalmgateError(f"there is an operator named {name} already")
 
     def set_password(self, name: str, password: str) -> None:
@@ -37,15 +38,21 @@ class AccountService:
         if not self._change("set the password of", name, lambda: self._accounts.set_password(name, hashed)):
             raise PalmgateError(f"no operator is named {name}")
 
+    def set_role(self, name: str, role: Role) -> None:
+        if not self._change(f"gave the role of {role} to", name, lambda: self._accounts.set_role(name, role)):
+            raise PalmgateError(f"no operator is named {name}")
+
     def remove_operator(self, name: str) -> None:
         if not self._change("removed the operator", name, lambda: self._accounts.remove_operator(name)):
             raise PalmgateError(f"no operator is named {name}")
 
-    def add_token(self, name: str, operator: str | None = None) -> str:
+    def add_token(self, name: str, operator: str | None = None, role: Role = Role.VIEWER) -> str:
         """Returns the secret, which cannot be had again."""
         secret = f"palmgate_{secrets.token_urlsafe(32)}"
         if not self._change(
-            "made the token", name, lambda: self._accounts.add_token(name, token_digest(secret), operator)
+            f"made the {role}'s token",
+            name,
+            lambda: self._accounts.add_token(name, token_digest(secret), operator, role),
         ):
             raise PalmgateError(f"there is a token named {name} already")
         return secret

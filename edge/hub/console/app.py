@@ -5,6 +5,7 @@ import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from edge.core import limits
 from edge.core.config import ConsoleSettings
 from edge.core.errors import PalmgateError, Refusal, StoreFault
 from edge.gallery.people_service import NoSuchPerson
-from edge.hub.console import api, site_api, views
+from edge.hub.console import api, metrics, site_api, views
 from edge.hub.console.authentication import API, Authentication
 from edge.hub.console.console import Console
 from edge.hub.console.pages import audits, doors, enrol, events, groups, imports, people, sign_in, site
@@ -47,7 +48,14 @@ def application(console: Console) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.console = console
-    routers = [sign_in.open_router, imports.upload_router, api.router, api.upload_router, site_api.router]
+    routers = [
+        sign_in.open_router,
+        imports.upload_router,
+        api.router,
+        api.upload_router,
+        site_api.router,
+        metrics.router,
+    ]
     for router in (
         *routers,
         *(module.router for module in (sign_in, people, imports, enrol, doors, events, groups, site, audits)),
@@ -64,9 +72,9 @@ def application(console: Console) -> FastAPI:
 @contextmanager
 def serving(console: Console) -> Iterator[str]:
     """Serve from a thread while the block runs. It yields the address."""
-    settings = console.settings
+    settings, app = console.settings, application(console)
     config = uvicorn.Config(
-        Authentication(application(console), console),
+        Authentication(app, console, partial(_forbid, app)),
         lifespan="off",
         ws="none",
         log_config=None,
@@ -104,6 +112,11 @@ def _listener(settings: ConsoleSettings) -> socket.socket:
         raise PalmgateError(f"the console cannot listen: {error.strerror}; see `console.port`") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer's body waits 40 ms
     return listener
+
+
+def _forbid(app: FastAPI, request: Request, why: str) -> Response:
+    request.scope["app"] = app
+    return _explain(request, HTTPException(HTTPStatus.FORBIDDEN, why))
 
 
 def _explain(request: Request, error: Exception) -> Response:

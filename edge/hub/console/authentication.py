@@ -5,6 +5,7 @@ and a token never counts at a page.
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from ipaddress import ip_address
@@ -19,6 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from edge.core.errors import StoreFault
 from edge.hub.console.accounts import token_digest
 from edge.hub.console.console import Console
+from edge.hub.console.permissions import least_role, may
 from edge.store.store import Store
 
 COOKIE = "palmgate_session"
@@ -43,8 +45,9 @@ _OVER_TLS = {"Strict-Transport-Security": "max-age=31536000"}
 
 
 class Authentication:
-    def __init__(self, app: ASGIApp, console: Console) -> None:
+    def __init__(self, app: ASGIApp, console: Console, refuse: Callable[[Request, str], Response]) -> None:
         self._app = app
+        self._refuse = refuse
         self._console = console
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,7 +59,7 @@ class Authentication:
         request = Request(scope)
         refusal = self._misdirected(request)
         if refusal is None and scope["path"] not in OPEN:
-            refusal = await run_in_threadpool(self._unknown, request)
+            refusal = await run_in_threadpool(self._unknown, request) or self._forbidden(request)
         await (refusal or self._app)(scope, receive, send_with_headers)
 
     def _misdirected(self, request: Request) -> Response | None:
@@ -68,6 +71,12 @@ class Authentication:
         if request.method not in READS and origin not in (None, f"{request.scope['scheme']}://{host}"):
             return PlainTextResponse("That request came from another site.", HTTPStatus.FORBIDDEN)
         return None
+
+    def _forbidden(self, request: Request) -> Response | None:
+        path, role = request.scope["path"], request.state.role
+        if may(role, path, request.method):
+            return None
+        return self._refuse(request, f"that needs the role of {least_role(request.method, path)}, and yours is {role}")
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point its own name at this machine, but cannot make an address its own."""
@@ -86,11 +95,11 @@ class Authentication:
 
     def _without_token(self, request: Request, store: Store) -> Response | None:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        name = store.accounts.token_name(token_digest(secret)) if scheme.lower() == "bearer" else None
-        if name is None:
+        token = store.accounts.token(token_digest(secret)) if scheme.lower() == "bearer" else None
+        if token is None:
             detail = {"detail": "send `Authorization: Bearer TOKEN`, with a token that has not been revoked"}
             return JSONResponse(detail, HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"})
-        request.state.by = f"{name} (API)"
+        request.state.by, request.state.role = f"{token.name} (API)", token.role
         return None
 
     def _without_session(self, request: Request, store: Store) -> Response | None:
@@ -100,4 +109,5 @@ class Authentication:
         if POLL_HEADER not in request.headers:
             session.used = time.monotonic()
         request.state.session, request.state.by = session, f"{session.operator} (console)"
+        request.state.role = store.accounts.role(session.operator)
         return None

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Protocol, Self
 
 from edge.core.config import Config
@@ -37,8 +38,9 @@ class DemoControls(Protocol):
 
 
 class Console:
-    def __init__(self, hub: Hub, demo: DemoControls | None) -> None:
+    def __init__(self, hub: Hub, demo: DemoControls | None, config_file: Path | None) -> None:
         self.config = config = hub.config
+        self.config_file = config_file
         self.folder = hub.folder
         self.settings = config.console
         self.demo = demo
@@ -50,11 +52,13 @@ class Console:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: StateFolder, config: Config, demo: DemoControls | None = None) -> Iterator[Self]:
+    def open(
+        cls, folder: StateFolder, config: Config, demo: DemoControls | None = None, config_file: Path | None = None
+    ) -> Iterator[Self]:
         """It reads the people and the recent log first, and then keeps up, so that no page has much to catch up."""
         stop = threading.Event()
         with Hub.open(folder, config) as hub, Store(folder, read_only=True) as store:
-            console = cls(hub, demo)
+            console = cls(hub, demo, config_file)
             console._catch_up(store)
             reader = threading.Thread(target=console._follow, args=(store, stop), name="reader", daemon=True)
             reader.start()

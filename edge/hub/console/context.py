@@ -1,7 +1,9 @@
 """One request: its caller, its own connection to the store, and what both pages and the API do with them."""
 
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Annotated
 
@@ -11,11 +13,14 @@ from fastapi.responses import Response, StreamingResponse
 from edge.core.errors import PalmgateError
 from edge.core.event_table import event_table
 from edge.core.person import person_id
+from edge.core.reasons import Audit
 from edge.gallery.people_service import NoSuchPerson, PeopleService
 from edge.hub.console.console import Console
 from edge.hub.console.enrolments import EnrolmentStatus
 from edge.hub.doors import pairing
 from edge.hub.hub import Hub
+from edge.store.backup.archive import PIECE_BYTES
+from edge.store.backup.save import save
 from edge.store.event_log import EventFilter
 from edge.store.people import Member
 from edge.store.store import Store
@@ -56,6 +61,24 @@ class RequestContext:
             raise PalmgateError(f"{name} is paired already; choose to replace its terminal, or give another name")
         content = pairing.pairing_file(pairing.add_terminal(self.hub, name, self.by, replace=replace))
         return Response(content, media_type="application/json", headers=download("pairing.json"))
+
+    def backup(self, passphrase: str) -> Response:
+        """The file has lost its name before it is sent, so it cannot be left behind."""
+        folder = self.console.folder
+        target = folder.path / f"download-{secrets.token_hex(8)}.new"
+        try:
+            save(folder, self.console.config_file, target, passphrase, self.people.here())
+            file = target.open("rb")
+        finally:
+            target.unlink(missing_ok=True)
+        self.store.audit_log.change(Audit.BACKUP_DOWNLOADED, self.by)
+
+        def pieces() -> Iterator[bytes]:
+            with file:
+                yield from iter(partial(file.read, PIECE_BYTES), b"")
+
+        name = f"palmgate-{self.store.site.today()}.backup"
+        return StreamingResponse(pieces(), media_type="application/octet-stream", headers=download(name))
 
     def export(self, wanted: EventFilter) -> Response:
         def pieces() -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from edge.core.config import Config
 from edge.core.errors import StoreFault
@@ -22,14 +23,16 @@ log = logging.getLogger(__name__)
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("fastapi", "jinja2", "python_multipart", "uvicorn")))
+    return all(map(find_spec, ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")))
 
 
 @contextmanager
-def console_beside(folder: StateFolder, config: Config) -> Iterator[None]:
+def console_beside(folder: StateFolder, config: Config, config_file: Path | None) -> Iterator[None]:
     """Nothing listens until there is an operator or a token. If the console fails, the sync goes on."""
     stop = threading.Event()
-    thread = threading.Thread(target=_keep_running, args=(folder, config, stop), name="console")
+    thread = threading.Thread(
+        target=_keep_running, args=(folder, partial(_serve, folder, config, config_file), stop), name="console"
+    )
     thread.start()
     try:
         yield
@@ -38,7 +41,7 @@ def console_beside(folder: StateFolder, config: Config) -> Iterator[None]:
         thread.join()
 
 
-def _keep_running(folder: StateFolder, config: Config, stop: threading.Event) -> None:
+def _keep_running(folder: StateFolder, serve: Callable[[], None], stop: threading.Event) -> None:
     if not _is_wanted(folder):
         log.info("The console starts once there is an operator: palmgate hub operator add NAME")
         while not _is_wanted(folder):
@@ -48,7 +51,7 @@ def _keep_running(folder: StateFolder, config: Config, stop: threading.Event) ->
         log.warning("Warning: %s.", NOT_INSTALLED)
         return
     while not stop.is_set():
-        with child(partial(_serve, folder, config)) as process:
+        with child(serve) as process:
             while process.poll() is None:
                 if stop.wait(LOOK_SECONDS):
                     return
@@ -62,7 +65,7 @@ def _is_wanted(folder: StateFolder) -> bool:
     return False
 
 
-def _serve(folder: StateFolder, config: Config) -> None:
+def _serve(folder: StateFolder, config: Config, config_file: Path | None) -> None:
     from edge.hub.console.app import serving
     from edge.hub.console.console import Console
 
@@ -70,7 +73,7 @@ def _serve(folder: StateFolder, config: Config) -> None:
     logging.getLogger("edge").setLevel(logging.INFO)
     with (
         stop_signal() as stop,
-        Console.open(folder, config) as console,
+        Console.open(folder, config, config_file=config_file) as console,
         serving(console) as address,
     ):
         log.info("The console is at %s", address)

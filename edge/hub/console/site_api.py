@@ -42,6 +42,10 @@ class SiteChanges(Body):
     erase_leavers_after_days: StrictInt | None = None
 
 
+class Passphrase(Body):
+    passphrase: str
+
+
 class GroupRecord(msgspec.Struct):
     group: str
     members: int
@@ -127,6 +131,11 @@ def change_site(context: Context, body: SiteChanges) -> Response:
         if "erase_leavers_after_days" in body.model_fields_set:
             service.erase_leavers_after(body.erase_leavers_after_days)
     return answer(site_record(context))
+
+
+@router.post("/backups", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
+def make_backup(context: Context, body: Passphrase) -> Response:
+    return context.backup(body.passphrase)
 
 
 @router.get("/doors/{terminal}/people", responses=giving(list[audits.Entrant]))

@@ -14,11 +14,13 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from edge.core import limits
 from edge.core.person_text import detail_texts
 from edge.core.reasons import REASONS
+from edge.core.role import Role
 from edge.core.rules import Site
 from edge.gallery.people_service import Receipt, waiting_vetoes
 from edge.gallery.table_plan import old_and_new
 from edge.hub.console.authentication import POLL_HEADER, READS
 from edge.hub.console.context import RequestContext
+from edge.hub.console.permissions import may
 from edge.hub.console.sessions import Session, Tone
 
 PAGE_ROWS = 50
@@ -91,6 +93,7 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, **value
         notices, session.notices = session.notices, []
     common = {
         "session": session,
+        "may": partial(may, getattr(request.state, "role", Role.VIEWER)),
         "notices": notices,
         "demo": request.app.state.console.demo,
         "problem": None,

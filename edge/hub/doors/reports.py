@@ -28,6 +28,11 @@ class DoorReport(Status, frozen=True, kw_only=True):
     selftest: SelfTestResult | None
 
     @property
+    def release(self) -> str:
+        """Of a door that has been seen."""
+        return self.version or "0.1.0"
+
+    @property
     def remarks(self) -> list[str]:
         """Whatever else needs attention besides its lag and its lockdown."""
         remarks = {

@@ -33,6 +33,10 @@ def check_target(target: Path) -> None:
 
 def save(folder: StateFolder, config: Path | None, target: Path, passphrase: str, stamp: Stamp) -> int:
     """Returns how many people it holds. An earlier backup at `target` is replaced only by a whole new one."""
+    if len(passphrase) < limits.SHORTEST_PASSPHRASE:
+        raise PalmgateError(
+            f"a passphrase has at least {limits.SHORTEST_PASSPHRASE} characters; several words are best"
+        )
     check_target(target)
     target = target.resolve()
     draft = target.with_name(f".{target.name}.new")

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from edge.core.role import Role
 from edge.store.database import Database
 
 _EPOCH = "(SELECT value FROM meta WHERE key = 'epoch')"  # a restore starts another, and so voids every token
@@ -14,6 +15,7 @@ class Token:
     name: str
     made: datetime
     operator: str | None  # who made it in the console
+    role: Role
 
 
 class Accounts:
@@ -32,9 +34,19 @@ class Accounts:
         stored: bytes | None = self._database.value("SELECT password FROM operators WHERE name = ?", name)
         return stored or None
 
-    def add_operator(self, name: str, hashed: bytes) -> bool:
-        insert = "INSERT INTO operators VALUES (?1, ?2) ON CONFLICT DO UPDATE SET password = ?2 WHERE password = x''"
-        return bool(self._database.run(f"{insert} RETURNING 1", name, hashed))
+    def add_operator(self, name: str, hashed: bytes, role: Role) -> bool:
+        insert = "INSERT INTO operators VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET password = ?2, role = ?3"
+        return bool(self._database.run(f"{insert} WHERE password = x'' RETURNING 1", name, hashed, role))
+
+    def role(self, operator: str) -> Role:
+        return Role(self._database.value("SELECT role FROM operators WHERE name = ?", operator) or Role.VIEWER)
+
+    def set_role(self, operator: str, role: Role) -> bool:
+        """No token that they made keeps a higher one."""
+        for token in self.tokens():
+            if token.operator == operator and token.role.rank > role.rank:
+                self._database.run("UPDATE tokens SET role = ? WHERE name = ?", role, token.name)
+        return bool(self._database.run("UPDATE operators SET role = ? WHERE name = ? RETURNING 1", role, operator))
 
     def void_passwords(self) -> list[str]:
         """Returns whose they were. Each is no operator until given a new one."""
@@ -52,19 +64,20 @@ class Accounts:
         return bool(self._database.run("DELETE FROM operators WHERE name = ? RETURNING 1", name))
 
     def tokens(self) -> list[Token]:
-        rows = self._database.run(f"SELECT name, made, operator FROM tokens WHERE epoch = {_EPOCH} ORDER BY name")
-        return [Token(name, datetime.fromtimestamp(made, UTC), operator) for name, made, operator in rows]
+        return self._tokens("ORDER BY name")
 
-    def token_name(self, digest: bytes) -> str | None:
-        name: str | None = self._database.value(
-            f"SELECT name FROM tokens WHERE digest = ? AND epoch = {_EPOCH}", digest
-        )
-        return name
+    def token(self, digest: bytes) -> Token | None:
+        return next(iter(self._tokens("AND digest = ?", digest)), None)
 
-    def add_token(self, name: str, digest: bytes, operator: str | None) -> bool:
+    def _tokens(self, condition: str, *values: object) -> list[Token]:
+        select = f"SELECT name, made, operator, role FROM tokens WHERE epoch = {_EPOCH} {condition}"
+        rows = self._database.run(select, *values)
+        return [Token(name, datetime.fromtimestamp(made, UTC), by, Role(role)) for name, made, by, role in rows]
+
+    def add_token(self, name: str, digest: bytes, operator: str | None, role: Role) -> bool:
         self._database.run(f"DELETE FROM tokens WHERE epoch != {_EPOCH}")
-        insert = f"INSERT OR IGNORE INTO tokens VALUES (?, ?, {_EPOCH}, ?, ?) RETURNING 1"
-        return bool(self._database.run(insert, name, digest, time.time(), operator))
+        insert = f"INSERT OR IGNORE INTO tokens VALUES (?, ?, {_EPOCH}, ?, ?, ?) RETURNING 1"
+        return bool(self._database.run(insert, name, digest, time.time(), operator, role))
 
     def revoke_token(self, name: str) -> bool:
         return bool(self._database.run("DELETE FROM tokens WHERE name = ? RETURNING 1", name))

@@ -83,3 +83,10 @@ def _kinds(database: Database, wanted: EventFilter) -> list[tuple[EventType | No
         for event_type in ([wanted.event_type] if wanted.event_type else EventType)
         for (reason,) in database.run(present, *reasons, event_type)
     ]
+
+
+def count_since(store: Store, terminal: str, event_type: EventType, since: datetime) -> int:
+    """Every reason is listed, so that the index leads straight to the time."""
+    select = f"""SELECT count(*) FROM events INDEXED BY events_by_door WHERE terminal = ? AND event_type = ?
+        AND reason IN ({",".join("?" * len(REASONS))}) AND microseconds >= ?"""
+    return int(store.database.value(select, terminal, event_type, *REASONS, microseconds(since)))

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from edge.core.config import Config, ConsoleSettings
+from edge.core.role import Role
 from edge.hub import setup
 from edge.hub.console import accounts
 from edge.hub.console.app import serving
@@ -24,7 +25,7 @@ def hub(tmp_path):
     folder = StateFolder(tmp_path / "hub")
     setup.initialise(folder, "palmgate")
     with Hub.open(folder) as hub:
-        hub.store.database.run("INSERT INTO operators VALUES ('manager', ?)", _stored(PASSWORD))
+        hub.store.accounts.add_operator("manager", _stored(PASSWORD), Role.ADMINISTRATOR)
         yield hub
 
 
@@ -40,7 +41,8 @@ def start(hub):
                 stack.enter_context(httpx.Client(base_url=address, verify=verify, trust_env=False, timeout=60))
                 for _ in range(3)
             )
-            api.headers["Authorization"] = f"Bearer {accounts.AccountService(hub.store, 'a test').add_token('payroll')}"
+            token = accounts.AccountService(hub.store, "a test").add_token("payroll", role=Role.ADMINISTRATOR)
+            api.headers["Authorization"] = f"Bearer {token}"
             return SimpleNamespace(console=console, nobody=nobody, pages=pages, api=api, password=PASSWORD)
 
         yield start

@@ -32,7 +32,17 @@ def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
     (site.folder / "password").write_text(f"{PASSWORD}\n")
     site.start_broker()
     hub = site.serve().says("once there is an operator")
-    site.do("hub", "hub", "operator", "add", "manager", "--password-file", site.folder / "password")
+    site.do(
+        "hub",
+        "hub",
+        "operator",
+        "add",
+        "manager",
+        "--role",
+        "administrator",
+        "--password-file",
+        site.folder / "password",
+    )
     address = re.search(r"is at (\S+)", hub.says("The console is at").err)[1]
     complaints, questions, requests = [], [], []
     page.on("console", lambda message: complaints.append(message.text))

@@ -1,11 +1,13 @@
 """Signing in and out, an operator's own password, and API tokens."""
 
 from http import HTTPStatus
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
 
 from edge.core.errors import PalmgateError
+from edge.core.role import Role
 from edge.hub.console.accounts import AccountService
 from edge.hub.console.api_types import answer, description
 from edge.hub.console.authentication import COOKIE, SIGN_IN
@@ -78,9 +80,9 @@ def change_password(context: Context, current: Text = "", new: Text = "", again:
 
 
 @router.post("/account/tokens")
-def add_token(context: Context, name: Text = "") -> Response:
+def add_token(context: Context, name: Text = "", role: Annotated[Role, Form()] = Role.VIEWER) -> Response:
     try:
-        secret = AccountService(context.store, context.by).add_token(name.strip(), session_of(context).operator)
+        secret = AccountService(context.store, context.by).add_token(name.strip(), session_of(context).operator, role)
         return _account(context, secret)
     except PalmgateError as error:
         return _account(context, problem=error)
@@ -94,8 +96,11 @@ def revoke_token(context: Context, name: Text) -> Response:
 
 
 def _account(context: RequestContext, secret: str | None = None, problem: Exception | None = None) -> Response:
-    tokens, operators = context.store.accounts.tokens(), context.store.accounts.operators()
-    return page(context, "account", tokens=tokens, operators=operators, secret=secret, problem=problem)
+    accounts = context.store.accounts
+    tokens, operators = accounts.tokens(), {name: accounts.role(name) for name in accounts.operators()}
+    return page(
+        context, "account", tokens=tokens, operators=operators, roles=list(Role), secret=secret, problem=problem
+    )
 
 
 def _address(context: RequestContext) -> str:

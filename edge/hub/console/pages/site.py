@@ -1,4 +1,4 @@
-"""The site's time zone, holidays and keeping of leavers' palms."""
+"""The site's time zone, holidays, keeping of leavers' palms, and backup."""
 
 from collections.abc import Callable
 
@@ -41,6 +41,16 @@ def remove_holiday(context: Context, day: Text, yearly: Tick = False) -> Respons
 @router.post("/site/leavers")
 def set_keeping(context: Context, days: Text = "") -> Response:
     return _change(context, lambda site: site.erase_leavers_after(parse_keeping(days or "never")))
+
+
+@router.post("/site/backup")
+def download_backup(context: Context, passphrase: Text = "", again: Text = "") -> Response:
+    try:
+        if passphrase != again:
+            raise PalmgateError("the two passphrases differ")
+        return context.backup(passphrase)
+    except PalmgateError as error:
+        return page(context, "site", site=site_record(context), problem=error)
 
 
 def _change(context: RequestContext, change: Callable[[SiteService], None]) -> Response:

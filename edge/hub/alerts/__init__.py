@@ -1,0 +1,1 @@
+"""Telling people when a door needs attention."""

@@ -48,10 +48,15 @@ def parse_people(
     optional: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
 ) -> list[Entry]:
-    """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows."""
+    """An entry a person, in order. A blank cell changes nothing. Further columns asked for are left in the rows.
+
+    With `required` ones, a person has many rows, so one broken row refuses the whole table.
+    """
     entries: dict[str, Entry] = {}
     rename = partial(renamed, columns or {})
-    for row in parse_table(path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=True):
+    for row in parse_table(
+        path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=not required
+    ):
         try:
             person = _whose(row, entries)
         except PalmgateError as error:

@@ -44,7 +44,9 @@ def test_every_group_is_measured_with_right_decisions_and_nothing_is_left(bench,
 
 
 def test_the_hubs_groups_run_when_asked_for(bench, scratch, mosquitto):
-    process = bench("--json", *SMALL, "--only=sync", "--only=console", "--doors", 2, "--events", 50, "--days", 2)
+    process = bench(
+        "--json", *SMALL, "--only=sync", "--only=console", "--only=narrowing", "--doors", 2, "--events", 50, "--days", 2
+    )
     assert process.status() == 0, process.err
     measured = {row["work"]: row["measured"] for row in map(json.loads, process.out.splitlines())}
     for work in (
@@ -55,6 +57,7 @@ def test_the_hubs_groups_run_when_asked_for(bench, scratch, mosquitto):
         "2 terminals sign for a removal",
         "Console start, 100 people, 50 events",
         "`/trends`",
+        "Narrowing a group of 100 is in force at 2 doors",
     ):
         assert measured[work] > 0
     assert not {Group.SYNC, Group.CONSOLE} & USUAL_GROUPS

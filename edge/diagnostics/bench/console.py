@@ -14,8 +14,11 @@ from urllib.parse import urlsplit
 
 from edge.core.config import Config, ConsoleSettings
 from edge.core.errors import PalmgateError
+from edge.core.group import Grant
+from edge.core.group import Group as PeopleGroup
 from edge.core.person import Person
 from edge.core.role import Role
+from edge.core.rules import Rules
 from edge.demo.history import make_up_history
 from edge.demo.site import BY, SimulatedSite
 from edge.diagnostics.bench.plan import CONSOLE_DOORS, CONSOLE_EVENTS, Group, Plan
@@ -30,6 +33,7 @@ from edge.hub.doors.pairing import add_terminal
 from edge.hub.hub import Hub
 
 PAGE_MS = 200
+PEOPLE_A_GROUP = 100
 OPERATOR, PASSWORD = "bench", "the benchmark"
 
 _SYLLABLES = ("an", "be", "ca", "dé", "el", "fo", "gi", "ha", "jo", "ku", "li", "ma", "no", "ri", "sø", "tu")
@@ -60,9 +64,12 @@ def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
     for name in names:
         add_terminal(hub, name, BY)
     with hub.store.database.transaction():
+        groups = [f"group {number}" for number in range(max(people // PEOPLE_A_GROUP, 1))]
+        for group in groups:
+            hub.store.groups.put(PeopleGroup(group, {chance.choice(names): Grant()}))
         for person in ids:
             name = " ".join("".join(chance.choices(_SYLLABLES, k=length)) for length in (3, 4))
-            hub.store.people.put(Person(person, name.title()))
+            hub.store.people.put(Person(person, name.title(), rules=Rules(doors=()), groups=(chance.choice(groups),)))
     make_up_history(hub.store, names, ids, events, days, datetime.now(UTC))
 
 
@@ -75,6 +82,7 @@ def _paths(people: int, events: int, days: int) -> list[str]:
         *("/doors", "/doors/pair", "/people", f"/people?start={people // 2}", "/people/new", "/person?id=000001"),
         *(f"/people?search={text}" for text in searches),
         *("/import", "/enrol", "/enrol/door?id=000001", "/trends", "/changes", "/account"),
+        *("/groups", "/group?name=group+0", "/who", "/attendance", "/site", "/visitor", "/person/export?id=000001"),
         *("/events", f"/events?before={events // 2}", *(f"/events?{each}" for each in (*filters, *filters_in_time))),
     ]
 

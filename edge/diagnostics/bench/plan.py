@@ -7,6 +7,7 @@ USUAL_PALMS, LARGE_PALMS = 10_000, 100_000  # the sizes that the limits are stat
 FEWEST_PALMS, MOST_PALMS = 100, 1_000_000
 REPEATS = 100  # the fewest that have a 99th percentile
 SYNC_DOORS, SYNC_EVENTS = 200, 10_000
+NARROWING_DOORS = 20
 CONSOLE_DOORS, CONSOLE_EVENTS = 20, 1_000_000
 
 
@@ -22,10 +23,11 @@ class Group(StrEnum):
     STAGES = "stages"
     GROWTH = "growth"
     SYNC = "sync"
+    NARROWING = "narrowing"
     CONSOLE = "console"
 
 
-USUAL_GROUPS = frozenset(Group) - {Group.GROWTH, Group.SYNC, Group.CONSOLE}
+USUAL_GROUPS = frozenset(Group) - {Group.GROWTH, Group.SYNC, Group.NARROWING, Group.CONSOLE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,6 @@ class Plan:
     palms: int = USUAL_PALMS
     large_palms: int = LARGE_PALMS
     repeats: int = REPEATS
-    doors: int | None = None  # these three are of the hub in `sync` and `console`, which have their own defaults
+    doors: int | None = None  # these three are of the hub in the last three groups, which have their own defaults
     events: int | None = None
     days: int | None = None

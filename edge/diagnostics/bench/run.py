@@ -55,6 +55,7 @@ def _rows(group: Group, plan: Plan, galleries: Galleries, mqtt: MqttSettings | N
         ),
         Group.GROWTH: on(lambda filled: growth(galleries, filled), image, large),
         Group.SYNC: sync.sync(galleries.root, galleries.populations[Modality.IMAGE], plan),
+        Group.NARROWING: sync.narrowing(galleries.root, plan),
         Group.CONSOLE: _console(galleries, plan),
     }
     if group in groups:

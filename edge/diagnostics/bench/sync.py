@@ -6,6 +6,7 @@ import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -15,16 +16,19 @@ import msgspec
 from edge.core.config import Config
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
+from edge.core.group import EVERY_DOOR
 from edge.core.person import Person
 from edge.core.reasons import Matching
 from edge.core.rules import Rules
 from edge.demo.site import BY, SimulatedSite
 from edge.diagnostics.bench.galleries import add_people
-from edge.diagnostics.bench.plan import SYNC_DOORS, SYNC_EVENTS, Group, Plan
+from edge.diagnostics.bench.plan import NARROWING_DOORS, SYNC_DOORS, SYNC_EVENTS, Group, Plan
 from edge.diagnostics.bench.population import Population, Subject
 from edge.diagnostics.bench.processes import PALMGATE, cpu_seconds, few, running
 from edge.diagnostics.bench.rows import BenchRow
 from edge.door.presentation import CapturedSample
+from edge.gallery.group_service import GroupService
+from edge.gallery.people_service import PeopleService
 from edge.hub import setup
 from edge.hub.broker.files import BrokerFiles
 from edge.hub.doors.pairing import remove_terminal
@@ -42,7 +46,7 @@ from edge.system.state_folder import StateFolder
 from edge.terminal.sync_adapter import SyncAdapter
 from edge.terminal.terminal import Terminal, open_terminal
 
-DOOR, REMOVED = "front", "p0"
+DOOR, REMOVED, STAFF = "front", "p0", "Staff"
 DECISION_PAUSE_SECONDS = 0.2
 QUIET_DECISIONS = 15
 SETTLING_SECONDS = 3.0
@@ -55,27 +59,78 @@ _row = partial(BenchRow, Group.SYNC)
 
 
 def sync(parent: Path, population: Population, plan: Plan) -> Iterator[BenchRow]:
-    mosquitto = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-    if mosquitto is None:
+    if not _mosquitto():
         yield _row("Sync", None, note="needs Mosquitto")
         return
-    with SimulatedSite(parent) as site:
+    with _site(parent) as site:
         hub, member = site.hub, population.members[0]
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            setup.initialise(hub.folder, Config().mqtt.prefix, ["127.0.0.1"], probe.getsockname()[1])
         _fill(hub, population, plan.palms)
         yield _store_events(hub, plan.events or SYNC_EVENTS, member.person)
-        pids = {
-            "broker": [site.enter_context(running(mosquitto, "-c", BrokerFiles(hub.folder).config)).pid],
-            "hub": [site.enter_context(running(*PALMGATE, "hub", "serve", "--state", hub.folder.path)).pid],
-        }
-        _wait_until(lambda: not hub.store.revisions.is_behind(), step=0.2)
+        pids = _serve(site)
         yield from _first_sync(hub, site.paired(DOOR), member, pids | {"terminal": [os.getpid()]})
         remove_terminal(hub, DOOR, BY)
         folders = [site.paired(f"door-{number}") for number in range(plan.doors or SYNC_DOORS)]
-        groups = (folders[start : start + CLIENTS_A_PROCESS] for start in range(0, len(folders), CLIENTS_A_PROCESS))
-        pids["terminals"] = [site.enter_context(child(partial(_follow, group))).pid for group in groups]
+        pids["terminals"] = _start_terminals(site, folders)
         yield from _changes(hub, population, few(plan.repeats), pids)
+
+
+def narrowing(parent: Path, plan: Plan) -> Iterator[BenchRow]:
+    """A group loses every door, and someone else is removed while the doors erase its members. Nobody has a palm."""
+    if not _mosquitto():
+        yield BenchRow(Group.NARROWING, "Narrowing a group", None, note="needs Mosquitto")
+        return
+    with _site(parent) as site:
+        store, groups = site.hub.store, GroupService(PeopleService(site.hub.store, BY))
+        groups.put(STAFF, {EVERY_DOOR: "always"})
+        with store.database.transaction():
+            store.people.put(Person(REMOVED))
+            for number in range(plan.palms):
+                store.people.put(Person(f"member{number}", rules=Rules(doors=()), groups=(STAFF,)))
+        _serve(site)
+        folders = [site.paired(f"door-{number}") for number in range(plan.doors or NARROWING_DOORS)]
+        _start_terminals(site, folders)
+        doors = [site.enter_context(Store(folder, read_only=True)) for folder in folders]
+        _wait_until(lambda: all(door.people.count() > plan.palms for door in doors), step=0.2)
+        time.sleep(SETTLING_SECONDS)
+
+        def took(work: str, change: Callable[[], object], is_done: Callable[[Store], bool], limit: float) -> BenchRow:
+            began = time.monotonic()
+            change()
+            _wait_until(lambda: all(map(is_done, doors)))
+            milliseconds = 1000 * (time.monotonic() - began)
+            return BenchRow(Group.NARROWING, f"{work} at {len(doors):,} doors", milliseconds, "ms", limit)
+
+        narrowed = f"Narrowing a group of {plan.palms:,} is in force"
+        yield took(narrowed, partial(groups.put, STAFF, {}), lambda door: not door.groups.get(STAFF), 5000)
+        removal = partial(PeopleService(store, BY).erase, REMOVED)
+        yield took("A removal meanwhile is in force", removal, lambda door: not door.people.get(REMOVED), 1000)
+
+
+def _mosquitto() -> str:
+    return shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin") or ""
+
+
+@contextmanager
+def _site(parent: Path) -> Iterator[SimulatedSite]:
+    with SimulatedSite(parent) as site:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            setup.initialise(site.hub.folder, Config().mqtt.prefix, ["127.0.0.1"], probe.getsockname()[1])
+        yield site
+
+
+def _serve(site: SimulatedSite) -> dict[str, list[int]]:
+    hub = site.hub
+    pids = {
+        "broker": [site.enter_context(running(_mosquitto(), "-c", BrokerFiles(hub.folder).config)).pid],
+        "hub": [site.enter_context(running(*PALMGATE, "hub", "serve", "--state", hub.folder.path)).pid],
+    }
+    _wait_until(lambda: not hub.store.revisions.is_behind(), step=0.2)
+    return pids
+
+
+def _start_terminals(site: SimulatedSite, folders: Sequence[StateFolder]) -> list[int]:
+    shares = (folders[start : start + CLIENTS_A_PROCESS] for start in range(0, len(folders), CLIENTS_A_PROCESS))
+    return [site.enter_context(child(partial(_follow, share))).pid for share in shares]
 
 
 def _fill(hub: Hub, population: Population, people: int) -> None:

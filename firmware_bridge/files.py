@@ -8,6 +8,7 @@ import stat
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError, _imaging
 
 from firmware_bridge.companions import ShapeSource, companions
+from firmware_bridge.depth_files import DEPTH_READERS
 from firmware_bridge.frame import BadFrame, Frame, Geometry, LampFrames, check_size, full_scale, readings, too_large
 from firmware_bridge.limits import (
     MAX_DAT_RELIEF_MM,
@@ -25,7 +27,7 @@ from firmware_bridge.limits import (
     MAX_PIXELS,
 )
 
-FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat"})
+FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat", *DEPTH_READERS})
 PILLOW_FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF")
 DEPTH_FORMATS = ("PNG", "TIFF")  # Pillow rescales a PGM's values, which would change the distances
 SENSOR_BITS = (8, 10, 12, 14, 16)
@@ -36,11 +38,14 @@ DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
 
 _Decoder = Callable[[BinaryIO], NDArray[Any]]
 
-# A damaged file is reported once, as a BadFrame. Pillow and its libtiff would also write to stderr.
-warnings.filterwarnings("ignore", module=r"PIL\.")
-logging.getLogger("PIL").setLevel(logging.CRITICAL)
-with suppress(AttributeError):  # a Pillow built without a shared libtiff
-    ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
+
+@cache
+def silence_decoders() -> None:
+    """For our own programs, which report a damaged file once. Pillow and its libtiff would also write to stderr."""
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("PIL").setLevel(logging.CRITICAL)
+    with suppress(AttributeError):  # a Pillow built without a shared libtiff
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
 
 
 def read_frame(
@@ -59,7 +64,9 @@ def read_frame(
     if hand_check is None and path.suffix.lower() == ".dat":
         return Frame(_decoded(path, _polyu_roi), DAT_GEOMETRY, is_roi=True)
     if hand_check is None and geometry is not None:
-        return Frame(_decoded(path, _depth), geometry, is_roi)
+        return Frame(_decoded(path, DEPTH_READERS.get(path.suffix.lower(), _depth)), geometry, is_roi)
+    if path.suffix.lower() in DEPTH_READERS:
+        raise BadFrame("such a file is read only as depth: give its unit and geometry")
     (picture,) = _at_full_scale([_decoded(path, _image)])
     if hand_check is ShapeSource.DEPTH:
         (depth,) = _companions(path, hand_check, _depth)
@@ -68,6 +75,16 @@ def read_frame(
         first, second, third, dark = _at_full_scale(list(_companions(path, hand_check, _image)))
         return Frame(picture, is_roi=is_roi, lamps=LampFrames((first, second, third), dark))
     return Frame(picture, is_roi=is_roi)
+
+
+def image_from_opencv(values: NDArray[Any]) -> NDArray[Any]:
+    """Grey, BGR or BGRA of 8 or 16 bits, as `read_frame` would give the file that it came from."""
+    if values.dtype not in (np.uint8, np.uint16) or values.shape[2:] not in ((), (1,), (3,), (4,)) or values.ndim < 2:
+        raise BadFrame(f"a picture is uint8 or uint16 grey, BGR or BGRA, not {values.shape} {values.dtype}")
+    check_size(values.shape[1], values.shape[0])
+    if values.ndim == 3:
+        values = values[..., 0] if values.shape[2] == 1 else np.stack([values[..., n] for n in (2, 1, 0)], axis=-1)
+    return _at_full_scale([np.ascontiguousarray(values)])[0]
 
 
 def _companions(picture: Path, source: ShapeSource, decode: _Decoder) -> Iterator[NDArray[Any]]:

@@ -6,6 +6,7 @@ MAX_PIXELS = 17_000_000
 MAX_JPEG_PIXELS = 64_000_000  # a JPEG over MAX_PIXELS is decoded at half its size
 MAX_DEEP_COLOUR_PIXELS = 4_200_000  # of 16-bit colour, which is decoded twice
 MAX_FILE_BYTES = 512 * 2**20
+MAX_PLY_BYTES = 64_000_000
 MAX_DAT_RELIEF_MM = 1000.0  # between the nearest and farthest point of a PolyU 3D RoI
 DEPTH_UNIT_MM = (1e-6, 1e4)  # least and most
 PIXEL_PITCH_MM = (1e-3, 1e3)

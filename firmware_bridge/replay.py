@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from firmware_bridge.companions import ShapeSource, is_companion
-from firmware_bridge.files import FRAME_SUFFIXES, read_frame
+from firmware_bridge.files import FRAME_SUFFIXES, read_frame, silence_decoders
 from firmware_bridge.frame import BadFrame, Geometry
 from firmware_bridge.source import BadFile, BridgeError, EndOfReplay, Reading
 
@@ -37,6 +37,7 @@ class Replay:
             return EndOfReplay()
         path = self.paths[self._served]
         self._served += 1
+        silence_decoders()
         try:
             frame = self._read(path)
         except BadFrame as error:

@@ -1,4 +1,4 @@
-"""Builds products.onnx, which holds no weights. Run it as `python -m models.build_products`."""
+"""Builds products.onnx, which holds no weights. Run it as `python -m palmgate_models.build_products`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Builds scan.onnx, which holds no weights. Run it as `python -m models.build_scan`."""
+"""Builds scan.onnx, which holds no weights. Run it as `python -m palmgate_models.build_scan`."""
 
 from pathlib import Path
 

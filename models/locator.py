@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.runtime import run
+from palmgate_models.runtime import run
 
 BLOCK = 16
 CELL = 8

@@ -1,7 +1,6 @@
 """`palmgate identify`."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,21 +11,12 @@ from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import explained, note, progress, say, say_json
 from edge.cli.receipts import find_store
 from edge.core.errors import Refusal, StoreFault
-from edge.core.reasons import Fault, Matching, Reason
+from edge.core.reasons import Fault, Matching
 from edge.system.clock import Clock
-from edge.terminal.admission import judge
 
 if TYPE_CHECKING:
     from edge.gallery.gallery import Gallery
-
-SCORE_DIGITS = 4
-
-
-@dataclass(frozen=True, slots=True)
-class FileDecision:
-    reason: Reason
-    person: str | None = None  # only on an accept
-    score: float | None = None
+    from edge.terminal.identification import Identification
 
 
 def identify(
@@ -65,25 +55,18 @@ def identify(
 
 def _decide(
     file: str, inputs: Inputs, gallery: "Gallery | None", clock: Clock, false_accept_rate: float
-) -> FileDecision:
+) -> "Identification":
     from edge.recognition.capture import acquire
-    from edge.recognition.matching import cascade
+    from edge.terminal import identification
 
     try:
         capture = acquire(inputs.read(Path(file)))
         if gallery is None:
-            return FileDecision(Matching.UNKNOWN_PALM)
-        verdict = cascade.identify(capture, gallery, false_accept_rate)
-        reason = verdict.reason
-        if reason is Matching.MATCH and verdict.person is not None and verdict.palm is not None:
-            reason = judge(gallery.store, clock.stamp(), verdict.person, verdict.palm)
-    except Refusal as refusal:
-        note(f"{file}: {explained(refusal)}")
-        return FileDecision(refusal.reason)
+            return identification.Identification(Matching.UNKNOWN_PALM)
+        return identification.identify(capture, gallery, clock.stamp(), false_accept_rate)
     except StoreFault:
         raise
     except Exception as error:  # as at the door, any failure is a denial, and the next file is still answered
-        note(f"{file}: {explained(Refusal(Fault.ERROR, repr(error)))}")
-        return FileDecision(Fault.ERROR)
-    score = None if verdict.score is None else round(float(verdict.score), SCORE_DIGITS)
-    return FileDecision(reason, verdict.person if reason is Matching.MATCH else None, score)
+        refusal = error if isinstance(error, Refusal) else Refusal(Fault.ERROR, repr(error))
+        note(f"{file}: {explained(refusal)}")
+        return identification.Identification(refusal.reason)

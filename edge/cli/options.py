@@ -28,9 +28,9 @@ from edge.core.reasons import Advice
 from edge.core.rules import Site
 from edge.gallery.people_file import read_people_file
 from edge.store.store import Store
-from edge.system.config_file import load_config
 from edge.system.owner import become_owner
 from edge.system.state_folder import StateFolder
+from edge.terminal.settings import read_settings
 from firmware_bridge.companions import ShapeSource, companions
 
 if TYPE_CHECKING:
@@ -96,13 +96,7 @@ class State:
         return self.named_config or self.folder.own_config()
 
     def read_config(self) -> Config:
-        """On a paired terminal, the pairing file gives the name and the topics."""
-        settings = load_config(self.config_file)
-        if not self.folder.is_paired:
-            return settings
-        from edge.sync.pairing import Pairing
-
-        return Pairing.read(self.folder.pairing).applied_to(settings)
+        return read_settings(self.folder, self.config_file)
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,9 +155,10 @@ class Inputs:
 
     def read(self, path: Path) -> "Frame":
         """Raises Refusal if the file is not a frame."""
-        from firmware_bridge.files import read_frame
+        from firmware_bridge.files import read_frame, silence_decoders
         from firmware_bridge.frame import BadFrame
 
+        silence_decoders()
         try:
             return read_frame(path, is_roi=self.is_roi, geometry=self.geometry, hand_check=self.hand_check)
         except BadFrame as error:

@@ -24,11 +24,12 @@ OUTPUTS: tuple[str, ...] = get_args(Output)
 INPUTS: tuple[str, ...] = get_args(Input)
 
 _RAW_FORMATS = ("grey", "yuv420", "yuyv", "grey16", "z16")
+_DEPTH_FORMATS = ("z16", "float32")
 _FORMATS = {  # of each source, its default first
     "v4l2": ("yuyv", "grey", "mjpg", "yuv420", "grey16", "z16"),
     "rpicam-vid": ("yuv420",),
     "v4l2-ctl": ("z16", *_RAW_FORMATS[:-1], "mjpg"),
-    "command": _RAW_FORMATS,
+    "command": (*_RAW_FORMATS, "float32"),
 }
 
 
@@ -59,7 +60,7 @@ class StreamSettings(Section, frozen=True):
         left, top, width, height = self.crop or (0, 0, self.width, self.height)
         if left + width > self.width or top + height > self.height:
             raise ValueError(f"`crop` is [left, top, width, height], and must lie within {self.width}x{self.height}")
-        is_depth = self.pixel_format == "z16"
+        is_depth = self.pixel_format in _DEPTH_FORMATS
         applies = {
             "device": self.source in ("v4l2", "v4l2-ctl"),
             "command": self.source == "command",
@@ -99,14 +100,14 @@ class CameraSettings(StreamSettings, frozen=True):
 
     def __post_init__(self) -> None:
         StreamSettings.__post_init__(self)
-        if (self.depth is not None) + (self.lamps is not None) + (self.pixel_format == "z16") > 1:
+        if (self.depth is not None) + (self.lamps is not None) + (self.pixel_format in _DEPTH_FORMATS) > 1:
             raise ValueError("a camera takes only one of [camera.depth], [camera.lamps] and format z16")
-        if self.depth and self.depth.pixel_format != "z16":
+        if self.depth and self.depth.pixel_format not in _DEPTH_FORMATS:
             raise ValueError('[camera.depth] needs `format = "z16"`')
 
     @property
     def shows_shape(self) -> bool:
-        return bool(self.depth or self.lamps or self.pixel_format == "z16")
+        return bool(self.depth or self.lamps or self.pixel_format in _DEPTH_FORMATS)
 
 
 class DoorSettings(Section, frozen=True):

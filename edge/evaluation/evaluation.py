@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.core.errors import PalmgateError
 from edge.evaluation import metrics
@@ -61,10 +61,18 @@ class Evaluation:
 
 
 def evaluate(
-    palm_set: PalmSet, matcher: Matcher, method: Method, protocol: Protocol, fpirs: Sequence[float]
+    palm_set: PalmSet,
+    matcher: Matcher,
+    method: Method,
+    protocol: Protocol,
+    fpirs: Sequence[float],
+    *,
+    keep_scores: bool = False,
 ) -> Evaluation:
     closed_sets = []
-    for experiment in experiments(palm_set, method, protocol):
+    planned = experiments(palm_set, method, protocol)
+    planned[-1].splits[0] = replace(planned[-1].splits[0], keeps_scores=keep_scores)
+    for experiment in planned:
         trials = _run(matcher, experiment)
         closed_sets.append(_closed_set(experiment, trials))
     whole, last = trials[0], closed_sets[-1]

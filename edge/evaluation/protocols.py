@@ -27,6 +27,7 @@ _PAPERS = {
 class Split:
     enrolled: list[LabelledSample]
     probes: list[LabelledSample]
+    keeps_scores: bool = False  # every one, for export
 
     def halves(self) -> list["Split"]:
         """Two galleries of every other palm, so that each probe is once a member and once a stranger."""
@@ -50,6 +51,7 @@ def experiments(palm_set: PalmSet, method: Method, protocol: Protocol) -> list[E
     """The last one always enrols from visit 1 and probes with visit 2, as a door does."""
     first, second = ([sample for sample in palm_set.samples if sample.visit == visit] for visit in (1, 2))
     name = "enrol rows, probe rows" if palm_set.layout is Layout.MANIFEST else "visit 1, visit 2"
+    name = name if palm_set.has_visits else "first half of each palm, the rest (no visits are marked)"
     planned = [Experiment(name, [Split(first, second)], FUSION_NEXT_VISIT)]
     if protocol is Protocol.LDP_PAPER:
         planned = _ldp_paper(first, second)

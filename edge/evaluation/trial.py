@@ -34,6 +34,7 @@ class Search:
     rival: str | None = None
     rival_score: float = UNSCORED
     non_mate_scores: Array = field(default_factory=lambda: np.empty(0, np.float32))
+    scores: Array | None = None  # of every palm, if its split keeps them
     admitted_as: str | None = None  # by the door
     ablations: dict[str, bool] = field(default_factory=dict)  # whether each variant of the method is right
 
@@ -55,7 +56,7 @@ class Trial:
 
     def add(self, probe: LabelledSample, scores: Array) -> Search:
         """Record a probe's (palms,) scores, of which any may be UNSCORED."""
-        search = Search(probe, acquired=True)
+        search = Search(probe, acquired=True, scores=np.array(scores) if self.split.keeps_scores else None)
         others = np.array(scores, np.float32)
         is_other = np.ones(len(others), bool)
         mate = self.columns.get(probe.palm)

@@ -29,7 +29,7 @@ from edge.store.store import Store
 from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
-from models import runtime
+from palmgate_models import runtime
 
 MEMBERS = range(8)  # more than the cascade's finalists, so that the published classifier has a say
 STRANGER = 100

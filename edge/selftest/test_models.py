@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import pytest
 
-_MODELS = files("models")
+_MODELS = files("palmgate_models")
 _RELEASED = {name: digest for digest, name in map(str.split, (_MODELS / "SHA256SUMS").read_text().splitlines())}
 _PRESENT = {file.name for file in _MODELS.iterdir() if file.name.endswith(".onnx")}
 

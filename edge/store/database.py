@@ -32,7 +32,7 @@ def _file_id(path: Path) -> int | None:
 class Database:
     """For one thread at a time. It never creates its file."""
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False, in_memory: bool = False) -> None:
         self.path = path
         self.rollbacks = 0  # whatever was read before the latest one may never have been committed
         self.erasure_wait_seconds = limits.STORE_WAIT_SECONDS  # for readers. Other writers go on meanwhile
@@ -42,7 +42,7 @@ class Database:
         try:
             # A reader opens "rw" too: with "ro", SQLite leaves its -wal and -shm files behind.
             self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode=rw",
+                ":memory:" if in_memory else f"{path.absolute().as_uri()}?mode=rw",
                 uri=True,
                 timeout=0,  # `run` waits: SQLite's own pauses grow to 100 ms, and miss the gaps in a long job
                 isolation_level=None,

@@ -1,5 +1,6 @@
 """An open state folder, with one attribute for each group of tables."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from edge.core.reasons import Fault
 from edge.store import creation, migrations
 from edge.store.alerts import Alerts
 from edge.store.blocklist import Blocklist
-from edge.store.cipher import Cipher
+from edge.store.cipher import KEY_BYTES, Cipher
 from edge.store.database import Database
 from edge.store.erasures import Erasures
 from edge.store.event_log import EventLog
@@ -35,14 +36,16 @@ from edge.system.state_folder import StateFolder
 class Store:
     """One connection: each thread opens its own. Every method raises StoreFault if the file fails."""
 
-    def __init__(self, folder: StateFolder, *, read_only: bool = False) -> None:
+    def __init__(self, folder: StateFolder, *, read_only: bool = False, in_memory: bool = False) -> None:
         """Open a store that exists. `open` and `find` deal with one that may not."""
         self.folder = folder
         _refuse_if_empty(folder.database)
-        self.database = Database(folder.database, read_only=read_only)
+        self.database = Database(folder.database, read_only=read_only, in_memory=in_memory)
         try:
+            if in_memory:
+                migrations.lay_out(self.database, new_key := Cipher(os.urandom(KEY_BYTES)))
             is_current = migrations.is_current(self.database)
-            self.cipher = _own_key(folder, self.database)
+            self.cipher = new_key if in_memory else _own_key(folder, self.database)
             if not is_current:
                 with self.database.changing_a_copy() if read_only else nullcontext():
                     migrations.migrate(self.database, self.cipher)
@@ -76,6 +79,11 @@ class Store:
                 creation.create(folder)
             erase_abandoned_drafts(folder)
             return cls(folder)
+
+    @classmethod
+    def in_memory(cls) -> Self:
+        """An empty one that touches no disk. Its folder is a place where no file can be."""
+        return cls(StateFolder(Path("/proc/palmgate")), in_memory=True)
 
     @classmethod
     def find(cls, folder: StateFolder, *, read_only: bool = True) -> Self | None:

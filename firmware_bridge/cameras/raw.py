@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.frame import BadFrame, check_size, full_scale
+from firmware_bridge.frame import BadFrame, check_size, full_scale, readings
 
-PIXEL_BYTES = {"grey": 1, "yuv420": 1, "yuyv": 2, "grey16": 2, "z16": 2}  # in the first plane
+PIXEL_BYTES = {"grey": 1, "yuv420": 1, "yuyv": 2, "grey16": 2, "z16": 2, "float32": 4}  # in the first plane
 
 
 @dataclass(frozen=True, slots=True)
 class RawLayout:
-    """Of YUV, only the luma is kept. 16-bit values are little-endian."""
+    """Of YUV, only the luma is kept. Wider values are little-endian."""
 
     format: str
     width: int
@@ -34,12 +34,14 @@ class RawLayout:
         return self.stride * self.height + chroma
 
     def pixels(self, data: bytes | bytearray) -> NDArray[Any]:
-        """(height, width) uint8 or uint16, from `frame_bytes` of data."""
+        """(height, width) uint8, uint16 or float32, from `frame_bytes` of data."""
         rows = np.frombuffer(data, np.uint8, self.stride * self.height).reshape(self.height, -1)[:, : self._row_bytes]
         if self.format == "yuyv":
             return np.ascontiguousarray(rows[:, ::2])
         if PIXEL_BYTES[self.format] == 1:
             return np.ascontiguousarray(rows)
+        if self.format == "float32":
+            return readings(np.ascontiguousarray(rows).view("<f4"))
         values = np.ascontiguousarray(rows).view("<u2")
         return full_scale(values, self.bits) if self.format == "grey16" else values
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from models.training.chance import Array, Rng, blur, jitter
+from palmgate_models.training.chance import Array, Rng, blur, jitter
 
 UNIT = 32  # pixels
 SHAPE = (216, 168)

@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from models.training.chance import Array, Rng, blur, clouds, log_uniform
+from palmgate_models.training.chance import Array, Rng, blur, clouds, log_uniform
 
 SIDE = 224
 SHAPE = (SIDE, SIDE)

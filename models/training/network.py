@@ -1,4 +1,4 @@
-"""A small fully convolutional network, and its export. `models.locator` says what its channels mean."""
+"""A small fully convolutional network, and its export. `palmgate_models.locator` says what its channels mean."""
 
 import io
 from pathlib import Path
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.locator import BLOCK, CELL, MASK_STEP, ODDS, SKIN
+from palmgate_models.locator import BLOCK, CELL, MASK_STEP, ODDS, SKIN
 
 WIDTHS = (16, 32, 64, 96)  # channels at 1/2, 1/4, 1/8 and 1/16 of the picture's size
 BLACK = 8.0  # grey levels added before the logarithm

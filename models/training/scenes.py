@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from models.locator import SCOUT, TRACER, VIEW_MIDDLE, VIEW_SHAPE
-from models.training.anatomy import UNIT
-from models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
-from models.training.clutter import SIDE, random_clutter
-from models.training.sprites import MID_GREY, Sprite, random_sprite
+from palmgate_models.locator import SCOUT, TRACER, VIEW_MIDDLE, VIEW_SHAPE
+from palmgate_models.training.anatomy import UNIT
+from palmgate_models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
+from palmgate_models.training.clutter import SIDE, random_clutter
+from palmgate_models.training.sprites import MID_GREY, Sprite, random_sprite
 
 SCOUT_SHAPE = (96, 96)
 LURES = 6  # places kept from each picture of clutter

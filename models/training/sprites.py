@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from models.training.anatomy import GRID, SHAPE, UNIT, WEB, Anatomy, Limb, random_anatomy, to_pixels
-from models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
+from palmgate_models.training.anatomy import GRID, SHAPE, UNIT, WEB, Anatomy, Limb, random_anatomy, to_pixels
+from palmgate_models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
 
 MID_GREY = 110  # of the palm in a sprite
 PRINCIPAL_LINES = (  # three control points each: heart, head, life and fate

@@ -1,4 +1,4 @@
-"""Trains both networks from nothing, on rendered scenes alone. Run it as `python -m models.training.train`."""
+"""Trains both networks from nothing, on rendered scenes alone. Run it as `python -m palmgate_models.training.train`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +9,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from models.locator import CELL, HEADING, MASK_STEP, ODDS, OFFSET, SCOUT, SIZE, SKIN, TRACER, Network, cell_centres
-from models.training.network import PalmNet, export
-from models.training.scenes import PictureGenerator, TrainingPicture
+from palmgate_models.locator import (
+    CELL,
+    HEADING,
+    MASK_STEP,
+    ODDS,
+    OFFSET,
+    SCOUT,
+    SIZE,
+    SKIN,
+    TRACER,
+    Network,
+    cell_centres,
+)
+from palmgate_models.training.network import PalmNet, export
+from palmgate_models.training.scenes import PictureGenerator, TrainingPicture
 
 SEED = 0
 HANDS, BACKDROPS = 6000, 2000

@@ -10,7 +10,7 @@ from edge.diagnostics.bench.population import in_clutter
 from edge.recognition.capture import acquire
 from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand
-from models import locator
+from palmgate_models import locator
 from tests.mosquitto import eventually, free_port
 from tests.processes import is_running
 

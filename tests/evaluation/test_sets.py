@@ -138,3 +138,17 @@ def test_published_figures_stand_only_beside_the_papers_own_experiment(request_)
 def test_an_experiment_with_no_probe_is_refused():
     with pytest.raises(PalmgateError, match="rest of visit 1"):
         planned(Layout.POLYU_II, Method.LDP_PNN, taken=5)
+
+
+def test_polyu_2d_and_iitd_rois_are_taken_from_beside_their_other_form_when_asked(tmp_path):
+    touch(tmp_path / "polyu", "Sub3D/Sub3D_I_2_0.dat", "Sub2D/Sub2D_I_2_0.bmp")
+    assert [read_set(tmp_path / "polyu", method).samples[0].path.suffix for method in Method] == [
+        ".dat",
+        ".bmp",
+        ".dat",
+    ]
+    touch(tmp_path / "iitd", "Left Hand/001_1.JPG", "Segmented/Left/001_1.bmp")
+    assert [read_set(tmp_path / "iitd", wants_rois=each).layout for each in (False, True)] == [
+        Layout.IITD,
+        Layout.IITD_ROIS,
+    ]

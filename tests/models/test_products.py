@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from models import build_products, runtime
+from palmgate_models import build_products, runtime
 
 
 def test_the_shipped_graph_is_the_one_its_script_builds():

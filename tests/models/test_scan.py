@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 
 from edge.recognition.matching import scan
-from models import build_scan
+from palmgate_models import build_scan
 
 
 def test_the_shipped_graph_is_the_one_its_script_builds():

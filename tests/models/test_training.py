@@ -10,9 +10,9 @@ from edge.core.errors import Refusal
 from edge.recognition.locator.backdrop import candidates
 from edge.recognition.locator.search import search
 from edge.recognition.locator.tracing import Pose
-from models.locator import SCOUT, TRACER, VIEW_SHAPE
-from models.training.scenes import SCOUT_SHAPE, PictureGenerator, pose_of
-from models.training.sprites import random_sprite
+from palmgate_models.locator import SCOUT, TRACER, VIEW_SHAPE
+from palmgate_models.training.scenes import SCOUT_SHAPE, PictureGenerator, pose_of
+from palmgate_models.training.sprites import random_sprite
 
 
 def test_both_networks_together_are_under_two_megabytes():

@@ -10,7 +10,7 @@ from edge.door.presentation import PATIENCE_SECONDS
 from edge.recognition.background import SCENERY_SECONDS, SETTLING_SECONDS, Background
 from firmware_bridge.frame import Frame, Geometry, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
-from models.training.clutter import random_clutter
+from palmgate_models.training.clutter import random_clutter
 
 PERIOD = 1 / 15
 LOBBY = cv2.resize(random_clutter(np.random.default_rng(3)), (640, 480)) * np.float32(0.6)

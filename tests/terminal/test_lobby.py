@@ -10,8 +10,8 @@ from edge.terminal.decider import PresentationDecider
 from edge.terminal.recognition import acquire_live, acquire_sample
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand
-from models import locator
-from models.training.clutter import random_clutter
+from palmgate_models import locator
+from palmgate_models.training.clutter import random_clutter
 
 MEMBER = 1
 ACCEPTED, ADVISED = ("accept", "match"), ("deny", "spread_fingers")

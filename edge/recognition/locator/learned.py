@@ -11,7 +11,7 @@ from edge.recognition.arrays import Array
 from edge.recognition.locator.backdrop import find_edges
 from edge.recognition.locator.silhouette import shrink
 from edge.recognition.locator.tracing import Pose, Tracing, trace
-from models.locator import BLOCK, SCOUT
+from palmgate_models.locator import BLOCK, SCOUT
 
 # Pixels, for the nearest hand first. Together they cover spans of 0.06 to 0.43 of √(the frame's area).
 SCOUTED_AREAS = (44**2, 76**2, 128**2)

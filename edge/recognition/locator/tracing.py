@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.recognition.arrays import Array, Mask
 from edge.recognition.locator.silhouette import largest_outline, shrink
-from models.locator import MASK_STEP, TRACER, VIEW_MIDDLE, VIEW_SHAPE
+from palmgate_models.locator import MASK_STEP, TRACER, VIEW_MIDDLE, VIEW_SHAPE
 
 POOLED_CELLS = 3  # that lie around a hand's middle, each with its own opinion
 FINER = 4  # the outline is drawn on the mask enlarged by this

@@ -11,7 +11,7 @@ import numpy as np
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.relief import CELLS
-from models import runtime
+from palmgate_models import runtime
 
 WAYS, STRIPS, POINTS = 4, 5, 15
 PART = STRIPS * POINTS

@@ -12,7 +12,7 @@ import numpy as np
 from edge.recognition.arrays import Array
 from edge.recognition.published.fusion import BLOCK
 from edge.recognition.published.labels import Labels
-from models import runtime
+from palmgate_models import runtime
 
 RIDGE = 0.01  # λ
 WEIGHTS = (0.30, 0.35, 0.35)  # SIC, ST, MSMCC

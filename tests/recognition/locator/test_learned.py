@@ -13,8 +13,8 @@ from edge.recognition.matching.probe import Probe
 from edge.recognition.matching.threshold import threshold
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
-from models import locator
-from models.training.clutter import random_clutter
+from palmgate_models import locator
+from palmgate_models.training.clutter import random_clutter
 
 
 def clutter(seed, shape=(480, 640)):

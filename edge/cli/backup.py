@@ -73,8 +73,10 @@ def restore(
 def _take_over(restored: Store, replaced: Store) -> None:
     from edge.gallery.kept_losses import keep_losses
     from edge.hub.sync.hand_back import take_over_losses
+    from edge.sync.replica import take_over_replica
 
-    (take_over_losses if restored.is_hub() else keep_losses)(restored, replaced)
+    for take_over in [take_over_losses] if restored.is_hub() else [keep_losses, take_over_replica]:
+        take_over(restored, replaced)
 
 
 @contextmanager

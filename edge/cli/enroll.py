@@ -46,6 +46,7 @@ def enroll(
     ] = None,
     add_erased: options.AddErasedOption = False,
     lift_suspensions: options.LiftSuspensionsOption = False,
+    return_cards: options.ReturnCardsOption = False,
 ) -> None:
     """Enrol a palm from files or at the camera, or many from a table."""
     settings = state.read_config()
@@ -56,7 +57,8 @@ def enroll(
     if table is not None:
         if person is not None or update.given:
             raise PalmgateError("--csv takes no PERSON, FILE, --name or rule: the table gives them")
-        roster = _read_roster(table, asked.date_order, MayRestore(lift_suspensions, add_erased), folder, report)
+        may_restore = MayRestore(lift_suspensions, add_erased, return_cards)
+        roster = _read_roster(table, asked.date_order, may_restore, folder, report)
     elif person is None:
         raise PalmgateError("give PERSON and their FILEs, PERSON alone to use the camera, or --csv FILE")
     elif not files:

@@ -77,6 +77,9 @@ ColumnOption = Annotated[
 LiftSuspensionsOption = Annotated[
     bool, typer.Option("--lift-suspensions", help="Let the table lift suspensions that no table made.")
 ]
+ReturnCardsOption = Annotated[
+    bool, typer.Option("--return-cards", help="Let the table return cards to those from whom they were taken.")
+]
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,7 @@ def rules(
     ] = False,
     add_erased: options.AddErasedOption = False,
     lift_suspensions: options.LiftSuspensionsOption = False,
+    return_cards: options.ReturnCardsOption = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -59,7 +60,7 @@ def rules(
         if columns and not dry_run:
             with Store.open(folder) as store:
                 SiteService(store, options.who_asks()).remember_columns(columns)
-        may_restore = MayRestore(lift_suspensions, add_erased)
+        may_restore = MayRestore(lift_suspensions, add_erased, return_cards)
         _import(entries, may_restore, state, suspend_missing=suspend_missing, dry_run=dry_run, as_json=as_json)
     elif person is None:
         raise PalmgateError("give PERSON or --csv FILE; `palmgate list` shows everyone's rules")

@@ -9,6 +9,7 @@ from edge.core.person import Person
 from edge.core.person_text import all_texts, details
 from edge.core.person_update import PersonUpdate
 from edge.gallery.person_change import PersonChange, plan, refuse_held_cards
+from edge.store.people import UNKNOWN_CARD
 from edge.store.store import Store
 
 
@@ -18,6 +19,7 @@ class MayRestore:
 
     suspensions: bool = False  # that no table made
     erased: bool = False
+    cards: bool = False  # to those from whom they were taken
 
 
 def plan_table(
@@ -77,6 +79,16 @@ def _refuse_restoring(store: Store, change: PersonChange, may_restore: MayRestor
     is_lifted = change.outcome == "changed" and change.difference.suspended is False
     if is_lifted and not (may_restore.suspensions or store.people.is_suspended_by_table(person)):
         change.refuse(f"{person} was suspended, and not by a table; to lift that, give --lift-suspensions")
+    if change.before and change.after.card != change.before.card and not may_restore.cards:
+        _refuse_taken_card(store, change, change.before)
+
+
+def _refuse_taken_card(store: Store, change: PersonChange, before: Person) -> None:
+    """It may have been lost or stolen."""
+    card, taken = store.people.card_digest(change.after.card), store.people.taken_cards(before.id)
+    if card not in (None, store.people.card_digest(before.card)) and taken & {card, UNKNOWN_CARD}:
+        was = "was" if card in taken else "may be one that was"
+        change.refuse(f"the card {change.after.card} {was} taken from {before.id}; to return it, give --return-cards")
 
 
 def _refuse_mangled_ids(store: Store | None, changes: Sequence[PersonChange]) -> None:

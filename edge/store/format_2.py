@@ -15,6 +15,12 @@ _STATEMENTS = (
     "CREATE INDEX people_by_card ON people (card) WHERE card IS NOT NULL",
     """CREATE TABLE table_suspensions (
         person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE) STRICT, WITHOUT ROWID""",
+    """CREATE TABLE taken_cards (
+        person TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+        card BLOB NOT NULL,
+        PRIMARY KEY (person, card)) STRICT, WITHOUT ROWID""",
+    """CREATE TRIGGER card_taken AFTER UPDATE OF card ON people WHEN old.card IS NOT NULL AND old.card IS NOT new.card
+        BEGIN INSERT INTO taken_cards VALUES (old.id, old.card) ON CONFLICT DO NOTHING; END""",
     """CREATE TABLE erasures (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
         person TEXT NOT NULL UNIQUE,

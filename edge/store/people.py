@@ -13,6 +13,8 @@ from edge.core.rules import Rules
 from edge.store.cipher import Cipher
 from edge.store.database import PAGE_ROWS, Database
 
+UNKNOWN_CARD = b""  # in place of the digest of a taken card whose number a restore has lost
+
 log = logging.getLogger(__name__)
 
 
@@ -61,6 +63,14 @@ class People:
         return [
             person for (person,) in self._database.run("SELECT id FROM people WHERE card = ?", self.card_digest(card))
         ]
+
+    def taken_cards(self, person: str) -> set[bytes]:
+        """The digest of each card that has ever been taken from them."""
+        return {card for (card,) in self._database.run("SELECT card FROM taken_cards WHERE person = ?", person)}
+
+    def note_taken_card(self, person: str, digest: bytes) -> None:
+        """`put` does so by itself."""
+        self._database.run("INSERT OR IGNORE INTO taken_cards VALUES (?, ?)", person, digest)
 
     def revision(self) -> int:
         """On a hub, a number that grows with every change to a record."""

@@ -65,6 +65,10 @@ class ReplicaTables:
         self._database.run(f"DELETE {alike} AND number < (SELECT max(number) {alike})", subject, epoch)
         return is_new
 
+    def hold_all_of(self, other: "ReplicaTables") -> None:
+        for row in other._database.run("SELECT epoch, number, body, signature, subject FROM held ORDER BY id"):
+            self.hold(*row)
+
     def erase_site(self) -> None:
         """Every person, and all that was noted of them."""
         self._database.erase("DELETE FROM people RETURNING 1")

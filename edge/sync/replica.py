@@ -110,8 +110,7 @@ class Replica:
             self._fetch_again()
 
     def _fetch_again(self) -> None:
-        position = self.position()
-        replace(position, cursor=replace(position.cursor, records=0, part=0)).save(self._store)
+        _fetch_again(self._store, self.position())
 
     def _begin_snapshot(self, position: Position, left: str) -> Position:
         self._tables.begin_snapshot()
@@ -169,3 +168,24 @@ class Replica:
                 log.warning("A palm of %s is left out: %s.", person.id, error)
             else:
                 self._store.palms.add(person.id, palm)
+
+
+def take_over_replica(restored: Store, replaced: Store) -> None:
+    """A restored door keeps the blocks and statements of the store that it replaces, and nobody whom that had lost."""
+    position, latest = Position.find(restored), Position.find(replaced)
+    if position is None:
+        return
+    with restored.database.transaction():
+        _fetch_again(restored, position)
+        if latest is None or latest.site != position.site:
+            return
+        restored.replica.hold_all_of(replaced.replica)
+        for person in replaced.blocklist.all():
+            restored.blocklist.add(person)
+        for person in set(restored.people.ids()) - set(replaced.people.ids()):
+            if not restored.replica.is_unadopted(person):
+                restored.people.remove(person)
+
+
+def _fetch_again(store: Store, position: Position) -> None:
+    replace(position, cursor=replace(position.cursor, records=0, part=0)).save(store)

@@ -91,6 +91,7 @@ def import_people(
     date_order: DateOrder | None = None,
     add_erased: bool = False,
     lift_suspensions: bool = False,
+    return_cards: bool = False,
     suspend_missing: bool = False,
     column: Annotated[list[str] | None, Query(examples=[["Badge No=card"]])] = None,
 ) -> Response:
@@ -99,7 +100,7 @@ def import_people(
         context.people,
         table,
         date_order,
-        MayRestore(lift_suspensions, add_erased),
+        MayRestore(lift_suspensions, add_erased, return_cards),
         column or (),
         suspend_missing=suspend_missing,
     )

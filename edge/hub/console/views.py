@@ -35,6 +35,7 @@ _FOR_PAGES = {
     "give --column 'THAT HEADING=person'": "enter THAT HEADING=person under your own headings",
     "give --add-erased": "tick that choice",
     "give --lift-suspensions": "tick that choice",
+    "give --return-cards": "tick that choice",
 }
 
 

@@ -10,6 +10,7 @@ from edge.hub.doors.pairing import revoke_certificates
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.store.hub.revisions import Route
+from edge.store.people import UNKNOWN_CARD
 from edge.store.store import Store
 from edge.sync import protocol
 from edge.sync.envelope import Statement, decode
@@ -37,10 +38,24 @@ def take_back(hub: Hub, statement: Statement, door: str) -> None:
             with store.database.taking_access():
                 store.groups.put(group.within(narrowing.group))
             store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, detail=f"{group.name}: {detail}")
-    elif store.remove_person(narrowing.person) if isinstance(narrowing, protocol.Removal) else narrow(store, narrowing):
-        store.people.set_suspended_by_table(narrowing.person, False)
+    elif _apply(store, narrowing):
         log.warning("Applied again to %s: %s.", narrowing.person, detail)
         store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, narrowing.person, detail)
+    elif isinstance(narrowing, protocol.Removal) or narrowing.rules.suspended or narrowing.takes_card:
+        # They were added after the backup. An old table may list them, and a door that waits may still have them.
+        store.erasures.add(narrowing.person)
+        hub.revisions.repeat(narrowing)
+
+
+def _apply(store: Store, narrowing: protocol.Removal | protocol.Restriction) -> bool:
+    """False if there is no such person."""
+    if isinstance(narrowing, protocol.Removal):
+        return store.remove_person(narrowing.person)
+    if (was_here := narrow(store, narrowing)) and store.people.get(narrowing.person):
+        store.people.set_suspended_by_table(narrowing.person, False)
+        if narrowing.takes_card:
+            store.people.note_taken_card(narrowing.person, UNKNOWN_CARD)
+    return was_here
 
 
 def take_over_losses(restored: Store, replaced: Store) -> None:

@@ -93,6 +93,11 @@ class Revisions:
     def retire(self, terminal: str, issued: datetime) -> None:
         self._issue(Route(URGENT), Retirement, terminal, issued)
 
+    def repeat(self, narrowing: Removal | Restriction) -> None:
+        """Send every door a statement of an earlier epoch."""
+        again = replace(narrowing, epoch=self._tables.epoch(), number=self._tables.next_number())
+        self.note(again, Identity.of(self._store).keys[0].state(again), Route(URGENT, again.person))
+
     def note(self, narrowing: AnyNarrowing, statement: Statement, route: Route) -> bool:
         """False if it was known."""
         return self._tables.add_statement(narrowing.epoch, narrowing.number, statement.body, statement.signature, route)

@@ -30,6 +30,7 @@ def upload(
     order: Annotated[DateOrder | None, Form()] = None,
     add_erased: Tick = False,
     lift_suspensions: Tick = False,
+    return_cards: Tick = False,
     suspend_missing: Tick = False,
     columns: Text = "",
 ) -> Response:
@@ -38,7 +39,7 @@ def upload(
             context.people,
             table,
             order,
-            MayRestore(lift_suspensions, add_erased),
+            MayRestore(lift_suspensions, add_erased, return_cards),
             columns.splitlines(),
             suspend_missing=suspend_missing,
         )

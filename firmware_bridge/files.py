@@ -25,6 +25,7 @@ from firmware_bridge.limits import (
     MAX_FILE_BYTES,
     MAX_JPEG_PIXELS,
     MAX_PIXELS,
+    MAX_PROGRESSIVE_JPEG_PIXELS,
 )
 
 FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat", *DEPTH_READERS})
@@ -133,7 +134,8 @@ def _open(path: Path) -> BinaryIO:
 
 def _header(file: BinaryIO) -> ImageFile.ImageFile:
     picture = Image.open(file, formats=PILLOW_FORMATS)
-    if MAX_PIXELS < picture.width * picture.height <= MAX_JPEG_PIXELS:
+    most = MAX_PROGRESSIVE_JPEG_PIXELS if picture.info.get("progressive") else MAX_JPEG_PIXELS
+    if MAX_PIXELS < picture.width * picture.height <= most:
         picture.draft(None, (picture.width // 2, picture.height // 2))  # which only a JPEG obeys
     check_size(*picture.size)
     return picture

@@ -4,6 +4,7 @@ MIN_SIDE = 16  # pixels
 MAX_SIDE = 16_384
 MAX_PIXELS = 17_000_000
 MAX_JPEG_PIXELS = 64_000_000  # a JPEG over MAX_PIXELS is decoded at half its size
+MAX_PROGRESSIVE_JPEG_PIXELS = 32_000_000  # its decoder holds the whole picture, whatever size is asked for
 MAX_DEEP_COLOUR_PIXELS = 4_200_000  # of 16-bit colour, which is decoded twice
 MAX_FILE_BYTES = 512 * 2**20
 MAX_PLY_BYTES = 64_000_000

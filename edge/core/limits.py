@@ -14,6 +14,8 @@ TABLE_BROKEN_ROWS = 100
 WORKBOOK_BYTES = 50_000_000  # unpacked
 WORKBOOK_CELLS = 4_000_000  # with the blank ones between and before them
 TABLE_CELL_CHARACTERS = 131_072  # the csv module's own
+TABLE_PROBLEMS = 100_000
+TABLE_PROBLEMS_A_PERSON = 20  # that are reported
 TABLE_TITLE_LINES = 20  # lines that may stand above a table's header
 
 COMBINING_MARKS = 30  # in a row, as in Unicode's stream-safe format

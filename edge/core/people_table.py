@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from edge.core import limits
 from edge.core.columns import renamed
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError
@@ -19,6 +20,7 @@ from edge.core.rules import check_dates
 from edge.core.table import Row, parse_table
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
+_parse_rule = lru_cache(256)(parse_details)  # most people share their rules with many others
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ def parse_people(
     With `required` ones, a person has many rows, so one broken row refuses the whole table.
     """
     entries: dict[str, Entry] = {}
+    problems = 0
     rename = partial(renamed, columns or {})
     for row in parse_table(
         path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=not required
@@ -61,8 +64,12 @@ def parse_people(
             person = _whose(row, entries)
         except PalmgateError as error:
             entries[f"\n{row.line}"] = Entry(row["person"], [row], problems=[Problem(row, str(error))])
+            problems += 1
         else:
-            _add(entries.setdefault(person, Entry(person)), row, order)
+            problems += _add(entries.setdefault(person, Entry(person)), row, order)
+        if problems > limits.TABLE_PROBLEMS:
+            first = next(entry.problems[0] for entry in entries.values() if entry.problems)
+            raise PalmgateError(f"more than the limit of {limits.TABLE_PROBLEMS:,} bad cells. The first is in {first}")
     if not entries:
         raise PalmgateError(f"{path}: there is nobody to enrol or change under the header")
     _refuse_shared_cards(entries.values())
@@ -94,14 +101,17 @@ def _refuse_shared_cards(entries: Iterable[Entry]) -> None:
             entry.problems.append(Problem(entry.rows[0], f"an earlier row gives card {card} to {holders[int(card)]}"))
 
 
-def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
+def _add(entry: Entry, row: Row, order: DateOrder | None) -> int:
+    """Returns how many problems the row has."""
     entry.rows.append(row)
+    if (known := len(entry.problems)) >= limits.TABLE_PROBLEMS_A_PERSON:
+        return 0
     if row.flaw:
         entry.problems.append(Problem(row, row.flaw))
-        return
+        return 1
     for column in filter(row.cells.get, FIELDS):
         try:
-            values = parse_details(column, row[column], order)
+            values = _parse_cell(column, row[column], order)
             value = values[column]
             if getattr(entry.update, column) not in (UNSET, value):
                 earlier = next(filter(None, (each[column] for each in entry.rows)))
@@ -111,3 +121,8 @@ def _add(entry: Entry, row: Row, order: DateOrder | None) -> None:
                 check_dates(entry.update.applied_to(Person(entry.person)).rules)
         except PalmgateError as error:
             entry.problems.append(Problem(row, f"{error} (column {column})"))
+    return len(entry.problems) - known
+
+
+def _parse_cell(column: str, text: str, order: DateOrder | None) -> Mapping[str, object]:
+    return (parse_details if column in ("name", "card") else _parse_rule)(column, text, order)

@@ -68,6 +68,6 @@ def _tidy(text: str, what: str, most_characters: int) -> str:
     text = normalised(text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if len(text) > most_characters:
         raise PalmgateError(f"a person's {what} has at most {most_characters} characters, not {len(text):,}")
-    if any(map(is_control, text)):
+    if not text.isprintable() and any(map(is_control, text)):
         raise PalmgateError(f"a person's {what} cannot hold control characters: {text!r}")
     return text

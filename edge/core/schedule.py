@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from datetime import time as clock_time
+from functools import lru_cache
 from itertools import groupby
 
 from edge.core import limits
@@ -29,6 +30,7 @@ def parse_schedule(text: str) -> Schedule:
     return tuple(sorted(schedule))
 
 
+@lru_cache(256)  # a list of people holds few schedules, many times over
 def schedule_text(schedule: Schedule) -> str:
     ranges: dict[int, list[str]] = defaultdict(list)
     for hours in sorted(schedule):

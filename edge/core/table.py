@@ -24,12 +24,12 @@ class NoHeader(PalmgateError):
 class Row:
     table: Path
     line: int
-    cells: dict[str, str]  # every column asked for, without padding; "" where it is blank or absent
+    cells: dict[str, str]  # those asked for that are not blank, without padding
     unread: tuple[str, ...] = ()  # the names of the table's other columns
     flaw: str | None = None  # why its cells cannot be trusted
 
     def __getitem__(self, column: str) -> str:
-        return self.cells[column]
+        return self.cells.get(column, "")
 
     @property
     def place(self) -> str:
@@ -64,7 +64,7 @@ def parse_table(
         heading for heading, column in zip(headings, header, strict=True) if heading and column not in wanted
     )
     places = {column: [at for at, each in enumerate(header) if each == column] for column in wanted if column in header}
-    blank, broken = dict.fromkeys(wanted, ""), 0
+    broken = 0
     for line, padded, problem in _records(text, start, header_line + 1, separator):
         if len(padded) > limits.TABLE_COLUMNS:
             raise PalmgateError(f"{path}, line {line}: more than the limit of {limits.TABLE_COLUMNS:,} columns")
@@ -76,7 +76,7 @@ def parse_table(
             raise PalmgateError(f"{path}, line {line}: {flaw}")
         if flaw or (any(cells) and column_names(cells) != headings):
             given = {column: " ".join(cells[n] for n in at if n < len(cells)).strip() for column, at in places.items()}
-            yield Row(path, line, blank | given, unread, flaw)
+            yield Row(path, line, {column: cell for column, cell in given.items() if cell}, unread, flaw)
 
 
 def _records(text: str, start: int, line: int, separator: str) -> Iterator[tuple[int, list[str], str | None]]:

@@ -1,4 +1,4 @@
-"""What a terminal's restore keeps of the gallery that it replaces: every loss of access."""
+"""What a restore keeps of the gallery that it replaces: every loss of access."""
 
 from contextlib import suppress
 

@@ -90,6 +90,9 @@ def test_a_new_person_on_a_hub_gets_no_door_and_is_told_so(palmgate, hands, tabl
     [
         ("1.23457E+11", "a number or a date"),
         ("1,23457E+11", "a number or a date"),
+        ("1.23457E11", "a number or a date"),
+        ('=""0042""', "a number or a date"),
+        ("123457000000", "looks like 123456789012"),
         ("03-Apr", "a number or a date"),
         ("42", "looks like 0042"),
         ("42.0", "looks like 0042"),

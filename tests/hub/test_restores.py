@@ -13,6 +13,7 @@ from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Matching
 from edge.gallery.people_service import PeopleService
 from edge.gallery.table_plan import MayRestore, plan_table
+from edge.hub.doors.lockdown import order_lockdown
 from edge.store.backup import archive
 from edge.system.state_folder import StateFolder
 from edge.terminal.admission import judge
@@ -50,7 +51,7 @@ def lone(tmp_path):
 
 @pytest.fixture
 def back_up(tmp_path, monkeypatch):
-    """Backs a terminal up, and returns what restores it."""
+    """Backs a terminal or a hub up, and returns what restores it."""
     monkeypatch.setattr(archive, "SCRYPT_LOG_N", 14)
     (tmp_path / "passphrase").write_text("several random words")
 
@@ -175,3 +176,16 @@ def test_a_door_that_waits_for_anothers_hand_back_hears_of_a_leaver_whom_the_bac
         bench.turn(3)
     bench.doors["away"] = away
     assert (bench.store.revisions.must_wait("lab"), list(contents(lab.store))) == (True, ["joiner"])
+
+
+def test_a_hubs_restore_keeps_what_the_replaced_store_had_yet_to_send(bench, back_up):
+    bench.add("front")
+    enrol(bench.store, "ada"), enrol(bench.store, "bo")
+    restore, people = back_up(bench), PeopleService(bench.store, "me")
+    people.change("ada", PersonUpdate(doors=()))
+    people.erase("bo")
+    people.set_calendar("UTC", {date(2040, 12, 25)}, set())
+    order_lockdown(bench.store, ["front"], "me")
+    restore()
+    assert (bench.store.people.get("ada").rules.doors, bench.store.people.get("bo").rules.suspended) == ((), True)
+    assert (bench.store.terminals.get("front").lockdown, len(bench.store.site.get().holidays)) == ("me", 1)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from edge.core.errors import PalmgateError, Refusal
 from edge.core.event import EventType
 from edge.core.reasons import Audit
+from edge.gallery.kept_losses import keep_losses
 from edge.hub.doors.pairing import revoke_certificates
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
@@ -66,6 +67,10 @@ def take_over_losses(restored: Store, replaced: Store) -> None:
     with restored.database.transaction():
         for body, signature in replaced.revisions.all_statements():
             take_back(hub, Statement(body, signature), "the replaced store")
+        keep_losses(restored, replaced)  # it may have stopped before it signed some
+        for door in replaced.terminals.all():
+            if door.lockdown and restored.terminals.find(door.name):
+                restored.terminals.order_lockdown(door.name, door.lockdown)
 
 
 def resume_sync(hub: Hub, by: str) -> list[str]:

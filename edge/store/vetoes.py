@@ -86,7 +86,7 @@ class Vetoes:
             else:
                 outcome = "A door on this state folder keeps them out" + ("" if is_lasting else " UNTIL A REBOOT")
             error.args = (
-                f"{error}\nThe {cause} of {person} was NOT stored, and no other door has been told. {outcome}."
+                f"{error}. The {cause} of {person} was NOT stored, and no other door has been told. {outcome}."
                 " Mend the fault, then run this command again; a running hub does that by itself.",
             )
             raise

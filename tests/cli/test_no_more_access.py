@@ -142,6 +142,15 @@ def test_an_old_list_gives_nothing_back_unasked(palmgate, table, store):
     assert store.people.count() == 4
 
 
+@pytest.mark.parametrize("command", ["rules", "enroll"])
+def test_an_old_list_returns_a_card_only_when_asked_to(palmgate, hands, table, store, command):
+    store.people.put(Person("a", card="7"))
+    palmgate("rules", "a", "--card", "none")
+    file = table("person,card,path\n" + "".join(f"a,7,{path}\n" for path in hands.samples(1)))
+    assert (palmgate(command, "--csv", file).status, store.people.get("a").card) == (1, None)
+    assert (palmgate(command, "--csv", file, "--return-cards").status, store.people.get("a").card) == (0, "7")
+
+
 def test_a_suspension_by_hand_is_no_longer_the_tables_to_lift(palmgate, table):
     palmgate("rules", "--csv", table("person,suspended\na,yes\n"))
     palmgate("suspend", "a")

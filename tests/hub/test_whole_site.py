@@ -18,6 +18,7 @@ from edge.core.event import EventType, Stamp
 from edge.core.people_table import parse_people
 from edge.core.person_update import PersonUpdate
 from edge.core.rules import Hours
+from edge.gallery import people_service
 from edge.gallery.people_service import NoSuchPerson, PeopleService
 from edge.gallery.table_plan import MayRestore, plan_table
 from edge.hub.doors.pairing import add_terminal, remove_terminal
@@ -105,7 +106,8 @@ class Lone:
 
 
 class Days:
-    def __init__(self, bench, lone, chance):
+    def __init__(self, bench, lone, chance, *, has_large_tables):
+        self.has_large_tables = has_large_tables  # whose losses few doors hold, so the hub keeps its card
         self.bench, self.chance, self.files = bench, chance, 0
         self.hub = Office(bench, lambda: bench.hub.people("me"))
         self.lone = Office(lone, lambda: PeopleService(lone.store, "me"))
@@ -394,7 +396,7 @@ class Days:
         return backup
 
     def restore_hub(self):
-        office, is_blank = self.hub, self.chance.random() < 0.5
+        office, is_blank = self.hub, self.chance.random() < 0.7 and not self.has_large_tables
         usable = [each for each in office.backups if int(each[0].stem) > max(self.removed.values(), default=0)]
         if not usable:
             return
@@ -441,8 +443,10 @@ class Days:
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_every_door_decides_as_the_model_does_and_the_hub_logs_it(bench, monkeypatch, seed):
     monkeypatch.setattr(archive, "SCRYPT_LOG_N", 14)
+    if has_large_tables := seed % 3 == 2:
+        monkeypatch.setattr(people_service, "BATCH_PEOPLE", 0)
     with closing(Lone(bench.root)) as lone:
-        days = Days(bench, lone, random.Random(seed))
+        days = Days(bench, lone, random.Random(seed), has_large_tables=has_large_tables)
         for _ in range(STEPS):
             days.step()
         days.offline.clear()

@@ -231,6 +231,17 @@ def test_an_old_list_adds_no_erased_person_and_its_preview_shows_old_and_new(int
     assert ("front, lab → <strong>all" in page, "Left out" in page) == (True, False)
 
 
+def test_an_old_list_returns_a_card_only_when_asked_to(interface, hub, people, web):
+    for card in ("7", "none", "7"):
+        interface.import_table(f"person,card\na,{card}\nnew{len(people.ids())},\n")
+    assert people.get("a").card is None
+    table = b"person,card\na,7\n"
+    assert "tick that choice" in web.post("/import", {"table": table}).text
+    assert "Left out" not in web.post("/import", {"table": table}, return_cards="true").text
+    web.api.post("/api/imports?return_cards=true", files={"table": table})
+    assert people.get("a").card == "7"
+
+
 def test_a_reused_id_does_not_put_the_leavers_entries_under_the_newcomers_name(hub, people, web):
     def enters():
         hub.store.events.append(Stamp("front", datetime.now(UTC), True), EventType.ACCEPT, Matching.MATCH, "a")

@@ -12,6 +12,7 @@ from edge.core.people_table import parse_people
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Matching
 from edge.gallery.people_service import PeopleService
+from edge.gallery.site_service import SiteService
 from edge.gallery.table_plan import MayRestore, plan_table
 from edge.hub.doors.lockdown import order_lockdown
 from edge.store.backup import archive
@@ -136,7 +137,7 @@ def test_a_restore_mends_a_damaged_palm(lone, back_up):
 
 def test_a_holiday_outlasts_a_lone_terminals_restore(lone, back_up):
     restore = back_up(lone)
-    PeopleService(lone.store, "me").set_calendar("UTC", {date(2040, 12, 25)}, set())
+    SiteService(lone.store, "me").set_calendar("UTC", {date(2040, 12, 25)}, set())
     restore()
     assert lone.store.site.get().holidays == (date(2040, 12, 25),)
 
@@ -184,7 +185,7 @@ def test_a_hubs_restore_keeps_what_the_replaced_store_had_yet_to_send(bench, bac
     restore, people = back_up(bench), PeopleService(bench.store, "me")
     people.change("ada", PersonUpdate(doors=()))
     people.erase("bo")
-    people.set_calendar("UTC", {date(2040, 12, 25)}, set())
+    SiteService(bench.store, "me").set_calendar("UTC", {date(2040, 12, 25)}, set())
     order_lockdown(bench.store, ["front"], "me")
     restore()
     assert (bench.store.people.get("ada").rules.doors, bench.store.people.get("bo").rules.suspended) == ((), True)

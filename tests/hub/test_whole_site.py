@@ -20,6 +20,7 @@ from edge.core.person_update import PersonUpdate
 from edge.core.rules import Hours
 from edge.gallery import people_service
 from edge.gallery.people_service import NoSuchPerson, PeopleService
+from edge.gallery.site_service import SiteService
 from edge.gallery.table_plan import MayRestore, plan_table
 from edge.hub.doors.pairing import add_terminal, remove_terminal
 from edge.hub.hub import Hub
@@ -117,7 +118,7 @@ class Days:
         self.is_recovering = False  # until every door has reached a restored hub
         (bench.root / "passphrase").write_text("several random words")
         for office in (self.hub, self.lone):
-            office.people().set_calendar("UTC", set(), set())
+            SiteService(office.place.store, "me").set_calendar("UTC", set(), set())
         for name in DOORS[:2]:
             self.welcome(bench.add(name))
 

@@ -1,8 +1,10 @@
 """Recognition inside one process, in processor time."""
 
+import statistics
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from functools import partial
+from itertools import chain, cycle, islice
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from edge.diagnostics.bench.plan import LARGE_PALMS, USUAL_PALMS, Group
 from edge.diagnostics.bench.population import Attempt, Population, Tally
 from edge.diagnostics.bench.rows import BenchRow
 from edge.diagnostics.bench.stopwatch import Timing, clock_ms, processor_ms, sample, time_calls
+from edge.library import gallery as library
 from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
 from edge.recognition.hand_check.check import check_hand
@@ -29,12 +32,13 @@ from edge.recognition.published.fusion import fusion_features
 from edge.recognition.published.ldp import ldp_features
 from edge.system.clock import Clock
 from firmware_bridge.companions import ShapeSource
-from firmware_bridge.frame import Modality
+from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand
 
 FUSION_SAMPLES = 4000
 LDP_MS, FUSION_FEATURES_MS, FUSION_MS = 0.35, 2, 4.5
 HAND_CHECK_MS = 3
+LIBRARY_RATIO = 1.1
 DECISION_MS = {
     (Modality.IMAGE, USUAL_PALMS): 3.6,
     (Modality.IMAGE, LARGE_PALMS): 12,
@@ -77,6 +81,26 @@ def decisions(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
     for role, attempts in filled.population.rois.items():
         timing, work = time_calls(decide, attempts, repeats), f"{modality.title()} RoI to decision, {filled}, {role}"
         yield timing.row(Group.DECISION, work, DECISION_MS.get((modality, filled.palms)), tally.take_note())
+
+
+def library_calls(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
+    """The same members' decisions through `palmgate.Gallery`, each beside the bare work."""
+    rate, attempts = Config().false_accept_rate, filled.population.rois["members"]
+    filled.gallery.refresh()
+    with library.Gallery(filled.folder.path) as gallery:
+        gallery.identify(attempts[0].frame.pixels)
+        bare, called = [], []
+        for frame in (attempt.frame for attempt in islice(cycle(attempts), repeats)):
+            bare.append(processor_ms(partial(_decide, frame, filled, rate)))
+            called.append(processor_ms(partial(gallery.identify, frame.pixels)))
+    ratio = statistics.median(called) / statistics.median(bare)
+    yield BenchRow(
+        Group.DECISION, f"The library's `identify` against a bare decision, {filled}", ratio, "times", LIBRARY_RATIO
+    )
+
+
+def _decide(frame: Frame, filled: FilledGallery, rate: float) -> None:
+    cascade.identify(acquire(frame), filled.gallery, rate)
 
 
 def stages(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:

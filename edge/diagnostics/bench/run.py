@@ -45,7 +45,10 @@ def _rows(group: Group, plan: Plan, galleries: Galleries, mqtt: MqttSettings | N
     groups = {
         Group.FEATURES: chain(matching.features(galleries.populations, repeats), matching.hand_checks(repeats)),
         Group.FUSION: matching.fusion(galleries.populations[Modality.DEPTH], repeats),
-        Group.DECISION: on(lambda filled: matching.decisions(filled, repeats), image, large, depth),
+        Group.DECISION: chain(
+            on(lambda filled: matching.decisions(filled, repeats), image, large, depth),
+            on(lambda filled: matching.library_calls(filled, repeats), image),
+        ),
         Group.DAEMON: on(lambda filled: processes.daemon(filled, mqtt, repeats), image, large),
         Group.COMMANDS: on(lambda filled: processes.commands(filled, repeats), (Modality.IMAGE, FEWEST_PALMS)),
         Group.IDLE: on(lambda filled: processes.idle(filled, mqtt, repeats), image, depth),

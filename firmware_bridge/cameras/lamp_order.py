@@ -22,7 +22,7 @@ Order = NDArray[np.uint8]  # (STEPS,)
 
 @cache
 def orders() -> NDArray[np.uint8]:
-    """(count, STEPS), each once. The first step is lit, so that no order is another one begun late."""
+    """(count, STEPS), each once. Both ends are lit, so that none is another one begun late or played slowly."""
     free = np.array([*product(range(STATES), repeat=FREE_STEPS)], np.uint8)
     found = []
     for lamps, places in product(permutations(range(LAMPS)), combinations(range(LAMPS + FREE_STEPS), LAMPS)):
@@ -31,7 +31,7 @@ def orders() -> NDArray[np.uint8]:
         stretches[:, is_alone], stretches[:, ~is_alone] = 1 << np.array(lamps), free
         found.append(stretches.repeat(1 + is_alone, axis=1))
     every = np.unique(np.concatenate(found), axis=0)
-    return every[every[:, 0] > 0]
+    return every[(every[:, 0] > 0) & (every[:, -1] > 0)]
 
 
 def random_order() -> Order:

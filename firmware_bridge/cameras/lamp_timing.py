@@ -6,7 +6,8 @@ in proportion to the share of that while for which the lamp was on. So each cell
     light = steady + drift · t + Σ share(lamp) · gain(lamp)
 
 The camera's timing and tone curve are unknown, so they are searched for, and the rest is least squares. The palm has
-followed the order only if every order that differs in one step fits clearly worse. Times are in seconds.
+followed the order only if every order that differs in one step fits clearly worse, with any tone curve: under one
+curve, two lamps together look much as three do under another. Times are in seconds.
 """
 
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from firmware_bridge.cameras.palm_cells import CELLS
 from firmware_bridge.frame import LampLayout
 
 MARGIN = 1.5  # how many times the order's own error every neighbour's must be
+LEAST_SEEN = 0.95  # of each step. Part of a step looks like the whole of one with fewer lamps
 LEAST_PURITY = 0.95  # of the light in a frame that stands for one lamp, or for none
 LEAST_GAIN_GREY = 2.0  # a lamp that adds less gives no light
 CLIPPED_GREY = 250
@@ -71,19 +73,21 @@ def sighting_of(burst: Burst, latency: float) -> Sighting | None:
     grey, lamps = burst.cells.swapaxes(0, 1), lit(burst.order)
     timing, gamma = _camera_of(burst, latency)
     (steps,) = _step_shares(burst, timing[None])
-    rivals = np.concatenate([burst.order[None], neighbours(burst.order)])
-    error, gains = _fit(burst, steps @ lit(rivals)[:, None], grey, gamma)
-    is_live = gains[0].mean(axis=(0, 1)) >= LEAST_GAIN_GREY
-    is_seen = (lit(rivals ^ burst.order) * is_live).any(axis=(1, 2))  # a dead lamp's steps cannot be told apart
-    if not is_live.any() or error[is_seen].min() < MARGIN * error[0]:
+    if steps.sum(axis=1).mean(axis=0).min() < LEAST_SEEN:
         return None
-    shares = steps @ lamps
+    shares, rivals = steps @ lamps, neighbours(burst.order)
+    (error,), (gains,) = _fit(burst, shares[None], grey, gamma)
+    is_live = gains.mean(axis=(0, 1)) >= LEAST_GAIN_GREY
+    is_seen = (lit(rivals ^ burst.order) * is_live).any(axis=(1, 2))  # a dead lamp's steps cannot be told apart
+    rival_shares = steps @ lit(rivals[is_seen])[:, None]
+    if not is_live.any() or any(_fit(burst, rival_shares, grey, each)[0].min() < MARGIN * error for each in _GAMMAS):
+        return None
     purity = 1 - np.abs(shares[None] - np.eye(LAMPS + 1, LAMPS)[:, None, None]).max(axis=(1, 3))
     *alone, dark = (np.flatnonzero(each >= max(each.max() - 0.01, LEAST_PURITY)) for each in purity)
     if not all(map(len, alone)) or not len(before := dark[dark < min(each[0] for each in alone)]):
         return None
     chosen = [int(each[0] if answers else before[-1]) for each, answers in zip(alone, is_live, strict=True)]
-    return Sighting(int(before[-1]), tuple(chosen), gains[0])
+    return Sighting(int(before[-1]), tuple(chosen), gains)
 
 
 def likeliest_wiring(gains: Floats, layout: LampLayout) -> tuple[int, ...]:

@@ -162,7 +162,7 @@ def test_a_recording_of_an_earlier_order_opens_nothing(doors):
     assert "match" not in tally("recordings", doors, replay)
 
 
-def test_a_recording_that_is_wrong_in_one_lamp_at_one_step_is_nearly_always_refused(doors):
+def test_a_recording_that_is_wrong_in_one_lamp_at_one_step_opens_nothing(doors):
     """The manual's odds count on it: an order has 27 such neighbours."""
 
     def replay(door, hand, pose, chance):
@@ -172,7 +172,7 @@ def test_a_recording_that_is_wrong_in_one_lamp_at_one_step_is_nearly_always_refu
         )
         return held(hand, pose)
 
-    assert tally("near misses", doors, replay)["match"] <= max(0.01 * TRIES, 1)
+    assert "match" not in tally("near misses", doors, replay)
 
 
 def test_a_recording_with_the_right_timing_and_the_lamps_exchanged_opens_nothing(doors):
@@ -260,7 +260,7 @@ def test_a_second_passes_between_bursts_however_long_a_stranger_stays(door):
 
 @pytest.mark.parametrize("power", [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (1, 0.6, 0.3)])
 def test_no_order_has_more_than_three_flashes_from_wherever_it_is_seen(power):
-    assert len(lamp_order.orders()) == 46_452
+    assert len(lamp_order.orders()) == 43_362
     light = np.pad(lamp_order.lit(lamp_order.orders()) @ power, ((0, 0), (1, 1)))
     flashes, was_rising = np.zeros(len(light)), np.zeros(len(light), bool)
     for change in np.diff(light).T:

@@ -14,7 +14,8 @@ class OwnPalms:
         self._gallery, self._person = gallery, person
 
     def count(self, modality: Modality) -> int:
-        return len(self._gallery.store.palms.ids_of(self._person, modality))
+        """Not 0 while the gallery has that kind, or a person with no depth palm could be shown with anybody's depth."""
+        return len(self._gallery.store.palms.ids_of(self._person, modality)) or min(self._gallery.count(modality), 1)
 
     def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
         return [*self._gallery.read_palms(self._gallery.store.palms.ids_of(self._person, modality)).values()]

@@ -8,9 +8,10 @@ import pytest
 from edge.core.reasons import Matching
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
+from edge.gallery.own_palms import OwnPalms
 from edge.recognition.capture import acquire
 from edge.recognition.hand_check.check import check_hand
-from edge.recognition.hand_check.height_map import ALONG_MM, Flaw, HeightMap
+from edge.recognition.hand_check.height_map import ALONG_MM, Flaw, HeightMap, onto
 from edge.recognition.hand_check.palm_shape import measure
 from edge.recognition.matching.cascade import identify
 from edge.store.store import Store
@@ -148,6 +149,53 @@ def test_one_members_picture_with_anothers_depth_is_denied(gallery):
     depth = STRANGER.frame(Modality.DEPTH, 3)
     assert verdict(gallery, depth) == (Matching.MATCH, "cy", None)
     assert verdict(gallery, replace(shown(ADA, None), depth=depth)) == (Matching.NOT_A_HAND, None, "ada")
+
+
+def test_a_card_does_not_excuse_anothers_depth(gallery):
+    enrol(gallery, "ada", shown(ADA, None, 1))
+    enrol(gallery, "cy", STRANGER.paired(1, coarseness=1))
+    mixed = with_depth(ADA.paired(3, coarseness=1), STRANGER.frame(Modality.DEPTH, 3).pixels)
+    assert flaw(mixed) is None
+    assert verdict(OwnPalms(gallery, "ada"), mixed) == (Matching.NOT_A_HAND, None, "ada")
+
+
+@each_source
+@pytest.mark.parametrize(
+    "part", [np.s_[26:102, 26:102], np.s_[:48], np.s_[:, :48]], ids=["middle", "fingers' side", "one side"]
+)
+def test_a_part_of_a_picture_that_shows_no_shape_does_not_borrow_a_strangers(gallery, source, part):
+    """It gives no depth reading, as a glossy print may, or does not answer the lamps, as a small screen."""
+    enrol(gallery, "ada", shown(ADA, None, 1), shown(ADA, None, 2))
+    own, frame = shown(ADA, None), shown(SimulatedHand(10), source)
+    start, end = (acquire(each).hand.placements[0] for each in (own, frame))
+    size, in_roi = frame.pixels.shape[::-1], np.zeros((128, 128), np.uint8)
+    in_roi[part] = 1
+    covered = cv2.warpPerspective(in_roi, end, size)
+    picture = cv2.warpPerspective(own.pixels, end @ np.linalg.inv(start), size)
+
+    def cover(pixels, as_bright_as):
+        gain = as_bright_as[covered > 0].mean() / picture[covered > 0].mean()
+        return np.where(covered, cv2.convertScaleAbs(picture, alpha=gain), pixels)
+
+    frame = replace(frame, pixels=cover(frame.pixels, frame.pixels))
+    if frame.depth:
+        frame = with_depth(frame, frame.depth.pixels * (cv2.resize(covered, frame.depth.pixels.shape[::-1]) == 0))
+    else:
+        frame = with_lamps(frame, lambda frames: [cover(each, frames[3]) for each in frames])
+    assert verdict(gallery, frame) == (Matching.NOT_A_HAND, None, "ada")
+
+
+def test_a_thin_gap_in_the_readings_does_not_hide_the_edge_of_a_card():
+    frame = shown(ADA, ShapeSource.DEPTH)
+    capture, depth = acquire(frame), frame.depth.pixels
+    y, x = np.indices((128, 128))
+    on_depth = onto(depth.shape, capture.hand, capture.hand.placements[0])
+    card, gap = (
+        cv2.warpPerspective(np.uint8(np.hypot(x - 64, y - 64) < radius), on_depth, depth.shape[::-1]) > 0
+        for radius in (24, 32)
+    )
+    raised = np.median(depth[card]) - 2 / frame.depth.geometry.depth_unit
+    assert flaw(with_depth(frame, np.where(card, raised, depth * ~gap).astype(depth.dtype))) is Flaw.NO_READINGS
 
 
 @pytest.mark.parametrize("swapped", [{0}, {1}, {2}, {3}, {0, 1, 2, 3}])

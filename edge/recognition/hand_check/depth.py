@@ -11,6 +11,7 @@ from edge.recognition.hand_check.height_map import (
     HeightMap,
     NoShape,
     averaged,
+    in_one_piece,
     inner_skin,
     onto,
     sampled,
@@ -41,7 +42,8 @@ def heights_from_depth(depth: Frame, hand: Hand, placement: Array) -> HeightMap:
     if depth.geometry.focal_length:  # through a pinhole it is 1/Z that is linear over a plane
         nearer *= distance / np.maximum(samples, 1)
     support = averaged(is_read)
-    known = (support >= _LEAST_SUPPORT) & inner_skin(hand, placement)
+    skin = inner_skin(hand, placement)
+    known = in_one_piece(skin & (support >= _LEAST_SUPPORT), skin)
     heights = averaged(nearer) / np.maximum(support, _LEAST_SUPPORT) * (ROI_MM / width)
     return HeightMap(heights / np.hypot(1, np.hypot(*tilt(heights, known)[1:])), known)  # along the normal
 

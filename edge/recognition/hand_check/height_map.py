@@ -14,6 +14,7 @@ SIDE = 32  # cells
 ROI_MM = 60.0  # the width of an adult's RoI. Every hand is scaled to it
 CELL_MM = ROI_MM / SIDE
 ALONG_MM = (np.arange(SIDE) - (SIDE - 1) / 2) * CELL_MM  # each cell's place from the centre
+MOST_UNMEASURED = 0.1  # of the RoI: skin that has no height
 
 _PLANE = np.dstack([np.ones((SIDE, SIDE)), *np.meshgrid(ALONG_MM, ALONG_MM)])
 _RIM = np.ones((5, 5), np.uint8)  # a hand's edge falls away steeply, and so does the edge of anything else
@@ -51,6 +52,18 @@ class HeightMap:
     def level(self) -> Array:
         """The heights above their own plane, and 0 where unknown."""
         return np.asarray((self.heights - _PLANE @ tilt(self.heights, self.known)) * self.known)
+
+
+def in_one_piece(measured: Mask, skin: Mask) -> Mask:
+    """The largest stretch of measured cells, since a gap may hide an edge. Raises `NoShape` if much skin is left out.
+
+    A quarter of a picture is enough to match, so it must not lie unmeasured on somebody else's hand.
+    """
+    _, labels = cv2.connectedComponents(measured.view(np.uint8), connectivity=4)
+    known = measured & (labels == np.bincount(labels[measured], minlength=1).argmax())
+    if np.count_nonzero(skin & ~known) > MOST_UNMEASURED * skin.size:
+        raise NoShape(Flaw.NO_READINGS)
+    return np.asarray(known)
 
 
 def tilt(heights: Array, known: Mask) -> Array:

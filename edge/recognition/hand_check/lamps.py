@@ -25,6 +25,7 @@ from edge.recognition.hand_check.height_map import (
     HeightMap,
     NoShape,
     averaged,
+    in_one_piece,
     inner_skin,
     onto,
     sampled,
@@ -89,7 +90,7 @@ def heights_from_lamps(lamps: LampFrames, hand: Hand, placement: Array) -> Heigh
         raise NoShape(Flaw.OTHER_PALM)
     gains /= np.array(levels, np.float32)[:, None, None]
     is_clipped = averaged(cv2.max(cv2.max(*lit[:2]), lit[2])) >= 255 * (_CLIPPED_GREY / 255) ** lamps.layout.gamma
-    known = skin & ~is_clipped & (gains.min(axis=0) > _LEAST_CELL_GAIN)
+    known = in_one_piece(skin & ~is_clipped & (gains.min(axis=0) > _LEAST_CELL_GAIN), skin)
     places = _in_roi_axes(lamps.layout, placement)
     slopes = _slopes(np.where(known, gains, 1), places, lamps.layout.distance)
     heights = _integrated(slopes, known)

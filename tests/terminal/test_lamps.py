@@ -18,6 +18,7 @@ from edge.terminal.enrolment.live import LiveEnrolment
 from edge.terminal.live_shape import UNANSWERED_BURSTS, LiveShape, palm_region
 from edge.terminal.requests import EnrolRequest
 from firmware_bridge.cameras import lamp_order
+from firmware_bridge.cameras.lamp_timing import Burst, sighting_of
 from firmware_bridge.cameras.lamps import LampCamera
 from firmware_bridge.frame import Frame, LampFrames, LampLayout, Modality
 from firmware_bridge.simulator import Sheet, SimulatedHand, empty_scene
@@ -173,6 +174,25 @@ def test_a_recording_that_is_wrong_in_one_lamp_at_one_step_opens_nothing(doors):
         return held(hand, pose)
 
     assert "match" not in tally("near misses", doors, replay)
+
+
+@pytest.mark.parametrize(
+    ("order", "step"),
+    [((4, 4, 4, 4, 7, 1, 1, 2, 2), 4), ((2, 2, 1, 4, 4, 7, 0, 1, 1), 5), ((4, 4, 0, 2, 2, 1, 1, 1, 7), 8)],
+)
+@pytest.mark.parametrize("shown", [7, 6, 5, 3])
+def test_two_lamps_do_not_pass_for_three_by_another_tone_curve_or_timing(order, step, shown):
+    """The hardest near misses, of a linear camera whose frames may end at any point of the last step."""
+    period, recorded = 1 / 30, np.array(order, np.uint8)
+    recorded[step] = shown
+    gains = np.random.default_rng(0).normal((32, 25, 25), 0.5, (8, 8, 3))
+    switched = 1.02 * period * np.arange(SWITCHES)
+    light = 78 + np.moveaxis(gains @ lamp_order.lit(np.pad(recorded, (3, 0))).T, -1, 0)
+    cells = light + np.random.default_rng(1).normal(0, 0.05, light.shape)
+    for phase in np.linspace(0.25, 0.9, 6):
+        came = period * (np.arange(-3, lamp_order.STEPS) + phase) + 0.02
+        burst = Burst(np.array(order, np.uint8), switched, came, cells, 0.4)
+        assert (sighting_of(burst, 0.02) is not None) == (shown == 7), phase
 
 
 def test_a_recording_with_the_right_timing_and_the_lamps_exchanged_opens_nothing(doors):

@@ -73,3 +73,4 @@ class Response(Struct, frozen=True, omit_defaults=True):
     person: Person | None = None
     palm: PackedPalm | None = None
     samples: Count = 0  # that an enrolment has taken so far
+    depth_palm: PackedPalm | None = None  # of an enrolment's hand, where its paired depth resolves creases

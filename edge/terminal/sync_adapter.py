@@ -37,8 +37,8 @@ class HubRequester:
     def has_cancelled(self) -> bool:
         return self.cancelled
 
-    def take_palm(self, templates: Sequence[Template]) -> None:
-        self._received.answer("done", palm=pack(templates))
+    def take_palm(self, templates: Sequence[Template], in_depth: Sequence[Template] = ()) -> None:
+        self._received.answer("done", palm=pack(templates), depth_palm=pack(in_depth) if in_depth else None)
 
 
 class SyncAdapter:

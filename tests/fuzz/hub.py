@@ -84,7 +84,8 @@ class Target:
             hub.revisions.lag(door)
         for waiting in hub.store.waiting_palms.all():
             with suppress(PalmgateError):
-                owners_of(unpack(waiting.palm), Gallery(hub.store))
+                for palm in waiting.palms:
+                    owners_of(unpack(palm), Gallery(hub.store))
         for response in (response for command in self._commands for response in hub.store.commands.responses(command)):
             if response.person is not None:
                 check_person(response.person)

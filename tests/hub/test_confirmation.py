@@ -14,10 +14,10 @@ from firmware_bridge.frame import Modality
 from tests.hands import candidate, capture
 
 
-def taken(bench, request, palm):
+def taken(bench, request, palm, depth_palm=None):
     at_door.begin(bench.hub, "front", request, "me")
     bench.settle()
-    bench.doors["front"].commands[-1].answer("done", palm=palm)
+    bench.doors["front"].commands[-1].answer("done", palm=palm, depth_palm=depth_palm)
     bench.settle()
     return bench.hub.store.waiting_palms.all(request.person.id)[-1]
 
@@ -54,6 +54,16 @@ def test_removing_a_person_erases_their_waiting_palm(bench):
     assert not any(sealed in path.read_bytes() for path in bench.folder.path.glob("gallery.db*"))
     with pytest.raises(PalmgateError, match="no longer waits"):
         confirm(bench.hub, Gallery(bench.store), waiting, "me")
+
+
+def test_a_hands_picture_and_depth_are_confirmed_together_and_both_are_checked(bench):
+    bench.add("front")
+    both = palm_of(1), palm_of(1, Modality.DEPTH)
+    confirm(bench.hub, Gallery(bench.store), taken(bench, PalmRequest(Person("ada")), *both), "me")
+    bench.settle()
+    assert {*bench.doors["front"].store.palms.of("ada")} == {*both}
+    with pytest.raises(Refusal, match="ada"):
+        confirm(bench.hub, Gallery(bench.store), taken(bench, PalmRequest(Person("eve")), palm_of(2), both[1]), "me")
 
 
 def test_a_damaged_palm_is_not_confirmed(bench):

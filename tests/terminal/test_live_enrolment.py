@@ -1,15 +1,21 @@
 import pytest
 
+from edge.core.commands import Command, Enrol
 from edge.core.config import Config
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice
+from edge.door.presentation import CapturedSample
 from edge.gallery.gallery import Gallery
 from edge.gallery.people_service import PeopleService
 from edge.hub import setup
+from edge.recognition.capture import acquire
 from edge.store.store import Store
+from edge.sync.client import ReceivedCommand
 from edge.system.state_folder import StateFolder
 from edge.terminal.enrolment.live import LiveEnrolment
 from edge.terminal.requests import EnrolRequest
+from edge.terminal.sync_adapter import HubRequester
+from firmware_bridge.simulator import SimulatedHand
 
 HAND, OTHER_HAND, PASSER_BY = 1, 2, 3
 
@@ -124,6 +130,18 @@ def test_a_hubs_store_records_who_asked_and_its_warnings_are_passed_on(tmp_path,
         stage.visit(HAND)
         assert "a palm, by root" in [event.detail for event in store.events.read()]
     assert [warning[:10] for warning in requester.told[-1].warnings] == ["no consent", "no door is"]
+
+
+def test_a_hub_is_sent_the_depth_palm_with_the_picture(terminal, stage):
+    sent = []
+    requester = HubRequester(ReceivedCommand(Command("c", "me", Enrol("ada")), 0, sent.append))
+    request = EnrolRequest("ada", replace=False)
+    enrolment = LiveEnrolment(request, requester, terminal.gallery, terminal.config, stage.now, requester.take_palm)
+    stage.viewer = lambda acquired: enrolment.done or enrolment.see(stage.now, acquired)
+    for pose in range(4):
+        stage.clear()
+        stage.show(CapturedSample(acquire(SimulatedHand(HAND).paired(pose, coarseness=1)), 1.0, stage.now), 1)
+    assert (sent[-1].palm.modality, sent[-1].depth_palm.modality, stored(terminal)) == ("image", "depth", [])
 
 
 def test_a_removal_during_an_enrolment_is_not_undone(terminal, stage, start):

@@ -73,7 +73,7 @@ def confirm(
         except Refusal as refusal:
             note(f"Did not enrol {person}: {explained(refusal)}. `hub confirm --reject` erases it.")
             raise typer.Exit(EXIT_REFUSED) from None
-    say(f"Enrolled {person} with {counted(len(taken.palm.samples), 'sample')} from {taken.door}.")
+    say(f"Enrolled {person} with {counted(len(taken.palms[0].samples), 'sample')} from {taken.door}.")
     note(f"Their doors: {all_texts(receipt.changes[0].after)['doors']}.")
     say_receipt(receipt)
 

@@ -24,11 +24,12 @@ def confirm(hub: Hub, gallery: Gallery, waiting: WaitingPalm, by: str) -> Receip
     asked, replace, people = waiting.request.person, waiting.request.replace, hub.people(by)
     gallery.refresh()  # the long first read is made before other writers are shut out
     with hub.store.database.transaction():
-        if others := [owner for owner in owners_of(unpack(waiting.palm), gallery) if owner != asked.id]:
+        owners = [owner for palm in waiting.palms for owner in owners_of(unpack(palm), gallery)]
+        if others := [owner for owner in owners if owner != asked.id]:
             raise Refusal(Matching.ALREADY_ENROLLED, others[0])
         if not hub.store.waiting_palms.drop(waiting.command):
             raise PalmgateError(f"the palm of {asked.id} no longer waits: it was confirmed, rejected or removed")
-        palms = new_palms([waiting.palm], () if replace else hub.store.palms.of(asked.id))
+        palms = new_palms(waiting.palms, () if replace else hub.store.palms.of(asked.id))
         source = f"taken at {waiting.door}"
         change = people.enrol(_planned(hub, waiting), palms, source, replace=replace, reason=Audit.CONFIRMED)
         if change.problems:

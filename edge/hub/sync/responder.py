@@ -239,10 +239,12 @@ class Responder:
         if order is None or response.index >= limits.RESPONSES_A_COMMAND:
             return
         if isinstance(order, Enrol) and response.palm is not None:
-            self._store.waiting_palms.arrive(response.command, response.palm)
+            self._store.waiting_palms.arrive(response.command, *filter(None, (response.palm, response.depth_palm)))
         if isinstance(order, SelfTest) and response.step == "done":
             self._hub.terminals.tested(door, response.checks)
-        self._store.commands.keep(response if isinstance(order, Offer) else replace(response, palm=None))
+        self._store.commands.keep(
+            response if isinstance(order, Offer) else replace(response, palm=None, depth_palm=None)
+        )
 
     def _filled(self, page: Page, question: _Question) -> Page:
         pull = question.pull

@@ -22,7 +22,7 @@ class WaitingPalm(msgspec.Struct, frozen=True):
     command: str
     door: str
     request: PalmRequest
-    palm: PackedPalm
+    palms: tuple[PackedPalm, ...]  # of one hand: a second is that of its paired depth
 
 
 class WaitingPalms:
@@ -37,9 +37,9 @@ class WaitingPalms:
     def is_expected(self, command: str) -> bool:
         return bool(self._database.run("SELECT 1 FROM newcomers WHERE command = ?", command))
 
-    def arrive(self, command: str, palm: PackedPalm) -> None:
-        """Only the first palm counts, and only while it is expected."""
-        sealed = self._cipher.seal(msgspec.msgpack.encode(palm), ("newcomer's palm", command))
+    def arrive(self, command: str, *palms: PackedPalm) -> None:
+        """Only the first hand counts, and only while it is expected."""
+        sealed = self._cipher.seal(msgspec.msgpack.encode(palms), ("newcomer's palm", command))
         self._database.run("UPDATE newcomers SET palm = ? WHERE command = ? AND palm IS NULL", sealed, command)
 
     def all(self, person: str | None = None) -> list[WaitingPalm]:
@@ -54,7 +54,7 @@ class WaitingPalms:
                 command,
                 door,
                 msgspec.json.decode(self._cipher.unseal(request, ("newcomer", command)), type=PalmRequest),
-                msgspec.msgpack.decode(self._cipher.unseal(palm, ("newcomer's palm", command)), type=PackedPalm),
+                _decoded(self._cipher.unseal(palm, ("newcomer's palm", command))),
             )
             for command, door, request, palm in rows
         ]
@@ -67,3 +67,11 @@ class WaitingPalms:
 
     def drop_door(self, door: str) -> None:
         self._database.erase("DELETE FROM newcomers WHERE terminal = ? RETURNING command", door)
+
+
+def _decoded(stored: bytes) -> tuple[PackedPalm, ...]:
+    """Release 0.1.0 stored a palm by itself."""
+    palms: PackedPalm | tuple[PackedPalm, ...] = msgspec.msgpack.decode(
+        stored, type=PackedPalm | tuple[PackedPalm, ...]
+    )
+    return palms if isinstance(palms, tuple) else (palms,)

@@ -22,7 +22,7 @@ from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Palm, identify
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.template import Template
-from edge.recognition.matching.vetting import vet_palm
+from edge.recognition.matching.vetting import Vetted, vet_palm
 from edge.terminal.recognition import Acquisition, advice
 from edge.terminal.requests import EnrolRequest, Requester, RequestProgress, Step
 from firmware_bridge.frame import Modality
@@ -62,7 +62,7 @@ class LiveEnrolment:
         gallery: Gallery,
         config: Config,
         now: float,
-        hand_over: Callable[[Sequence[Template]], None] | None = None,
+        hand_over: Callable[[Sequence[Template], Sequence[Template]], None] | None = None,
     ) -> None:
         """With `hand_over`, the palm goes there in place of the gallery, and the requester is told no more."""
         self._hand_over = hand_over
@@ -76,7 +76,7 @@ class LiveEnrolment:
         self._is_wanted = False  # the hand in view arrived after a prompt, and has not given its sample yet
         self._candidates: list[CapturedSample[Capture]] = []
         self._samples: list[Capture] = []
-        self._palms: Sequence[Sequence[Template]] = ()
+        self._vetted = Vetted([], {}, [])
         self._check: Presentation[Capture] | None = None
         self._last_told: RequestProgress | None = None
         self._planned: list[PersonChange] = []
@@ -146,7 +146,7 @@ class LiveEnrolment:
         vetted = vet_palm(self._request.person, self._samples, self._gallery, self._config.false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
-        self._palms = vetted.palms
+        self._vetted = vetted
         self._ask_to_leave("Got it.")
 
     def _confirm(self, now: float, acquired: Acquisition, check: Presentation[Capture], *, has_left: bool) -> None:
@@ -154,7 +154,7 @@ class LiveEnrolment:
         if has_left:
             check.end(now)
         if sample := check.attempt(now):
-            new_palm = _NewPalm(self._gallery, [Palm(0, self._request.person, each) for each in self._palms])
+            new_palm = _NewPalm(self._gallery, [Palm(0, self._request.person, each) for each in self._vetted.palms])
             verdict = identify(sample.capture, new_palm, self._config.false_accept_rate)
             if verdict.reason is Matching.MATCH:
                 self._store()
@@ -172,7 +172,7 @@ class LiveEnrolment:
 
     def _store(self) -> None:
         if self._hand_over is not None:
-            self._hand_over(self._palms[0])
+            self._hand_over(self._vetted.templates, self._vetted.depth_templates)
             self.done = True
             return
         candidate = Candidate(self._request.person, {f"sample {n}": each for n, each in enumerate(self._samples, 1)})

@@ -151,10 +151,25 @@ def _image(file: BinaryIO) -> NDArray[Any]:
     if picture.mode == "F":
         raise BadFrame("the file holds floating-point values: to read it as depth, give its unit and geometry")
     if picture.mode.startswith("I"):
-        return _uint16(_upright(picture))
+        pixels = _uint16(_upright(picture))
+        if _is_depth_map(pixels):
+            raise BadFrame("the file is a depth map: to read it, give --depth with its unit and geometry")
+        return pixels
     if picture.mode in ("RGB", "RGBA") and re.search(r";16[BLN]", str(picture.tile[0].args)):
         return _deep_colour(picture, file)
     return _upright(picture, "L" if picture.mode in ("1", "L", "LA") else "RGB")
+
+
+def _is_depth_map(pixels: NDArray[np.uint16]) -> bool:
+    """Smooth surfaces, with cliffs down to the zeros that mean no reading. A photograph has texture and dim edges."""
+    step = max(max(pixels.shape) // 160, 1)
+    values = pixels[::step, ::step].astype(np.float32)
+    left, right = values[:, :-1], values[:, 1:]
+    both = (left > 0) & (right > 0)
+    if not both.any() or both.mean() > 0.98:
+        return False
+    changes = np.minimum(np.abs(right[both] / left[both] - 1), 0.03)
+    return bool(0 < changes.mean() < 0.008 and np.quantile(left[both], 0.001) > np.median(left[both]) / 4)
 
 
 def _deep_colour(picture: ImageFile.ImageFile, file: BinaryIO) -> NDArray[np.uint16]:

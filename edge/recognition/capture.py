@@ -1,6 +1,6 @@
 """From a frame to a palm that is worth matching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from edge.core.reasons import Advice, Reason
 from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE, Array
 from edge.recognition.hand import Hand
 from edge.recognition.locator.find import find_hand
+from edge.recognition.locator.image import find_in_even_light
 from edge.recognition.quality import assess
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut, scaling
@@ -44,9 +45,18 @@ def acquire(frame: Frame) -> Capture:
     hand = hand_in(frame)
     relief = Relief(cut(hand, frame.modality, hand.placements[0]))
     quality = assess(relief)
-    if quality.advice and not quality.is_matchable:
-        raise Refusal(quality.advice)
-    return Capture(frame.modality, hand, relief, quality.score, quality.advice, frame.depth, frame.lamps)
+    advice = Advice.TOO_NEAR if hand.overflows else quality.advice
+    if advice and not quality.is_matchable:
+        raise Refusal(advice)
+    return Capture(frame.modality, hand, relief, quality.score, advice, frame.depth, frame.lamps)
+
+
+def in_even_light(capture: Capture) -> Capture | None:
+    """The palm of a whole image, found again without its bands or its shadow. None if it has neither."""
+    hand = find_in_even_light(capture.hand.surface) if len(capture.hand.outline) else None
+    if hand is None:
+        return None
+    return replace(capture, hand=hand, relief=Relief(cut(hand, capture.modality, hand.placements[0])))
 
 
 def hand_in(frame: Frame) -> Hand:

@@ -16,3 +16,4 @@ class Hand:
     placements: tuple[Array, ...]  # best first: 3×3 homographies from RoI (x, y) to surface (x, y), never mirrored
     outline: Array = field(default_factory=lambda: np.empty((0, 2)))  # (n, 2) x, y
     key_points: Array = field(default_factory=lambda: np.empty((0, 2)))  # (n, 2) x, y of the finger valleys
+    overflows: bool = False  # it is so near that the frame cuts it, and its placements are guesses

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import BadFrame, Geometry, Modality
+from firmware_bridge.simulator import SimulatedHand
 
 GRID = Geometry(depth_unit=0.01, pixel_pitch=0.339)
 GREY = np.add.outer(np.linspace(0, 160, 48), np.linspace(0, 95, 64)).astype(np.uint8)
@@ -187,3 +188,14 @@ def test_damaged_files_write_nothing_to_stderr(tmp_path):
     result = subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.count("refused") > 40
+
+
+def test_a_depth_map_read_as_a_picture_is_named_but_a_cut_out_photograph_is_read(tmp_path):
+    hand, path = SimulatedHand(1), tmp_path / "hand.png"
+    depth = hand.frame(Modality.DEPTH, 0).pixels
+    cv2.imwrite(str(path), depth)
+    with pytest.raises(BadFrame, match="--depth"):
+        read_frame(path)
+    photograph = hand.frame(Modality.IMAGE, 0).pixels.astype(np.uint16) * 257
+    cv2.imwrite(str(path), photograph * (photograph > 20_000))
+    assert read_frame(path).modality is Modality.IMAGE

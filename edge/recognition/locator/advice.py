@@ -7,10 +7,11 @@ import numpy as np
 
 from edge.core.reasons import Advice, Reason
 from edge.recognition.locator.closeup import RADIUS, Closeup
-from edge.recognition.locator.silhouette import Backdrop, largest_outline
+from edge.recognition.locator.silhouette import Backdrop, largest_outline, rim
 from edge.recognition.locator.valleys import SLIT, find_valleys
 
 NEAR, FAR = 0.42, 0.07  # the disc's radius as a share of the frame's shorter side
+OVERFLOWING = (0.28, 0.15)  # the same, and the share of the frame's border that is skin: more than a wrist covers
 DARK = 25  # grey
 FINGERTIPS = 2.0  # radii from the centre
 STUBS = 1.7  # radii: a shape that stands free and is rounder than this has no fingers
@@ -32,11 +33,12 @@ def advise(closeup: Closeup) -> Reason:
     length = np.hypot(columns - closeup.centre[0], rows - closeup.centre[1]).max() / RADIUS
     mitten = not cut_off and size > FAR and length > FINGERTIPS and len(rows) < MITTEN * RADIUS**2
     fingered = (cut_off or length > STUBS) and gaps >= (1 if size > FAR else 2)
-    if gaps > MOST_GAPS or _is_neck(directions) or not (mitten or fingered):
+    overflows = size > OVERFLOWING[0] and rim(closeup.silhouette.mask).mean() > 255 * OVERFLOWING[1]
+    if gaps > MOST_GAPS or _is_neck(directions) or not (mitten or fingered or (overflows and gaps)):
         return Advice.NO_HAND
     if np.median(closeup.picture[rows, columns]) < DARK:
         return Advice.TOO_DARK
-    if size > NEAR:
+    if size > NEAR or overflows:
         return Advice.TOO_NEAR
     if size < FAR:
         return Advice.TOO_FAR

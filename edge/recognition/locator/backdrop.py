@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
-from edge.recognition.locator.silhouette import Backdrop, Disc, Silhouette, binary, find_discs, shrink, sketch_step
+from edge.recognition.locator.silhouette import Backdrop, Disc, Silhouette, binary, find_discs, rim, shrink, sketch_step
 
 MIN_CONTRAST = 5  # grey levels between the backdrop and a cut
 PLAIN = 0.1  # the quantile of the backdrop's side of the histogram that is taken for its level
@@ -36,7 +36,7 @@ def candidates(picture: Array) -> Iterator[tuple[Silhouette, Disc]]:
     sketch = shrink(picture, step)
     if (edges := find_edges(sketch)) is None:
         return
-    likely = bool(np.median(_rim(sketch)) > sketch.mean())
+    likely = bool(np.median(rim(sketch)) > sketch.mean())
     for bright, doubt in ((likely, 0.0), (not likely, OTHER_POLARITY)):
         for rank, mask in enumerate(_masks(picture, sketch, bright)):
             small = binary(shrink(mask, step))
@@ -71,7 +71,7 @@ def _contrast(sketch: Array, mask: Array) -> float:
 
 def _stands_out(sketch: Array, edges: Array, mask: Array, bright: bool) -> bool:
     """Whether the mask is a thing before a backdrop, and not the backdrop itself, a glow or noise."""
-    if _rim(mask).mean() > MOST_RIM * 255:
+    if rim(mask).mean() > MOST_RIM * 255:
         return False
     if bright and (cv2.mean(sketch, mask)[0] < BLACK or cv2.countNonZero(mask) > MOST_FRAME * mask.size):
         return False
@@ -107,7 +107,7 @@ def _within_edges(picture: Array, backdrop: float, edge: float) -> Array:
     smooth = cv2.erode((contrast < edge).view(np.uint8), NEIGHBOURS)
     _, labels = cv2.connectedComponents(smooth, connectivity=4)
     outside = np.zeros(labels.max() + 1, np.uint8)
-    outside[_rim(labels)[_rim(small) < backdrop]] = 255
+    outside[rim(labels)[rim(small) < backdrop]] = 255
     outside[0] = 0
     reached = cv2.dilate(outside.take(np.asarray(labels, np.int32)), EDGE_BAND)
     return cv2.resize(cv2.bitwise_not(reached), picture.shape[::-1], interpolation=cv2.INTER_NEAREST)
@@ -119,7 +119,3 @@ def _above(picture: Array, level: float) -> Array:
 
 def _otsu(levels: Array) -> float:
     return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0]
-
-
-def _rim(pixels: Array) -> Array:
-    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])

@@ -92,3 +92,7 @@ def fill_holes(mask: Array, radius: float) -> Array:
 def largest_outline(mask: Array) -> Array:
     """(n, 2) x, y around the mask's largest piece."""
     return max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)[:, 0]
+
+
+def rim(pixels: Array) -> Array:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])

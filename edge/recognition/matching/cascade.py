@@ -10,8 +10,9 @@ import numpy as np
 from edge.core.errors import Refusal
 from edge.core.reasons import Fault, Matching, Reason
 from edge.recognition.arrays import Array
-from edge.recognition.capture import Capture
+from edge.recognition.capture import Capture, in_even_light
 from edge.recognition.hand_check.check import check_hand, depth_palm
+from edge.recognition.marks import LEAST_MARKED, marked_share
 from edge.recognition.matching import scan
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
@@ -25,6 +26,10 @@ SHORTLIST = 16
 FINALISTS_BY_SCAN = 5
 PALMS_A_SHORTLIST = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
 UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
+CHANCE_DISCOUNT = 0.04  # the fixed-pattern discount may take this much from a palm behind a clean window
+SECOND_SEARCH_SHARE = 0.1  # of the false-accept rate
+
+_DECISIVE = (Matching.MATCH, Matching.AMBIGUOUS)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,7 +62,7 @@ class Verdict:
 
 def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
     """A match stands only if whatever shape the frame brought is that of a hand, and of that person's."""
-    verdict = _match(capture, palms, false_accept_rate)
+    capture, verdict = _match(capture, palms, false_accept_rate)
     if verdict.reason is Matching.MATCH and not _is_their_hand(capture, verdict, palms, false_accept_rate):
         return replace(verdict, reason=Matching.NOT_A_HAND, person=None, palm=None, pictured=verdict.person)
     return verdict
@@ -74,12 +79,30 @@ def _is_their_hand(capture: Capture, verdict: Verdict, palms: Palms, false_accep
         in_depth = depth_palm(capture) if palms.count(Modality.DEPTH) else None
     except Refusal:
         return False
-    return in_depth is None or _match(in_depth, palms, false_accept_rate).person == verdict.person
+    return in_depth is None or _search(in_depth, palms, false_accept_rate).person == verdict.person
 
 
-def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
+def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> tuple[Capture, Verdict]:
+    """The verdict, with the capture that earned it.
+
+    An image that matches nobody is searched once more if it has uneven light or marks, without them. That is another
+    chance for a stranger, so the two searches share the rate.
+    """
+    if capture.modality is Modality.DEPTH:
+        return capture, _search(capture, palms, false_accept_rate)
+    verdict = _search(capture, palms, (1 - SECOND_SEARCH_SHARE) * false_accept_rate)
+    if verdict.reason in _DECISIVE or not verdict.compared:
+        return capture, verdict
+    if (evened := in_even_light(capture)) or marked_share(capture.relief.roi) > LEAST_MARKED:
+        second = _search(evened or capture, palms, SECOND_SEARCH_SHARE * false_accept_rate, without_marks=True)
+        if second.reason in _DECISIVE:
+            return evened or capture, second
+    return capture, verdict
+
+
+def _search(capture: Capture, palms: Palms, false_accept_rate: float, *, without_marks: bool = False) -> Verdict:
     count = palms.count(capture.modality)
-    probe = Probe(capture, palms.pattern(capture.camera))
+    probe = Probe(capture, palms.pattern(capture.camera), without_marks=without_marks)
     compared = compare(probe, palms, gallery_threshold(false_accept_rate, count))
     return decide(capture, compared, false_accept_rate, count)
 
@@ -102,8 +125,10 @@ def decide(
     if len({palm.person for palm, _ in matches}) == 1:
         palm, score = matches[0]
         return Verdict(Matching.MATCH, palm.person, palm.id, score, compared)
-    if suspects:
-        return Verdict(Matching.AMBIGUOUS if matches else Fault.FIXED_PATTERN, score=score, compared=compared)
+    if matches:
+        return Verdict(Matching.AMBIGUOUS, score=score, compared=compared)
+    if any(palm.person in suspects and found.apparent > found.score + CHANCE_DISCOUNT for palm, found in compared):
+        return Verdict(Fault.FIXED_PATTERN, score=score, compared=compared)
     return Verdict(capture.advice or Matching.UNKNOWN_PALM, score=score, compared=compared)
 
 
@@ -112,13 +137,15 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
     compared: list[tuple[Palm, Comparison]] = []
     for placement in probe.hand.placements:
         view = probe.at(placement)
-        compared += _verify(view, _finalists(view.field, palms), needed)
+        compared += _verify(
+            view, _finalists(view.field, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
+        )
         if any(comparison.score >= needed for _, comparison in compared):
             break
     return sorted(compared, key=lambda pair: -pair[1].score)
 
 
-def _finalists(field: LineField, palms: Palms) -> list[Palm]:
+def _finalists(field: LineField, palms: Palms, by_scan: int) -> list[Palm]:
     """The few palms that are worth verifying, each with its likeliest sample first."""
     modality, queries = field.roi.modality, scan.queries(field)
     extra = palms.count(modality) / PALMS_A_SHORTLIST
@@ -131,7 +158,7 @@ def _finalists(field: LineField, palms: Palms) -> list[Palm]:
     for sample in np.argsort(-scan.close_similarities(queries, scan.packed(Templates(templates).sketches()))).tolist():
         ranked.setdefault(int(owners[sample]), []).append(templates[sample])
     best = [replace(shortlist[index], templates=ranked[index]) for index in islice(ranked, SHORTLIST)]
-    by_scan = FINALISTS_BY_SCAN + int(extra)
+    by_scan += int(extra)
     if len(best) > by_scan and (winner := _published_winner(field, best)) >= by_scan:
         return [*best[:by_scan], best[winner]]
     return best[:by_scan]

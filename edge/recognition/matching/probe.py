@@ -11,6 +11,7 @@ import numpy as np
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
+from edge.recognition.marks import PLAINLY_MARKED, marked_share, unmarked
 from edge.recognition.matching import fixed_pattern
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
@@ -19,6 +20,7 @@ from edge.recognition.matching.threshold import PROMISING
 from edge.recognition.matching.verifier import NARROW, WIDE, Alignment, Verifier
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut
+from firmware_bridge.frame import Modality
 
 _MOST_LOOKS = 3
 _PROGRESS = 0.02
@@ -49,19 +51,25 @@ class Comparison:
 
 
 class RoiView:
-    """One RoI of a presented hand."""
+    """One RoI of a presented hand. With `without_marks`, ink and the edges of plasters and shadows are left out."""
 
-    def __init__(self, hand: Hand, relief: Relief) -> None:
+    def __init__(self, hand: Hand, relief: Relief, *, without_marks: bool = False) -> None:
         self.hand = hand
-        self.field = LineField(relief)
+        self.field = LineField(Relief(unmarked(relief.roi)) if without_marks else relief)
+        self._as_seen = relief
+        self.without_marks = without_marks
 
     def at(self, placement: Array) -> "RoiView":
         if np.abs(placement - self.field.roi.placement).max() < 1e-4:
             return self
-        return RoiView(self.hand, Relief(cut(self.hand, self.field.roi.modality, placement)))
+        relief = Relief(cut(self.hand, self.field.roi.modality, placement))
+        return RoiView(self.hand, relief, without_marks=self.without_marks)
 
     def template(self) -> Template:
-        return Template.of(self.hand, self.field)
+        """Plain marks are left out of it, or a stranger could copy them."""
+        roi = self._as_seen.roi
+        is_plainly_marked = roi.modality is Modality.IMAGE and marked_share(roi) > PLAINLY_MARKED
+        return Template.of(self.hand, LineField(Relief(unmarked(roi))) if is_plainly_marked else self.field)
 
     def glance(self, templates: Sequence[Template]) -> list[Glance]:
         """Where each sample fits best on this RoI as it is."""
@@ -117,21 +125,21 @@ class RoiView:
 
     def _skin(self, template: Template, code: Array) -> Array:
         """What is left of a code once nothing in it could be a fixed pattern."""
-        in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement)).field
-        return (
-            code
-            if fixed_pattern.is_same_picture(template.shade, in_place.relief)
-            else fixed_pattern.discounted(code, in_place)
-        )
+        in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement))
+        if fixed_pattern.is_same_picture(template.shade, in_place._as_seen):
+            return code
+        if self.without_marks:  # steep dirt is in the code, and leaves a trace of another shape in this field
+            code = fixed_pattern.discounted(code, LineField(in_place._as_seen))
+        return fixed_pattern.discounted(code, in_place.field)
 
 
 class Probe(RoiView):
     """The locator's first choice, with the camera's fixed pattern taken out."""
 
-    def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:
+    def __init__(self, capture: Capture, pattern: FixedPattern | None, *, without_marks: bool = False) -> None:
         self.capture = capture
-        if pattern is None:
-            super().__init__(capture.hand, capture.relief)
-        else:
+        hand, relief = capture.hand, capture.relief
+        if pattern is not None:
             hand = pattern.removed_from(capture)
-            super().__init__(hand, Relief(cut(hand, capture.modality, hand.placements[0])))
+            relief = Relief(cut(hand, capture.modality, hand.placements[0]))
+        super().__init__(hand, relief, without_marks=without_marks)

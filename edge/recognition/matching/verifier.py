@@ -87,11 +87,15 @@ def encode(field: Floats) -> Array:
 
 
 def decode(code: Array) -> Floats:
-    """A code spread back into a rough (6, 64, 64) field, for comparing two stored samples."""
+    """A code spread back into a rough (6, 64, 64) field, for comparing two stored samples.
+
+    It has unit RMS on usable skin, as a probe's has, so that their scores mean the same.
+    """
     field = np.zeros((DIRECTIONS, CELLS, CELLS), np.float32)
     field[CODE_CELLS] = code
     tent = np.array([0.5, 1, 0.5], np.float32)
-    return np.array([cv2.sepFilter2D(plane, -1, tent, tent) for plane in field])
+    spread = np.array([cv2.sepFilter2D(plane, -1, tent, tent) for plane in field])
+    return np.asarray(spread * (2 * np.linalg.norm(field) / (np.linalg.norm(spread) + 1e-6)), np.float32)
 
 
 class Verifier:

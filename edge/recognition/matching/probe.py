@@ -69,7 +69,8 @@ class RoiView:
         """Plain marks are left out of it, or a stranger could copy them."""
         roi = self._as_seen.roi
         is_plainly_marked = roi.modality is Modality.IMAGE and marked_share(roi) > PLAINLY_MARKED
-        return Template.of(self.hand, LineField(Relief(unmarked(roi))) if is_plainly_marked else self.field)
+        field = LineField(Relief(unmarked(roi))) if is_plainly_marked else self.field
+        return Template.of(self.hand, field, self._as_seen)
 
     def glance(self, templates: Sequence[Template]) -> list[Glance]:
         """Where each sample fits best on this RoI as it is."""

@@ -16,6 +16,7 @@ from edge.recognition.matching.verifier import CODE_SHAPE, CODE_SIDE, encode
 from edge.recognition.published import methods
 from edge.recognition.published.fusion import FUSION_SHAPE
 from edge.recognition.published.ldp import LDP_LENGTH
+from edge.recognition.relief import Relief
 from firmware_bridge.frame import Modality
 
 FEATURE_VERSION = 1
@@ -50,13 +51,14 @@ class Template:
     _data: bytes
 
     @classmethod
-    def of(cls, hand: Hand, field: LineField) -> "Template":
+    def of(cls, hand: Hand, field: LineField, as_seen: Relief | None = None) -> "Template":
+        """`as_seen` is the relief before its marks were left out, if they were."""
         modality, code = field.roi.modality, encode(field.fine)
         record = (
             FEATURE_VERSION,
             _MODALITIES.index(modality),
             to_sensor(hand, field.roi.placement),
-            shade(field.relief),
+            shade(as_seen or field.relief),
             np.packbits(code > 0),
             np.packbits(code.any(axis=0)),
             _nibbles(scan.sketch(field) + scan.SKETCH_MOST),

@@ -26,6 +26,8 @@ class Capture:
     advice: Reason | None  # why it is too poor to enrol. It may still match, and if it does not this is the reason
     depth: Frame | None = None  # what the frame brought for the hand check
     lamps: LampFrames | None = None
+    is_grainy: bool = False
+    neighbours: tuple["Capture", ...] = ()  # other grainy frames of the same presentation
 
     @property
     def camera(self) -> str:
@@ -48,7 +50,7 @@ def acquire(frame: Frame) -> Capture:
     advice = Advice.TOO_NEAR if hand.overflows else quality.advice
     if advice and not quality.is_matchable:
         raise Refusal(advice)
-    return Capture(frame.modality, hand, relief, quality.score, advice, frame.depth, frame.lamps)
+    return Capture(frame.modality, hand, relief, quality.score, advice, frame.depth, frame.lamps, quality.is_grainy)
 
 
 def in_even_light(capture: Capture) -> Capture | None:
@@ -56,6 +58,7 @@ def in_even_light(capture: Capture) -> Capture | None:
     hand = find_in_even_light(capture.hand.surface) if len(capture.hand.outline) else None
     if hand is None:
         return None
+    hand = replace(hand, unaligned=capture.hand.unaligned)
     return replace(capture, hand=hand, relief=Relief(cut(hand, capture.modality, hand.placements[0])))
 
 

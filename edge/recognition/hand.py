@@ -17,3 +17,4 @@ class Hand:
     outline: Array = field(default_factory=lambda: np.empty((0, 2)))  # (n, 2) x, y
     key_points: Array = field(default_factory=lambda: np.empty((0, 2)))  # (n, 2) x, y of the finger valleys
     overflows: bool = False  # it is so near that the frame cuts it, and its placements are guesses
+    unaligned: Floats | None = None  # if `surface` is a mean of aligned frames: their mean as they lay on the sensor

@@ -17,12 +17,14 @@ from edge.recognition.roi import Roi, magnification
 from firmware_bridge.frame import Modality
 
 LEAST_USABLE_TO_MATCH = 0.3  # share of the RoI
+LEAST_FREE_OF_GLARE = 0.1  # the creases still show in much of what is masked as glare
 LEAST_USABLE_TO_ENROL = 0.5
 DARKEST = 16  # median grey
 LEAST_MAGNIFICATION = 0.45  # sensor pixels to an RoI pixel, in an image
 COARSEST_PITCH = 0.7  # mm between depth readings; a crease is about a millimetre wide
 
 _MOST_BLUR = 2.6  # creases over fine
+_GRAINY = 1.1  # creases over fine
 _LEAST_SIGNAL = {Modality.IMAGE: 0.65, Modality.DEPTH: 0.85}  # creases over fine
 _FAINTEST_CREASES = {Modality.IMAGE: 0.0005, Modality.DEPTH: 0.006}  # log grey, and mm
 _QUIET = 0.02  # mm of fine detail, or 0.1 mm of white noise: such a sensor would have shown creases
@@ -38,6 +40,7 @@ class Quality:
     score: float  # from 0 to 1: higher is better, among frames of one camera
     advice: Reason | None  # None if the RoI may be enrolled
     is_matchable: bool  # a poor picture may still prove who it is
+    is_grainy: bool = False  # an image whose noise hides creases that more frames would show
 
 
 def assess(relief: Relief) -> Quality:
@@ -46,7 +49,7 @@ def assess(relief: Relief) -> Quality:
     usable = int(np.count_nonzero(relief.usable)) / relief.usable.size
     if is_depth and COARSEST_PITCH * scale < DEPTH_PITCH:
         return Quality(0, Advice.TOO_COARSE, False)
-    if usable < LEAST_USABLE_TO_MATCH:
+    if usable < LEAST_USABLE_TO_MATCH and (usable < LEAST_FREE_OF_GLARE or _what_hides(roi) is not Advice.GLARE):
         return Quality(0, _what_hides(roi), False)
     fine, creases = _detail(relief)
     is_dark = not is_depth and _quantile(roi.values[::4, ::4][relief.usable[::2, ::2]], 0.5) < DARKEST
@@ -63,7 +66,7 @@ def assess(relief: Relief) -> Quality:
     )
     advice = next((reason for reason, is_present in flaws if is_present), None)
     sharpness = 1 if is_depth else min(fine / creases, 1)
-    return Quality(usable * sharpness / (2 if advice else 1), advice, True)
+    return Quality(usable * sharpness / (2 if advice else 1), advice, True, not is_depth and creases < _GRAINY * fine)
 
 
 def _what_hides(roi: Roi) -> Reason:

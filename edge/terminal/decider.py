@@ -5,7 +5,9 @@ a hand it cannot open the door, and it is denied no sooner than a stranger's, so
 """
 
 import time
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from edge.core.errors import StoreFault
@@ -24,6 +26,7 @@ from firmware_bridge.door_io.card_reader import CardRead
 
 # Trying again after these could turn a doubt into an accept.
 FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
+COMBINED_FRAMES = 6  # the latest grainy ones, besides the frame that is tried
 LOOK_SECONDS = 0.2  # between looks at whether another hand has taken a decided one's place
 
 
@@ -57,6 +60,7 @@ class PresentationDecider:
         self._claim: Claim | None = None
         self._decided: Decided | None = None
         self._tried: Capture | None = None  # the undecided presentation's latest
+        self._grainy: deque[Capture] = deque(maxlen=COMBINED_FRAMES)  # of the undecided presentation
 
     @property
     def wants_a_palm(self) -> bool:
@@ -79,6 +83,8 @@ class PresentationDecider:
             self._decide(Verdict(acquired))
             return
         self._undecided.see(acquired)
+        if isinstance(acquired, CapturedSample) and acquired.capture.is_grainy:
+            self._grainy.append(acquired.capture)
         self.needs_adjusting = self.needs_adjusting or advice(acquired) not in (None, Advice.NO_HAND, Advice.HOLD_STILL)
         if change is Change.LEFT:
             self._undecided.end(self._now())
@@ -145,6 +151,8 @@ class PresentationDecider:
         bar = self._bar()
         if bar is None and (sample := presentation.attempt(self._now())):
             self._tried = sample.capture
+            neighbours = tuple(each for each in self._grainy if each is not self._tried)
+            sample = replace(sample, capture=replace(sample.capture, neighbours=neighbours))
             verdict = self._forged or self._terminal.identify(sample, self._claim.person if self._claim else None)
             if verdict.reason is Matching.MATCH and not sample.is_fresh(self._now()):
                 verdict = Verdict(Denial.STALE_FRAME)  # a slow match: a newer frame may still open the door
@@ -162,6 +170,7 @@ class PresentationDecider:
         is_repeat = self._is_decided_already(verdict)
         self._decided = Decided(self._tried, verdict.person, self._now()) if self._tried else None
         self._undecided, self._forged, self._tried, self.needs_adjusting = None, None, None, False
+        self._grainy.clear()
         if is_repeat:
             return
         event = self._terminal.decide(verdict, lambda: sample is not None and sample.is_fresh(self._now()), card)

@@ -16,6 +16,7 @@ from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.probe import Comparison, Probe
 from edge.recognition.matching.template import Template
 from edge.recognition.matching.threshold import gallery_threshold
+from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Frame, Modality
 from tests import hands
 from tests.recognition.rois import RATE, palm, roi, samples
@@ -145,3 +146,12 @@ def test_real_hands_burnt_out_on_white_mostly_get_advice(real_palms):
         except Refusal as refusal:
             reasons.append(refusal.reason)
     assert reasons.count(Advice.GLARE) > len(reasons) / 2
+
+
+def test_real_members_get_in_with_half_the_palm_burnt_out(door, real_palms):
+    folder, names = real_palms / "polyu-ccd-hand", [f"{number:04}" for number in range(1, 17)]
+    door.enrol(**{name: [*map(read_frame, folder.glob(f"{name}_1_*"))] for name in names[:12]})
+    for name in names:
+        plain = read_frame(folder / f"{name}_2_01.png")
+        sunlit = frame(plain.pixels * (255 / np.median(acquire(plain).relief.roi.values)))
+        assert door.present(sunlit).person == (name if name in names[:12] else None)

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 
 from edge.core.reasons import Advice
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.recognition.background import Background
+from edge.recognition.capture import acquire
 from edge.terminal.decider import PresentationDecider
 from edge.terminal.recognition import acquire_live, acquire_sample
+from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand
 from palmgate_models import locator
@@ -87,3 +90,15 @@ def test_object_that_draws_advice_is_denied_once_and_blocks_nobody(lobby):
         lobby.show(with_hand(VASE))
         lobby.show(VASE, 0.5)
     assert lobby.events == [ADVISED, ACCEPTED, ACCEPTED]
+
+
+def test_a_real_palm_too_dim_for_one_frame_gets_in_on_several(terminal, stage, real_palms):
+    folder, random = real_palms / "polyu-ccd-hand", np.random.default_rng(0)
+    samples = {path.name: acquire(read_frame(path)) for path in folder.glob("0001_1_*")}
+    Enroller(terminal.gallery, terminal.config.false_accept_rate).enrol(Candidate("bea", samples))
+    lobby, pixels = Lobby(terminal, stage), read_frame(folder / "0001_2_01.png").pixels
+    for number in range(24):
+        photons = random.poisson(0.15 * np.roll(pixels, number % 5, axis=1))
+        lobby.show((4.5 * photons).clip(0, 255).astype(np.uint8))
+        assert number or not lobby.events
+    assert lobby.events == [ACCEPTED]

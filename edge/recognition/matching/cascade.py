@@ -14,6 +14,7 @@ from edge.recognition.capture import Capture, in_even_light
 from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.marks import LEAST_MARKED, marked_share
 from edge.recognition.matching import scan
+from edge.recognition.matching.combining import combined
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.probe import Comparison, Probe, RoiView
@@ -85,18 +86,21 @@ def _is_their_hand(capture: Capture, verdict: Verdict, palms: Palms, false_accep
 def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> tuple[Capture, Verdict]:
     """The verdict, with the capture that earned it.
 
-    An image that matches nobody is searched once more if it has uneven light or marks, without them. That is another
-    chance for a stranger, so the two searches share the rate.
+    An image that matches nobody is searched once more if its noise, uneven light, glare or marks can be lessened. That is
+    another chance for a stranger, so the two searches share the rate.
     """
     if capture.modality is Modality.DEPTH:
         return capture, _search(capture, palms, false_accept_rate)
     verdict = _search(capture, palms, (1 - SECOND_SEARCH_SHARE) * false_accept_rate)
     if verdict.reason in _DECISIVE or not verdict.compared:
         return capture, verdict
-    if (evened := in_even_light(capture)) or marked_share(capture.relief.roi) > LEAST_MARKED:
-        second = _search(evened or capture, palms, SECOND_SEARCH_SHARE * false_accept_rate, without_marks=True)
+    better = combined(capture) or capture
+    better = in_even_light(better) or better
+    roi = capture.relief.roi
+    if better is not capture or marked_share(roi) + (roi.skin & ~roi.usable).mean() > LEAST_MARKED:
+        second = _search(better, palms, SECOND_SEARCH_SHARE * false_accept_rate, without_marks=True)
         if second.reason in _DECISIVE:
-            return evened or capture, second
+            return better, second
     return capture, verdict
 
 

@@ -51,11 +51,16 @@ class Comparison:
 
 
 class RoiView:
-    """One RoI of a presented hand. With `without_marks`, ink and the edges of plasters and shadows are left out."""
+    """One RoI of a presented hand.
+
+    With `without_marks`, ink and the edges of plasters and shadows are left out. Glare is then not masked either:
+    creases are darker than skin, and are the last to burn out.
+    """
 
     def __init__(self, hand: Hand, relief: Relief, *, without_marks: bool = False) -> None:
         self.hand = hand
-        self.field = LineField(Relief(unmarked(relief.roi)) if without_marks else relief)
+        roi = relief.roi
+        self.field = LineField(Relief(replace(unmarked(roi), usable=roi.skin)) if without_marks else relief)
         self._as_seen = relief
         self.without_marks = without_marks
 
@@ -126,9 +131,13 @@ class RoiView:
 
     def _skin(self, template: Template, code: Array) -> Array:
         """What is left of a code once nothing in it could be a fixed pattern."""
-        in_place = self.at(fixed_pattern.from_sensor(self.hand, template.placement))
+        place = fixed_pattern.from_sensor(self.hand, template.placement)
+        in_place = self.at(place)
         if fixed_pattern.is_same_picture(template.shade, in_place._as_seen):
             return code
+        if self.hand.unaligned is not None:  # aligning the skin moved each frame's dirt out of its place
+            on_sensor = cut(replace(self.hand, surface=self.hand.unaligned), template.modality, place)
+            code = fixed_pattern.discounted(code, LineField(Relief(on_sensor)))
         if self.without_marks:  # steep dirt is in the code, and leaves a trace of another shape in this field
             code = fixed_pattern.discounted(code, LineField(in_place._as_seen))
         return fixed_pattern.discounted(code, in_place.field)

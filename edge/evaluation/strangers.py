@@ -26,10 +26,11 @@ from edge.evaluation.sets import LabelledSample, read_set
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
-from edge.recognition.capture import Capture, acquire
-from edge.recognition.matching.cascade import identify
+from edge.recognition.capture import Capture, acquire, in_even_light
+from edge.recognition.matching import scan
+from edge.recognition.matching.cascade import Palm, identify, verify
 from edge.recognition.matching.probe import Probe, RoiView
-from edge.recognition.matching.template import Template
+from edge.recognition.matching.template import Template, Templates
 from edge.recognition.relief import Relief
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
@@ -42,16 +43,22 @@ app = typer.Typer(add_completion=False)
 
 
 @app.command()
-def tail(path: Path, pairs: int = 100_000) -> None:
-    """Print the score that one pair of different palms in 10, 100, ... exceeds, each verified in full."""
+def tail(path: Path, pairs: int = 100_000, second_search: bool = False) -> None:
+    """Print the score that one pair of different palms in 10, 100, ... exceeds.
+
+    Each probe meets the palms that the scan finds most like it, and they are verified as a door's finalists are.
+    """
     enrolled, probes = _read(path)
     palms = {palm: _templates(captures) for palm, captures in enrolled.items()}
-    others = min(-(-pairs // len(probes)), len(palms) - 1)
-    random, scores = np.random.default_rng(0), []
+    samples = [(palm, template) for palm, templates in palms.items() for template in templates]
+    sketches, scores = scan.packed(Templates([template for _, template in samples]).sketches()), list[float]()
     for sample, capture in probes:
-        probe = Probe(capture, None)
-        for palm in random.choice([palm for palm in palms if palm != sample.palm], others, replace=False):
-            scores.append(probe.compare(palms[palm], needed=1).score)
+        probe = Probe((second_search and in_even_light(capture)) or capture, None, without_marks=second_search)
+        ranked: dict[str, list[Template]] = {}
+        for index in np.argsort(-scan.close_similarities(scan.queries(probe.field), sketches)):
+            ranked.setdefault(samples[index][0], []).append(samples[index][1])
+        others = [Palm(0, palm, templates) for palm, templates in ranked.items() if palm != sample.palm]
+        scores += [found.score for _, found in verify(probe, others[: -(-pairs // len(probes))], needed=1)]
     scores.sort(reverse=True)
     exceeded = {f"1 in {10**k}": round(scores[len(scores) // 10**k], 3) for k in range(1, len(str(len(scores))))}
     print(json.dumps({"pairs": len(scores), **exceeded, "highest": round(scores[0], 3)}))

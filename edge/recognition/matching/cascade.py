@@ -86,8 +86,8 @@ def _is_their_hand(capture: Capture, verdict: Verdict, palms: Palms, false_accep
 def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> tuple[Capture, Verdict]:
     """The verdict, with the capture that earned it.
 
-    An image that matches nobody is searched once more if its noise, uneven light, glare or marks can be lessened. That is
-    another chance for a stranger, so the two searches share the rate.
+    An image that matches nobody is searched once more if its noise, uneven light, glare or marks can be lessened.
+    That is another chance for a stranger, so the two searches share the rate.
     """
     if capture.modality is Modality.DEPTH:
         return capture, _search(capture, palms, false_accept_rate)
@@ -141,7 +141,7 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
     compared: list[tuple[Palm, Comparison]] = []
     for placement in probe.hand.placements:
         view = probe.at(placement)
-        compared += _verify(
+        compared += verify(
             view, _finalists(view.field, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
         )
         if any(comparison.score >= needed for _, comparison in compared):
@@ -175,7 +175,7 @@ def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
     return int(classifier.scores(methods.features(field.roi)[None]).argmax())
 
 
-def _verify(view: RoiView, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
+def verify(view: RoiView, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
     """A glance at each palm's likeliest sample. The favourite, and any palm that comes near, gets the full work."""
     if not finalists:
         return

@@ -330,9 +330,13 @@ class Days:
 
     def present(self, door, people=None):
         """A door that is in step decides as `people` say. Any other admits nobody by a loss that it has heard of."""
+        stored = stored_people(door.store)
         for person in PEOPLE:
             time, card = self.chance.choice(TIMES), self.chance.choice([None, *model.cards_of(person)])
             palm = self.chance.choice([*self.palms[person][-3:], None])
+            if person in stored and self.chance.random() < 0.6:  # what this door is likeliest to let in
+                palm = self.chance.choice([*sorted(filter(is_palm, stored[person])) * 2, None])
+                card = card_among(stored[person]) if palm is None or card else None
             needed, is_in = model.needed(door.name, time, palm, card), self.admits(door, person, time, palm, card)
             if people is None:
                 assert not (is_in and (person in door.blocked or {(person, each) for each in needed} & door.losses))

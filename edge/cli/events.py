@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from typing import Annotated
 
@@ -12,17 +12,21 @@ import typer
 from edge.cli.options import JsonOption, State
 from edge.cli.printing import say, say_json
 from edge.cli.receipts import find_store
-from edge.core.errors import PalmgateError
+from edge.core.errors import PalmgateError, StoreFault
 from edge.core.event import Event, EventType
 from edge.core.event_table import event_table
 from edge.core.person import person_id
+from edge.core.rules import Site
+from edge.gallery.names import named_table
 from edge.store.event_log import EventFilter
+from edge.store.store import Store
 
 
 def events(
     state: State,
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a table for a spreadsheet.")] = False,
+    names: Annotated[bool, typer.Option("--names", help="With --csv, add the name and the site's time.")] = False,
     person: Annotated[str | None, typer.Option("--person", metavar="PERSON", help="Only this person's.")] = None,
     terminal: Annotated[str | None, typer.Option("--terminal", metavar="NAME", help="Only this door's.")] = None,
     event_type: Annotated[EventType | None, typer.Option("--type", help="Only events of this type.")] = None,
@@ -39,36 +43,48 @@ def events(
     if as_json and as_csv:
         raise PalmgateError("give --json or --csv, not both")
     person = None if person is None else person_id(person)
-    start, end = _time("--since", since), _time("--until", until)
-    write = _write_json if as_json else _write_csv if as_csv else _write_text
+    if names and not as_csv:
+        raise PalmgateError("--names goes with --csv")
     store = find_store(state.folder)
     with store or nullcontext():
-        write(store.events.read(EventFilter(person, terminal, event_type, None, start, end), last) if store else ())
+        site = _site(store)
+        start, end = _time("--since", since, site), _time("--until", until, site)
+        log = store.events.read(EventFilter(person, terminal, event_type, None, start, end), last) if store else ()
+        if as_csv:
+            sys.stdout.writelines(named_table(store, log) if store and names else event_table(log))
+        elif as_json:
+            _write_json(log)
+        else:
+            _write_text(log, site, with_doors=bool(store and store.is_hub()))
 
 
-def _time(option: str, text: str | None) -> datetime | None:
-    """ISO 8601, in local time unless it names a zone."""
+def _site(store: Store | None) -> Site:
+    """Settings that cannot be read must not hide the log."""
+    with suppress(StoreFault):
+        return store.site.get() if store else Site()
+    return Site()
+
+
+def _time(option: str, text: str | None, site: Site) -> datetime | None:
+    """ISO 8601, in the site's time unless it names a zone."""
     if text is None:
         return None
     try:
-        return datetime.fromisoformat(text).astimezone()
+        return site.instant(datetime.fromisoformat(text))
     except (OverflowError, ValueError) as error:
         raise PalmgateError(f"{option} takes a time such as 2027-03-01 or 2027-03-01T08:30, not {text!r}") from error
 
 
-def _write_text(log: Iterable[Event]) -> None:
+def _write_text(log: Iterable[Event], site: Site, *, with_doors: bool) -> None:
     for event in log:
         marks = [
             mark for mark, shown in (("replay", event.replay), ("clock not trusted", not event.clock_trusted)) if shown
         ]
-        time = event.time.astimezone().isoformat(" ", "seconds")
-        say(event.seq, time, event.event_type, event.reason, event.person, *filter(None, [event.detail]), *marks)
+        time = site.shown(event.time).isoformat(" ", "seconds")
+        door = [event.terminal] * with_doors
+        say(event.seq, time, *door, event.event_type, event.reason, event.person, *filter(None, [event.detail]), *marks)
 
 
 def _write_json(log: Iterable[Event]) -> None:
     for event in log:
         say_json(msgspec.to_builtins(event))
-
-
-def _write_csv(log: Iterable[Event]) -> None:
-    sys.stdout.writelines(event_table(log))

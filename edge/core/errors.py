@@ -12,7 +12,7 @@ class Refusal(Exception):
 
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(f"{reason.explanation} ({detail})" if detail else reason.explanation)
-        self.reason = reason
+        self.reason, self.detail = reason, detail
 
 
 class StoreFault(PalmgateError):

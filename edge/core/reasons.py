@@ -18,7 +18,7 @@ class Matching(Reason):
     """What came of comparing a palm with the gallery, at the door or at enrolment."""
 
     MATCH = "match", "the palm is enrolled"
-    UNKNOWN_PALM = "unknown_palm", "the palm is not enrolled"
+    UNKNOWN_PALM = "unknown_palm", "the palm is not enrolled for this door, or was not recognised"
     AMBIGUOUS = "ambiguous", "the palm matches two people"
     NOT_A_HAND = "not_a_hand", "the palm's picture does not have the shape of a hand"
     SAMPLES_DISAGREE = "samples_disagree", "the samples do not show the same palm"
@@ -159,7 +159,8 @@ class Audit(Reason):
     GROUP_CHANGED = "group_changed", "a group or a named schedule was changed"
     SITE_CHANGED = "site_changed", "the site's settings were changed"
     BACKUP_DOWNLOADED = "backup_downloaded", "a backup was downloaded"
-    ORDERED = "ordered", "a door was given an order"
+    ORDERED = "ordered", "someone gave an order for a door"
+    ORDER_FAILED = "order_failed", "a door did not confirm an order"
     ACCOUNT_CHANGED = "account_changed", "an operator or an API token was changed"
     SIGNED_IN = "signed_in", "an operator signed in to the console"
     WRONG_PASSWORD = "wrong_password", "a wrong password was given for an operator"

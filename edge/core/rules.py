@@ -1,6 +1,6 @@
 """Where and when a person may enter, and the site's calendar that the times refer to."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from itertools import product
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -51,6 +51,18 @@ class Site(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def local(self, time: datetime) -> datetime:
         """What the clocks on the site's walls show at that instant."""
         return time.astimezone(None if self.time_zone is None else ZoneInfo(self.time_zone))
+
+    def shown(self, time: datetime) -> datetime:
+        """The same for a logged time, which may lie at the very end of the calendar."""
+        try:
+            return self.local(time)
+        except (OverflowError, ValueError):
+            return time
+
+    def instant(self, time: datetime) -> datetime:
+        """A time with no zone is read on the site's clocks."""
+        zone = time.tzinfo or (ZoneInfo(self.time_zone) if self.time_zone else None)
+        return time.replace(tzinfo=zone).astimezone(UTC)
 
     def named(self) -> "Site":
         """The same site with its zone spelt out, as another machine needs it."""

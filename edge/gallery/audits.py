@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -82,8 +81,7 @@ def attendance(store: Store, first: date, last: date, exits: Collection[str] = (
             f"the days from {first} to {last} are not a period: the last must not come before the first"
         )
     site = store.site.get()
-    zone = ZoneInfo(site.time_zone) if site.time_zone else None
-    since, until = (datetime.combine(day, time(), zone).astimezone(UTC) for day in (first, last + timedelta(1)))
+    since, until = (site.instant(datetime.combine(day, time())) for day in (first, last + timedelta(1)))
     accepts = store.events.read(EventFilter(event_type=EventType.ACCEPT, since=since, until=until))
     events = sorted((event for event in accepts if event.person and not event.replay), key=lambda event: event.time)
     names, days = names_in(store, events), dict[tuple[date, str, str], Attendance]()

@@ -43,6 +43,7 @@ class Receipt:
     changes: Sequence[PersonChange] = ()
     warnings: list[str] = field(default_factory=list)
     unsigned: list[PairedTerminal] = field(default_factory=list)  # they may not know of a loss of access yet
+    takes_access: bool = False
 
 
 class PeopleService:
@@ -164,7 +165,12 @@ class PeopleService:
 
     def after_loss(self, receipt: Receipt, people: Sequence[str]) -> Receipt:
         unsigned = self._await_doors(people) if self._await_doors else []
-        return Receipt(receipt.changes, [*receipt.warnings, *warnings.about_loss_of_access(self.store)], unsigned)
+        return Receipt(
+            receipt.changes,
+            [*receipt.warnings, *warnings.about_loss_of_access(self.store)],
+            unsigned,
+            takes_access=True,
+        )
 
     def allowed(self, person: str, update: PersonUpdate) -> PersonChange:
         """The plan of one change. Raises PalmgateError if it would be refused."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edge.core import limits
 from edge.core.mangled_ids import is_mangled_number, spellings
 from edge.core.people_table import Entry
 from edge.core.person import Person
@@ -69,7 +70,7 @@ def old_values(change: PersonChange) -> dict[str, object]:
 
 
 def _as_written(entry: Entry) -> Person:
-    return Person(entry.person, entry.update.name or "")
+    return Person(entry.person, entry.update.name or entry.rows[0]["name"][: limits.PERSON_NAME_CHARACTERS])
 
 
 def _refuse_restoring(store: Store, change: PersonChange, may_restore: MayRestore) -> None:

@@ -76,6 +76,8 @@ def add_terminal(
     with open_hub(state) as hub, hub.store.database.transaction():
         was_paired = hub.terminals.find(name) is not None
         write_private(out, pairing.pairing_file(pairing.add_terminal(hub, name, who_asks(), replace=replace)))
+        if lockdown := pairing.inherited_lockdown(hub, name):
+            note(lockdown)
     say(f"Added {name}. Carry {out} to it privately, and there run: palmgate pair {shlex.quote(out.name)}")
     if was_paired:
         _ask_for_restart(hub.folder)

@@ -18,7 +18,7 @@ from edge.gallery.people_service import Receipt
 from edge.gallery.table_plan import MayRestore
 from edge.hub.console import api_types as types
 from edge.hub.console.api_types import Done, PersonRecord, answer, giving
-from edge.hub.console.context import Context
+from edge.hub.console.context import Context, pairing_download
 from edge.hub.console.enrolments import EnrolmentStatus
 from edge.hub.console.import_preview import Preview
 from edge.hub.console.views import PAGE_ROWS, Start
@@ -144,7 +144,7 @@ def list_doors(context: Context) -> Response:
 @router.post("/doors")
 def pair_door(context: Context, body: types.NewDoor) -> Response:
     """Gives the file for `palmgate pair`, which holds the terminal's keys."""
-    return context.pairing_file(body.terminal, replace=body.replace)
+    return pairing_download(context.pair(body.terminal, replace=body.replace))
 
 
 @router.post("/doors/{terminal}/unlock")
@@ -183,8 +183,9 @@ def list_events(
 
 
 @router.get("/events.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def export_events(context: Context, wanted: Wanted) -> Response:
-    return context.export(wanted)
+def export_events(context: Context, wanted: Wanted, names: bool = False) -> Response:
+    """`names` adds the columns `name` and `local_time`."""
+    return context.export(wanted, with_names=names)
 
 
 @router.get("/trends", responses=giving(types.TrendReport))

@@ -25,6 +25,7 @@ from edge.hub.console import api, metrics, site_api, views
 from edge.hub.console.authentication import API, Authentication
 from edge.hub.console.console import Console
 from edge.hub.console.pages import audits, doors, enrol, events, groups, imports, people, sign_in, site
+from edge.hub.console.wording import words
 from edge.hub.doors.commands import DoorFailed
 
 STOP_SECONDS = 2
@@ -125,6 +126,9 @@ def _explain(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         problems = (f"{each['loc'][-1]!r}: {each['msg']}" for each in error.errors())
         status, text = HTTPStatus.UNPROCESSABLE_ENTITY, "; ".join(problems)
+        if not request.scope["path"].startswith(API):
+            field = (*error.errors()[0]["loc"], "form")[1]
+            text = f"go back, and check “{words(str(field))}”: it is missing, or cannot be read"
     else:
         status, text = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
     if request.scope["path"].startswith(API):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit, urlunsplit
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -24,6 +24,7 @@ from edge.hub.console.permissions import least_role, may
 from edge.store.store import Store
 
 COOKIE = "palmgate_session"
+NEXT_COOKIE, UNSENT_COOKIE = "palmgate_next", "palmgate_unsent"  # the page to go back to, and that a form was lost
 API = "/api/"
 SIGN_IN = "/sign-in"
 OPEN = (SIGN_IN, "/static/console.css", "/static/icon.svg")
@@ -105,9 +106,23 @@ class Authentication:
     def _without_session(self, request: Request, store: Store) -> Response | None:
         session = self._console.sessions.find(store, request.cookies.get(COOKIE, ""), time.monotonic())
         if session is None:
-            return RedirectResponse(SIGN_IN, HTTPStatus.SEE_OTHER)
+            return _to_sign_in(request)
         if POLL_HEADER not in request.headers:
             session.used = time.monotonic()
         request.state.session, request.state.by = session, f"{session.operator} (console)"
         request.state.role = store.accounts.role(session.operator)
         return None
+
+
+def _to_sign_in(request: Request) -> Response:
+    response = RedirectResponse(SIGN_IN, HTTPStatus.SEE_OTHER)
+    if "text/html" in request.headers.get("accept", "") and request.scope["path"] != "/sign-out":
+        with suppress(ValueError):
+            is_form = request.method not in READS
+            page = urlsplit(request.headers.get("referer", "") if is_form else str(request.url))
+            response.set_cookie(
+                NEXT_COOKIE, quote(urlunsplit(("", "", *page[2:4], "")), ""), httponly=True, samesite="strict"
+            )
+            if is_form:
+                response.set_cookie(UNSENT_COOKIE, "1", httponly=True, samesite="strict")
+    return response

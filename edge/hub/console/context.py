@@ -14,6 +14,7 @@ from edge.core.errors import PalmgateError
 from edge.core.event_table import event_table
 from edge.core.person import person_id
 from edge.core.reasons import Audit
+from edge.gallery.names import named_table
 from edge.gallery.people_service import NoSuchPerson, PeopleService
 from edge.hub.console.console import Console
 from edge.hub.console.enrolments import EnrolmentStatus
@@ -56,11 +57,11 @@ class RequestContext:
             raise HTTPException(HTTPStatus.NOT_FOUND, "that enrolment is over, or was decided on elsewhere")
         return enrolment
 
-    def pairing_file(self, name: str, *, replace: bool) -> Response:
+    def pair(self, name: str, *, replace: bool) -> bytes:
+        """Returns the pairing file."""
         if not replace and self.hub.terminals.find(name):
             raise PalmgateError(f"{name} is paired already; choose to replace its terminal, or give another name")
-        content = pairing.pairing_file(pairing.add_terminal(self.hub, name, self.by, replace=replace))
-        return Response(content, media_type="application/json", headers=download("pairing.json"))
+        return pairing.pairing_file(pairing.add_terminal(self.hub, name, self.by, replace=replace))
 
     def backup(self, passphrase: str) -> Response:
         """The file has lost its name before it is sent, so it cannot be left behind."""
@@ -80,13 +81,17 @@ class RequestContext:
         name = f"palmgate-{self.store.site.today()}.backup"
         return StreamingResponse(pieces(), media_type="application/octet-stream", headers=download(name))
 
-    def export(self, wanted: EventFilter) -> Response:
+    def export(self, wanted: EventFilter, *, with_names: bool) -> Response:
         def pieces() -> Iterator[str]:
             yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # by which a spreadsheet knows UTF-8
             with Store(self.console.folder, read_only=True) as store:
-                yield from event_table(store.events.read(wanted))
+                yield from (partial(named_table, store) if with_names else event_table)(store.events.read(wanted))
 
         return StreamingResponse(pieces(), media_type="text/csv", headers=download("events.csv"))
+
+
+def pairing_download(content: bytes) -> Response:
+    return Response(content, media_type="application/json", headers=download("pairing.json"))
 
 
 def download(name: str) -> dict[str, str]:

@@ -43,8 +43,7 @@ class Enrolments:
     def begin(self, hub: Hub, person: Person, door: str, by: str, *, replace: bool) -> EnrolmentStatus:
         if person.consent is None:
             raise PalmgateError("record the date of their consent first")
-        if not hub.terminals.get(door).online:
-            raise PalmgateError(f"{door} is offline")
+        self.check_free(hub, door)
         ended = [each.id for each in list(self._all.values()) if each.state != "running"]
         for old in ended[:-REMEMBERED]:
             self._all.pop(old, None)
@@ -55,6 +54,16 @@ class Enrolments:
         enrolment = self._all[command] = EnrolmentStatus(command, person.id, door)
         threading.Thread(target=self._follow, args=(enrolment, by), name="enrolment", daemon=True).start()
         return enrolment
+
+    def check_free(self, hub: Hub, door: str) -> None:
+        if not hub.terminals.get(door).online:
+            raise PalmgateError(f"{door} is offline")
+        if door in self.running():
+            raise PalmgateError(f"{door} is enrolling someone: wait for that, or cancel it")
+
+    def running(self) -> dict[str, EnrolmentStatus]:
+        """By door."""
+        return {each.terminal: each for each in list(self._all.values()) if each.state == "running"}
 
     def find(self, hub: Hub, command: str) -> EnrolmentStatus | None:
         """A palm that waits is found after a restart too, and so is one that `hub enroll` took.
@@ -71,6 +80,8 @@ class Enrolments:
         return None if has_waited else known
 
     def cancel(self, hub: Hub, enrolment: EnrolmentStatus, by: str) -> None:
+        if enrolment.state == "confirmed":
+            raise PalmgateError("nothing was discarded: someone has confirmed that palm already")
         if enrolment.state in ("running", "waiting"):
             enrolment.state = "cancelled"
             with hub.store.database.transaction():

@@ -1,17 +1,18 @@
 """Searching people. Names are encrypted in the store, so their index lives in memory and follows the change feed."""
 
 import threading
-import unicodedata
 from bisect import bisect_left, insort
 from dataclasses import dataclass
 
+from anyascii import anyascii
+
 from edge.core import limits
-from edge.core.dates import folded
 from edge.core.person import Person
 from edge.store.people import Member
 from edge.store.store import Store
 
 _END = "\0"  # of a field in a line. No id or name holds it
+_PUNCTUATION = str.maketrans(",", " ", "'`")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,5 @@ def _line(person: Person) -> str:
 
 
 def _plain(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    letters = unicodedata.normalize("NFKD", folded(text))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    """In lower-case ASCII, with no apostrophe, and a comma as a space."""
+    return (text if text.isascii() else anyascii(text)).lower().translate(_PUNCTUATION)

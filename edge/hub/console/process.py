@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def is_installed() -> bool:
-    return all(map(find_spec, ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")))
+    return all(map(find_spec, ("anyascii", "fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")))
 
 
 @contextmanager

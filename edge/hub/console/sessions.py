@@ -5,9 +5,12 @@ import math
 import secrets
 import threading
 import time
+from asyncio import Future
 from dataclasses import dataclass, field
 from ipaddress import ip_network
 from typing import Literal
+
+from starlette.responses import Response
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
@@ -19,6 +22,7 @@ from edge.hub.console.throttle import Throttle
 from edge.store.store import Store
 
 Tone = Literal["good", "warn", "bad"]
+Notice = tuple[Tone, str]
 
 
 class WrongPassword(PalmgateError):
@@ -39,6 +43,9 @@ class Session:
     csrf: str = field(default_factory=secrets.token_urlsafe)
     notices: list[tuple[Tone, str]] = field(default_factory=list)  # for the next page
     preview: Preview | None = None
+    address: str = ""
+    answers: dict[bytes, Future[tuple[Response, list[Notice]]]] = field(default_factory=dict)  # to its latest forms
+    pairing: tuple[str, bytes, float] | None = None  # a door's name and file, and until when that may be fetched
 
     def is_over(self, now: float) -> bool:
         return now - self.used > limits.SESSION_IDLE_SECONDS or now - self.began > limits.SESSION_SECONDS
@@ -80,7 +87,7 @@ class Sessions:
     def sign_in(self, store: Store, name: str, password: str, address: str, device: str = "") -> Session:
         stored = self.check_password(store, name, password, address, device)
         store.audit_log.append(EventType.CHANGE, Audit.SIGNED_IN, detail=f"{name}, from {address}")
-        session = Session(name, stored, time.monotonic(), time.monotonic())
+        session = Session(name, stored, time.monotonic(), time.monotonic(), address=address)
         with self._lock:
             self._sessions[session.key] = session
         return session
@@ -92,13 +99,17 @@ class Sessions:
         return session if store.accounts.password_hash(session.operator) == session.stored_hash else None
 
     def sign_out(self, session: Session) -> None:
+        """Each tab may have signed in by itself, and the browser kept only the last one's key."""
         with self._lock:
-            self._sessions.pop(session.key, None)
+            own = session.operator, session.address
+            self._sessions = {key: each for key, each in self._sessions.items() if (each.operator, each.address) != own}
 
     def tidy(self, store: Store, now: float) -> None:
         """Forget the sessions that are over, and any preview that holds someone who has since been erased."""
         with self._lock:
             for session in self._sessions.values():
+                if session.pairing and now > session.pairing[2]:
+                    session.pairing = None
                 if (preview := session.preview) and preview.holds_someone_erased(store):
                     session.preview = None
                     session.notices.append(

@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from edge.core.event import EventType
-from edge.core.reasons import Denial
+from edge.core.reasons import REASONS, Denial
 from edge.core.rules import Site
 from edge.store.hub.event_search import count_accepts, decisions
 from edge.store.store import Store
@@ -48,6 +48,7 @@ class Trend:
     recent_first_try: float | None
     needs_attention: bool
     denials: dict[str, int]  # commonest first
+    cause: str | None  # the reason whose recent denials most exceed what the earlier days led one to expect
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +147,17 @@ def _trend(door: str, days: list[Day]) -> Trend:
     for day in days:
         denials.update(day.denials)
     copies = [Day(day.day, day.visits, day.first_tries, dict(day.denials)) for day in days]
-    return Trend(door, copies, _rate(days), rate, is_poor, dict(denials.most_common()))
+    return Trend(door, copies, _rate(days), rate, is_poor, dict(denials.most_common()), _cause(recent, earlier))
+
+
+def _cause(recent: list[Day], earlier: list[Day]) -> str | None:
+    scale = sum(day.visits for day in recent) / max(sum(day.visits for day in earlier), 1)
+    excess: dict[str, float] = defaultdict(float)
+    for days, weight in ((recent, 1), (earlier, -scale)):
+        for reason, count in (each for day in days for each in day.denials.items()):
+            excess[reason] += weight * count
+    misses = [reason for reason in excess if excess[reason] > 0 and not isinstance(REASONS.get(reason), Denial)]
+    return max(misses, key=excess.__getitem__, default=None)
 
 
 def _rate(days: list[Day]) -> float | None:

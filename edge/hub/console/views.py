@@ -1,6 +1,8 @@
 """Filling templates, and what all pages share. Every value is escaped: no template marks anything safe."""
 
 import hmac
+import re
+import secrets
 from datetime import datetime
 from functools import partial
 from http import HTTPStatus
@@ -13,15 +15,16 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 
 from edge.core import limits
 from edge.core.person_text import detail_texts
-from edge.core.reasons import REASONS
 from edge.core.role import Role
 from edge.core.rules import Site
 from edge.gallery.people_service import Receipt, waiting_vetoes
 from edge.gallery.table_plan import old_and_new
 from edge.hub.console.authentication import POLL_HEADER, READS
 from edge.hub.console.context import RequestContext
+from edge.hub.console.once import OnceRoute
 from edge.hub.console.permissions import may
 from edge.hub.console.sessions import Session, Tone
+from edge.hub.console.wording import advice, detail, explained, sentence, words
 
 PAGE_ROWS = 50
 
@@ -29,42 +32,14 @@ Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
 Start = Annotated[int, Query(ge=0, lt=2**31)]
 
-_FOR_PAGES = {
-    "give --date-order": "say how dates are written",
-    "; `palmgate hub terminals` lists them": "",
-    "give --column 'THAT HEADING=person'": "enter THAT HEADING=person under your own headings",
-    "give --add-erased": "tick that choice",
-    "give --lift-suspensions": "tick that choice",
-    "give --return-cards": "tick that choice",
-}
-
 
 def link(path: str, **query: object) -> str:
     given = urlencode({key: value for key, value in query.items() if value}, doseq=True)
     return f"{path}?{given}" if given else path
 
 
-def sentence(message: object) -> str:
-    """A message that was written for a command line."""
-    text = str(message)
-    for before, after in _FOR_PAGES.items():
-        text = text.replace(before, after)
-    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
-
-
-def _explained(reason: str) -> str:
-    return REASONS[reason].explanation if reason in REASONS else reason
-
-
 def _local(site: Site, time: datetime) -> str:
-    try:
-        local = site.local(time)
-    except (OverflowError, ValueError):  # a door can send any time
-        return time.isoformat()
+    local = site.shown(time)
     return f"{local.day} {local:%b %Y, %H:%M:%S}"
 
 
@@ -77,8 +52,8 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.globals |= {"link": link, "limits": limits, "PAGE_ROWS": PAGE_ROWS}
-templates.filters |= {"words": _words, "sentence": sentence, "explained": _explained, "texts": detail_texts}
-templates.filters |= {"old_and_new": old_and_new}
+templates.filters |= {"words": words, "sentence": sentence, "explained": explained, "texts": detail_texts}
+templates.filters |= {"old_and_new": old_and_new, "detail": detail, "advice": advice}
 templates.filters |= {"count": "{:,}".format, "percent": lambda rate: "–" if rate is None else f"{rate:.0%}"}
 
 
@@ -96,6 +71,7 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, **value
         "session": session,
         "may": partial(may, getattr(request.state, "role", Role.VIEWER)),
         "notices": notices,
+        "once": request.headers.get(POLL_HEADER) or secrets.token_hex(8),  # a refresh keeps its page's
         "demo": request.app.state.console.demo,
         "problem": None,
         "unstored": {},
@@ -116,10 +92,23 @@ def tell(context: RequestContext, text: str, tone: Tone = "good") -> None:
 
 
 def tell_receipt(context: RequestContext, receipt: Receipt) -> None:
-    if doors := ", ".join(door.name for door in receipt.unsigned):
+    unsigned = [door.name for door in receipt.unsigned]
+    if receipt.takes_access and (
+        signed := [door.name for door in context.store.terminals.all() if door.name not in unsigned]
+    ):
+        tell(context, f"Confirmed by: {', '.join(signed)}.")
+    if doors := ", ".join(unsigned):
         tell(context, f"These doors have not confirmed it yet, and may still let them in: {doors}.", "warn")
     for warning in receipt.warnings:
-        tell(context, sentence(warning), "warn")
+        tell(context, sentence(_with_names(warning, receipt)), "warn")
+
+
+def _with_names(warning: str, receipt: Receipt) -> str:
+    """A warning about one person calls them by their id."""
+    person = receipt.changes[0].after if len(receipt.changes) == 1 else None
+    if person and person.name:
+        return re.sub(rf"(?<=(?: to| of|for) ){re.escape(person.id)}(?=[ ,.])", lambda _: person.name, warning, count=1)
+    return warning
 
 
 def go(path: str, **query: object) -> Response:
@@ -128,7 +117,9 @@ def go(path: str, **query: object) -> Response:
 
 def pages(max_body_size: int = limits.REQUEST_BYTES) -> APIRouter:
     """A router whose forms must all carry the session's CSRF token."""
-    return APIRouter(include_in_schema=False, dependencies=[Depends(_check_csrf)], max_body_size=max_body_size)
+    return APIRouter(
+        include_in_schema=False, route_class=OnceRoute, dependencies=[Depends(_check_csrf)], max_body_size=max_body_size
+    )
 
 
 async def _check_csrf(request: Request) -> None:

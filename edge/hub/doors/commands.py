@@ -44,10 +44,10 @@ class DoorCommands:
 
     def follow(self, command: str, is_abandoned: Callable[[], bool] = lambda: False) -> Iterator[Response]:
         """Each response up to `done`, as it comes. Raises DoorFailed on `failed` or on silence."""
-        start, began = 0, time.monotonic()
+        start, began = 0, self._queue.queued(command) or time.monotonic()
         deadline = began + ANSWER_SECONDS
         try:
-            while time.monotonic() < deadline and not is_abandoned():
+            while (time.monotonic() < deadline or self._queue.responses(command, start)) and not is_abandoned():
                 for response in self._queue.responses(command, start):
                     if response.step == "failed":
                         raise DoorFailed(response.text)
@@ -61,8 +61,17 @@ class DoorCommands:
             raise DoorFailed(
                 "it was cancelled" if is_abandoned() else "it did not answer, and may or may not have obeyed"
             )
+        except DoorFailed as failure:
+            self._log_failure(command, failure)
+            raise
         finally:
             self._queue.forget(command)
+
+    def _log_failure(self, command: str, failure: DoorFailed) -> None:
+        if (found := self._queue.find(command)) and isinstance(found[1].order, Unlock | Release | Unblock):
+            why = "it was never sent" if self._queue.is_unsent(command) else failure
+            what = f"{type(found[1].order).__name__.lower()} at {found[0]}: {why}"
+            self._store.audit_log.change(Audit.ORDER_FAILED, found[1].by, what=what)
 
     def lock_down(self, doors: Sequence[str], by: str) -> list[PairedTerminal]:
         """Returns the doors that have not signed for it. The order stands until they do, and until it is released."""

@@ -11,6 +11,7 @@ from edge.core.person_text import DOOR_WORDS
 from edge.core.reasons import Audit
 from edge.hub.broker.files import BrokerFiles
 from edge.hub.doors import commands
+from edge.hub.doors.lockdown import lockdown_order
 from edge.hub.hub import Hub
 from edge.hub.identity import Identity
 from edge.hub.sync.revisions import Revisions
@@ -26,12 +27,17 @@ def add_terminal(hub: Hub, name: str, by: str, *, replace: bool = False) -> Pair
     """The hub keeps only the public keys. With `replace`, the door's old terminal is shut out and all else stays."""
     if not TERMINAL_NAME.fullmatch(name) or len(name.encode()) > limits.TERMINAL_NAME_CHARACTERS:
         raise PalmgateError(f"a terminal's name is 1 to {limits.TERMINAL_NAME_CHARACTERS} letters, digits, . - or _")
-    if name.casefold() in (HUB_NAME, *DOOR_WORDS):
+    if name.casefold() in (HUB_NAME, *DOOR_WORDS) or not name.strip("."):
         raise PalmgateError(f"`{name}` has a meaning of its own in rules or logs; choose another name")
     files = BrokerFiles(hub.folder)
     authority, keys = files.authority(), Keys.new()
     with hub.store.database.transaction():
-        if hub.terminals.find(name) is not None:
+        alike = [door.name for door in hub.terminals.all() if door.name.casefold() == name.casefold()]
+        if alike and name not in alike:
+            raise PalmgateError(
+                f"a door is named {alike[0]}: spell it so to replace its terminal, or choose another name"
+            )
+        if alike:
             if not replace:
                 raise PalmgateError(f"{name} is paired already; --replace shuts that terminal out and pairs another")
             remove_terminal(hub, name, by)
@@ -50,6 +56,13 @@ def add_terminal(hub: Hub, name: str, by: str, *, replace: bool = False) -> Pair
         hub=identity.keys[0].public,
         voucher=identity.keys[0].state(voucher),
     )
+
+
+def inherited_lockdown(hub: Hub, name: str) -> str | None:
+    """What to say of a door that has just been paired, if its name is in lockdown."""
+    if lockdown_order(hub.store, hub.terminals.get(name)):
+        return f"A lockdown was ordered for {name} earlier, so it lets nobody in until you end that."
+    return None
 
 
 def pairing_file(pairing: Pairing) -> bytes:

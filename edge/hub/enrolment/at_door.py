@@ -1,6 +1,7 @@
 """Having a door take a palm. It waits at the hub, and opens nothing, until `confirmation` lets it in."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,6 +10,8 @@ from edge.core.reasons import Audit
 from edge.hub.doors.commands import DoorFailed
 from edge.hub.hub import Hub
 from edge.store.hub.waiting_palms import PalmRequest
+
+_NOT_EXPECTED = "the person was removed, or their enrolment begun again"
 
 
 def begin(hub: Hub, door: str, request: PalmRequest, by: str) -> str:
@@ -23,16 +26,20 @@ def begin(hub: Hub, door: str, request: PalmRequest, by: str) -> str:
 
 def prompts(hub: Hub, door: str, command: str, by: str, is_abandoned: Callable[[], bool]) -> Iterator[Response]:
     """What the door says, until the palm waits here. Raises DoorFailed, and then the door gets its camera back."""
+    is_expected = partial(hub.store.waiting_palms.is_expected, command)
     try:
-        for response in hub.commands.follow(command, is_abandoned):
-            if not hub.store.waiting_palms.is_expected(command):
-                raise DoorFailed("the person was removed, or their enrolment begun again")
+        for response in hub.commands.follow(command, lambda: is_abandoned() or not is_expected()):
+            if not is_expected():
+                raise DoorFailed(_NOT_EXPECTED)
             if response.text:
                 yield response
     except DoorFailed:
+        is_given_up = is_abandoned() or is_expected()
         hub.store.waiting_palms.drop(command)
         hub.commands.send(door, Cancel(command), by)
-        raise
+        if is_given_up:
+            raise
+        raise DoorFailed(_NOT_EXPECTED) from None
 
 
 def reject(hub: Hub, person: str, by: str) -> None:

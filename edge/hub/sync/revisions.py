@@ -15,6 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from edge.core.errors import StoreFault
+from edge.core.group import grants_at
 from edge.core.person import Person, within
 from edge.core.rules import Rules
 from edge.hub.doors.commands import await_doors
@@ -67,6 +68,29 @@ class Revisions:
             feed, number = self._tables.last_about(person)
             last[feed] = max(last[feed], number)
         return await_doors(self._store, self._has_signed(last[URGENT], last[NARROWINGS]))
+
+    def unconfirmed(self, person: str) -> list[str]:
+        """The same for one person, without waiting. A door that has never been seen holds nobody."""
+        feed, number = self._tables.last_about(person)
+        has_signed = self._has_signed(number * (feed == URGENT), number * (feed == NARROWINGS))
+        return [door.name for door in self._store.terminals.all() if door.seen and not has_signed(door)]
+
+    def unconfirmed_erasures(self, most: int) -> dict[str, list[str]]:
+        epoch, doors = self._tables.epoch(), [door for door in self._store.terminals.all() if door.seen]
+        signed = min(
+            (door.cursor.urgent * (door.cursor.epoch == epoch) for door in doors), default=self._tables.latest()
+        )
+        return {person: self.unconfirmed(person) for person in self._tables.erased_after(signed, most)}
+
+    def holders(self, person: Person) -> dict[str, bool]:
+        """The doors that are sent this person, and whether each has signed for their record as it is."""
+        number, groups = self._tables.number_of(person.id), self._store.groups.of(person)
+        is_numbered, epoch = not self._tables.is_unshared(person.id), self._tables.epoch()
+        return {
+            door.name: bool(is_numbered and number and door.cursor.epoch == epoch and door.cursor.records >= number)
+            for door in self._store.terminals.all()
+            if grants_at(door.name, person.rules, groups if door.status.version or not door.seen else ())
+        }
 
     def signed_so_far(self) -> Callable[[PairedTerminal], bool]:
         """A test of whether a door has signed for every loss of access that has a number by now."""

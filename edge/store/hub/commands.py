@@ -41,6 +41,15 @@ class CommandQueue:
             for index, sealed in rows
         ]
 
+    def find(self, command: str) -> tuple[str, Command] | None:
+        """With its door."""
+        rows = self._database.run("SELECT terminal, command FROM commands WHERE id = ?", command)
+        return (rows[0][0], msgspec.json.decode(rows[0][1], type=Command)) if rows else None
+
+    def queued(self, command: str) -> float | None:
+        queued: float | None = self._database.value("SELECT queued FROM commands WHERE id = ?", command)
+        return queued
+
     def is_unsent(self, command: str) -> bool:
         return bool(self._database.run("SELECT 1 FROM commands WHERE id = ? AND sent < 1", command))
 

@@ -149,6 +149,17 @@ class RevisionTables:
         )
         return next(iter(self._database.run(f"{select} ORDER BY number DESC LIMIT 1", person)), (URGENT, 0))
 
+    def number_of(self, person: str) -> int | None:
+        """Under which their record is shared."""
+        number: int | None = self._database.value("SELECT number FROM shared WHERE person = ?", person)
+        return number
+
+    def erased_after(self, number: int, most: int) -> list[str]:
+        """The latest people in the urgent feed who are no longer here."""
+        select = """SELECT person FROM narrowings WHERE feed = ? AND number > ? AND person != ''
+                    AND person NOT IN (SELECT id FROM people) ORDER BY number DESC LIMIT ?"""
+        return [person for (person,) in self._database.run(select, URGENT, number, most)]
+
     def last_statement(self, feed: str) -> int:
         return self._database.value("SELECT max(number) FROM narrowings WHERE feed = ?", feed) or 0
 

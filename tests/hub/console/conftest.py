@@ -1,10 +1,12 @@
 import re
+import shutil
 from contextlib import ExitStack
 from functools import cache
 from types import SimpleNamespace
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from edge.core.config import Config, ConsoleSettings
 from edge.core.role import Role
@@ -14,8 +16,10 @@ from edge.hub.console.app import serving
 from edge.hub.console.console import Console
 from edge.hub.hub import Hub
 from edge.system.state_folder import StateFolder
+from tests.needs import missing
 
 PASSWORD = "a long test password"
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 _stored = cache(accounts._new_hash)
 
@@ -64,3 +68,11 @@ def web(served):
 
     served.post = post
     return served
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or missing("chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser:
+        yield browser.new_page()

@@ -2,29 +2,20 @@
 
 import os
 import re
-import shutil
 import time
 
 import httpx
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from edge.core.event import EventType
+from edge.store.event_log import EventFilter
 from firmware_bridge.frame import Modality
 from firmware_bridge.server import serving
 from firmware_bridge.simulator import SimulatedCamera, SimulatedHand, Visit
+from tests.hub.console.browsing import sign_in, twice, violations
 from tests.mosquitto import eventually
-from tests.needs import missing
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 NAME, PASSWORD = '<img src=x onerror="alert(1)"> Zoë', "a long test password"
-
-
-@pytest.fixture
-def page():
-    chromium = shutil.which("chromium") or missing("chromium")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser:
-        yield browser.new_page()
 
 
 def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
@@ -67,16 +58,19 @@ def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
     press("Sign in")
     press("Pair a door")
     cameras = {door: SimulatedCamera() for door in ("front", "lab")}
+    terminals = {}
     for door, camera in cameras.items():
         page.get_by_label("Door's name").fill(door)
+        press("Pair")
+        sees(f"The file for {door}")
         with page.expect_download() as download:
             press("Download the pairing file")
         site.do(door, "pair", download.value.path())
         site.enter_context(serving(site.state(door) / "bridge.sock", camera))
-        site.start(door, "run")
+        terminals[door] = site.start(door, "run")
     press("Doors")
     expect(page.get_by_text("Working", exact=True)).to_have_count(2)
-    press("Unlock once", page.get_by_role("region", name="lab"))
+    twice(page, page.get_by_role("region", name="lab").get_by_role("button", name="Unlock once"))
     sees("Unlocked lab.")
 
     press("People")
@@ -88,12 +82,17 @@ def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
     press("Enrol a palm")
     page.get_by_label("front").check()
     page.get_by_label("Date of consent").fill("2027-01-04")
-    press("Start")
+    twice(page, page.get_by_role("button", name="Start"))
+    press("Doors")
+    sees("Enrolling, so nobody gets in")
+    press("Follow the enrolment")
     for pose, prompt in enumerate(("sample 1 of 3", "sample 2 of 3", "sample 3 of 3", "a last check")):
         sees(prompt)
         expect(page.locator(".steps .done")).to_have_count(pose)
         show("front", pose)
-    press("Yes, confirm")
+    sees("Was it")
+    assert violations(page) == []
+    twice(page, page.get_by_role("button", name="Yes, confirm"))
     sees("1 palm enrolled")
 
     lab = site.store("lab")
@@ -115,9 +114,23 @@ def test_a_person_enrolled_at_one_door_opens_the_other_until_erased(site, page):
     expect(page.get_by_role("row").filter(has_text="Denied")).to_contain_text(re.compile("lab.*is not enrolled", re.S))
     expect(page.locator("main")).not_to_contain_text("Zoë")
 
-    assert (complaints, questions) == ([], ["Open lab now?"])
+    assert len(list(lab.events.read(EventFilter(event_type=EventType.UNLOCK)))) == 1
+    press("Doors")
+    press("Pair a door")
+    page.get_by_label("Terminal", exact=True).select_option("lab")
+    press("Remove")
+    terminals["lab"].says("has removed this terminal")
+
+    assert (complaints, questions[:-1]) == ([], ["Open lab now?"] * 2)
     assert all(url.startswith(address) for url in requests)
+
+    press("Events")
     assert hub.stop() == 0
+    expect(page.locator("#stale")).to_be_visible()
+    (site.state("hub") / "config.toml").write_text(f"[console]\nport = {address.rpartition(':')[2]}\n")
+    site.serve()
+    sign_in(page, PASSWORD)
+    expect(page).to_have_url(f"{address}/events")
 
 
 def unhurried(condition, pause=0.3):
@@ -141,7 +154,7 @@ def test_the_demo_serves_two_doors_that_decide_and_leaves_nothing_behind(spawn, 
         # On a busy machine the simulated camera can stall and lose a visit, so the hand is shown until it gets in.
         unhurried(lambda: client.post("/demo", data=hand).is_success and client.get(accepts).text != before, pause=2)
 
-        made = client.post("/account/tokens", data={"csrf": csrf[1], "name": "payroll"})
+        made = client.post("/account/tokens", data={"csrf": csrf[1], "name": "payroll", "role": "administrator"})
         client.headers["Authorization"] = "Bearer " + re.search(r"palmgate_[\w-]+", made.text)[0]
         client.post("/api/doors/lab/lockdown")
         unhurried(lambda: client.get("/api/doors").json()[1]["lockdown"])

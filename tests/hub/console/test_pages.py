@@ -111,7 +111,8 @@ def test_an_old_preview_lifts_no_restriction_made_since(web, hub):
 
 
 def test_an_absent_door_is_named(web, hub, tmp_path):
-    (tmp_path / "front.json").write_bytes(web.post("/doors/pair", name="front").content)
+    assert "<option>front</option>" in web.post("/doors/pair", name="front").text
+    (tmp_path / "front.json").write_bytes(web.pages.get("/doors/pair/file").content)
     assert Pairing.read(tmp_path / "front.json").terminal == "front"
     assert web.api.post("/api/doors", json={"terminal": "front"}).status_code == 400
     hub.store.people.put(Person("a"))
@@ -153,13 +154,13 @@ def test_bad_input_is_named_and_nothing_is_dropped_silently(web, hub):
         assert (answer.status_code in (400, 422), bool(answer.json()["detail"])) == (True, True), body
     assert hub.store.people.count() == 0
     for path in (
-        "/events?first=0001-01-01",
         "/events?type=x",
         f"/events?before={2**70}",
         "/people?start=-1",
         "/person",
     ):
         assert web.pages.get(path).status_code == 422, path
+    assert "From is not a date" in web.pages.get("/events?first=0001-01-01").text
     assert (web.pages.get("/person?id=x").status_code, web.post("/demo", hand="a", door="b").status_code) == (404, 404)
     assert web.api.post("/api/doors/nowhere/unlock").status_code == 400
 

@@ -14,6 +14,7 @@ HIDDEN_FROM_RECEPTION = {
     "/import",
     "/import/preview",
     "/doors/pair",
+    "/doors/pair/file",
     "/person/erase",
     "/person/export",
     "/api/exports/x",

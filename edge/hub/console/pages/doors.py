@@ -1,5 +1,6 @@
 """How the doors are doing, and orders to them."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -9,12 +10,15 @@ from fastapi.responses import Response
 
 from edge.core.commands import SelfTest, Unlock
 from edge.core.errors import PalmgateError
-from edge.hub.console.context import Context, RequestContext
-from edge.hub.console.views import Text, Tick, go, page, pages, tell
+from edge.hub.console.context import Context, RequestContext, pairing_download
+from edge.hub.console.views import Text, Tick, go, page, pages, session_of, tell
+from edge.hub.console.wording import sentence
 from edge.hub.doors import pairing
 from edge.hub.doors.commands import DoorFailed
 from edge.hub.doors.reports import door_reports
 from edge.system.clock import Clock
+
+PAIRING_SECONDS = 600.0  # for which the file can be fetched
 
 router = pages()
 
@@ -26,6 +30,7 @@ def doors(context: Context) -> Response:
         context,
         "doors",
         doors=door_reports(context.hub),
+        enrolling=context.console.enrolments.running(),
         has_time=Clock(context.hub.config, context.hub.folder, read_only=True).stamp().clock_trusted,
     )
 
@@ -50,10 +55,14 @@ def lock_down(context: Context, door: Text = "", everywhere: Tick = False) -> Re
 
 
 @router.post("/doors/release")
-def release(context: Context, door: Text) -> Response:
-    with _asking(context, f"Could not end the lockdown at {door}"):
-        list(context.hub.commands.follow(context.hub.commands.release(door, context.by)))
-        tell(context, f"The lockdown at {door} is over.")
+def release(context: Context, door: Text = "", everywhere: Tick = False) -> Response:
+    locked = [each.terminal for each in door_reports(context.hub) if each.lockdown or each.lockdown_ordered]
+    commands = {name: context.hub.commands.release(name, context.by) for name in (locked if everywhere else [door])}
+    for name, command in commands.items():
+        withdrawn = f"The order to lock down {name} is withdrawn, but a lockdown that it is in goes on"
+        with _asking(context, withdrawn):
+            list(context.hub.commands.follow(command))
+            tell(context, f"The lockdown at {name} is over.")
     return go("/doors")
 
 
@@ -75,16 +84,34 @@ def pair_form(context: Context) -> Response:
 
 @router.post("/doors/pair")
 def pair(context: Context, name: Text = "", replace: Tick = False) -> Response:
+    name, known = name.strip(), [door.name.casefold() for door in context.hub.terminals.all()]
     try:
-        return context.pairing_file(name.strip(), replace=replace)
+        if replace and name.casefold() not in known:
+            raise PalmgateError(f"no door is named {name}, so there is no terminal to replace")
+        session_of(context).pairing = name, context.pair(name, replace=replace), time.monotonic() + PAIRING_SECONDS
     except PalmgateError as error:
         return _pairing(context, name, error)
+    tell(context, f"Paired {name}.{' Its old terminal is shut out.' if replace else ''}")
+    if lockdown := pairing.inherited_lockdown(context.hub, name):
+        tell(context, lockdown, "warn")
+    return go("/doors/pair")
+
+
+@router.get("/doors/pair/file")
+def pairing_file(context: Context) -> Response:
+    if (made := session_of(context).pairing) is None:
+        return _pairing(context, "", PalmgateError("that file has gone: pair the door again, and replace its terminal"))
+    return pairing_download(made[1])
 
 
 @router.post("/doors/unpair")
 def unpair(context: Context, door: Text) -> Response:
     pairing.remove_terminal(context.hub, door, context.by)
-    tell(context, f"Removed {door}. {pairing.erasure_report(context.hub, door)} Restart Mosquitto too.", "warn")
+    tell(
+        context,
+        f"Removed {door}. {pairing.erasure_report(context.hub, door)} Restart the hub's broker too.",
+        "warn",
+    )
     return go("/doors")
 
 
@@ -106,4 +133,4 @@ def _asking(context: RequestContext, failure: str) -> Iterator[None]:
     try:
         yield
     except DoorFailed as error:
-        tell(context, f"{failure}: {error}.", "bad")
+        tell(context, sentence(f"{failure}: {error}"), "bad")

@@ -11,7 +11,8 @@ from edge.core.errors import PalmgateError, Refusal
 from edge.core.person import person_id
 from edge.core.person_text import parse_update
 from edge.hub.console.context import Context, RequestContext
-from edge.hub.console.views import Text, Tick, go, page, pages, sentence, tell, tell_receipt
+from edge.hub.console.views import Text, Tick, go, page, pages, tell, tell_receipt
+from edge.hub.console.wording import sentence, words
 from edge.hub.doors.reports import door_reports
 
 CHOICES = 8  # of people
@@ -22,7 +23,11 @@ router = pages()
 @router.get("/enrol")
 def choose_person(context: Context, search: str = "") -> Response:
     found = context.console.people_search.search(context.store, search, 0, CHOICES)
-    return page(context, "enrol", found=found, search=search, waiting=context.hub.store.waiting_palms.all())
+    people = {each.command: (each.door, each.request.person) for each in context.store.waiting_palms.all()}
+    waiting = [
+        (command, door, context.store.people.get(person.id) or person) for command, (door, person) in people.items()
+    ]
+    return page(context, "enrol", found=found, search=search, waiting=waiting)
 
 
 @router.get("/enrol/door")
@@ -37,6 +42,8 @@ def begin(context: Context, person: Text, door: Text = "", consent: Text = "", r
         (change,) = context.people.change(person_id(person), update).changes
         if not door:
             raise PalmgateError("choose a door")
+        if context.store.waiting_palms.all(change.after.id):
+            raise PalmgateError("a palm of theirs waits already: confirm or discard that first")
         enrolment = context.console.enrolments.begin(context.hub, change.after, door, context.by, replace=replace)
     except PalmgateError as error:
         return _doors(context, person, error)
@@ -69,10 +76,9 @@ def add_visitor(context: Context, form: Annotated[VisitorForm, Form()]) -> Respo
     try:
         if not (form.name.strip() and form.at and form.consents):
             raise PalmgateError("give their name and the door, and tick that they have agreed")
-        if not context.hub.terminals.get(form.at).online:
-            raise PalmgateError(f"{form.at} is offline")
+        context.console.enrolments.check_free(context.hub, form.at)
         texts |= {"groups": form.groups} if form.groups else {"doors": form.at}
-        update = parse_update(texts, label=lambda field: field.replace("_", " "), today=context.store.site.today)
+        update = parse_update(texts, label=words, today=context.store.site.today)
         receipt = context.people.add(f"visitor-{secrets.token_hex(4)}", update)
         enrolment = context.console.enrolments.begin(
             context.hub, receipt.changes[0].after, form.at, context.by, replace=False
@@ -101,7 +107,9 @@ def confirm(context: Context, id: Text) -> Response:
     try:
         receipt = context.console.enrolments.confirm(enrolment, context.by)
     except Refusal as refusal:
-        tell(context, f"Not enrolled. {sentence(refusal)}", "bad")
+        owner = context.store.people.member(refusal.detail)
+        why = f"that palm belongs to {owner.person.name or owner.person.id}" if owner else refusal
+        tell(context, f"Not enrolled. {sentence(why)}", "bad")
         return go("/enrolment", id=id)
     tell(context, "The palm is enrolled, and is on its way to their doors.")
     tell_receipt(context, receipt)
@@ -110,9 +118,15 @@ def confirm(context: Context, id: Text) -> Response:
 
 @router.post("/enrolment/cancel")
 def cancel(context: Context, id: Text) -> Response:
-    context.console.enrolments.cancel(context.hub, context.enrolment(id), context.by)
+    enrolment = context.enrolment(id)
+    try:
+        context.console.enrolments.cancel(context.hub, enrolment, context.by)
+    except PalmgateError as error:
+        tell(context, sentence(error), "bad")
     return go("/enrolment", id=id)
 
 
 def _doors(context: RequestContext, person: str, problem: Exception | None = None) -> Response:
-    return page(context, "enrol_door", member=context.member(person), doors=door_reports(context.hub), problem=problem)
+    member = context.member(person)
+    waiting = context.store.waiting_palms.all(member.person.id)
+    return page(context, "enrol_door", member=member, doors=door_reports(context.hub), waiting=waiting, problem=problem)

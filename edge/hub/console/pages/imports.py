@@ -53,7 +53,10 @@ def show_preview(context: Context, start: Start = 0) -> Response:
     preview = session_of(context).preview
     if preview is None:
         return go("/import")
-    return page(context, "preview", preview=preview, start=start, rows=preview.changes[start : start + PAGE_ROWS])
+    doors = [door.name for door in context.store.terminals.all()]
+    return page(
+        context, "preview", doors=doors, preview=preview, start=start, rows=preview.changes[start : start + PAGE_ROWS]
+    )
 
 
 @router.post("/import/preview")

@@ -15,6 +15,7 @@ from edge.core.person_update import PersonUpdate
 from edge.gallery.audits import listed_palms
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.views import PAGE_ROWS, Start, Text, Tick, go, page, pages, tell, tell_receipt
+from edge.hub.console.wording import words
 from edge.store.event_log import EventFilter
 from edge.store.hub.event_search import newest
 from edge.store.people import Member
@@ -55,7 +56,7 @@ class PersonForm(BaseModel):
         edited = {field: text for field, text in self.texts().items() if shown is None or text != shown[field]}
         doors = {"doors": None if self.reach == "all" else door_names(self.door)}
         is_as_shown = edited.pop("doors", None) is None
-        update = parse_update(edited, label=lambda field: field.replace("_", " "))
+        update = parse_update(edited, label=words)
         return update if is_as_shown else replace(update, **doors)
 
     def shown(self) -> dict[str, str]:
@@ -68,7 +69,15 @@ class PersonForm(BaseModel):
 def people(context: Context, search: str = "", start: Start = 0) -> Response:
     found = context.console.people_search.search(context.store, search, start, PAGE_ROWS)
     today = context.store.site.today()
-    return page(context, "people", found=found, search=search, start=start, today=today)
+    return page(
+        context,
+        "people",
+        found=found,
+        erased=context.hub.revisions.unconfirmed_erasures(RECENT_EVENTS),
+        search=search,
+        start=start,
+        today=today,
+    )
 
 
 @router.get("/people/new")
@@ -150,9 +159,13 @@ def _form(
     problem: Exception | None = None,
 ) -> Response:
     chosen = set() if texts["doors"] in ("all", "none") else set(texts["doors"].split(", "))
+    holders = context.hub.revisions.holders(member.person) if member else {}
     return page(
         context,
         "person",
+        holding=[door for door, has_signed in holders.items() if has_signed],
+        awaiting=[door for door, has_signed in holders.items() if not has_signed],
+        unconfirmed=context.hub.revisions.unconfirmed(person) if member else [],
         member=member,
         person=person,
         fields={field: "" if text == _BLANK[field] else text for field, text in texts.items()},

@@ -1,7 +1,9 @@
 """Signing in and out, an operator's own password, and API tokens."""
 
+import re
 from http import HTTPStatus
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
@@ -10,11 +12,12 @@ from edge.core.errors import PalmgateError
 from edge.core.role import Role
 from edge.hub.console.accounts import AccountService
 from edge.hub.console.api_types import answer, description
-from edge.hub.console.authentication import COOKIE, SIGN_IN
+from edge.hub.console.authentication import COOKIE, NEXT_COOKIE, SIGN_IN, UNSENT_COOKIE
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.sessions import Throttled, WrongPassword, device_cookie
 from edge.hub.console.views import Text, go, page, pages, render, session_of, tell
 
+_OWN_PAGE = re.compile(r"(/[a-z]+)+(\?[!-~]*)?")
 DEVICE_COOKIE = "palmgate_device"
 DEVICE_SECONDS = 400 * 86_400  # the longest that browsers allow
 
@@ -36,10 +39,16 @@ def sign_in(context: Context, name: Text = "", password: Text = "") -> Response:
     except (Throttled, WrongPassword) as error:
         status = HTTPStatus.TOO_MANY_REQUESTS if isinstance(error, Throttled) else HTTPStatus.FORBIDDEN
         return render(context.request, "sign_in", status, name=name, problem=error)
-    response, is_tls = go("/"), context.request.scope["scheme"] == "https"
+    cookies, is_tls = context.request.cookies, context.request.scope["scheme"] == "https"
+    asked = unquote(cookies.get(NEXT_COOKIE, ""))
+    response = go(asked if _OWN_PAGE.fullmatch(asked) else "/")
+    if UNSENT_COOKIE in cookies:
+        session.notices.append(("warn", "You had been signed out, so your last form was not sent. Do that again."))
     response.set_cookie(COOKIE, session.key, secure=is_tls, httponly=True, samesite="strict")
     device = device_cookie(session.stored_hash)
     response.set_cookie(DEVICE_COOKIE, device, DEVICE_SECONDS, secure=is_tls, httponly=True, samesite="strict")
+    for cookie in {NEXT_COOKIE, UNSENT_COOKIE}.intersection(cookies):
+        response.delete_cookie(cookie)
     return response
 
 

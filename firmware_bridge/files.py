@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError, _imaging
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError, _imaging
 
 from firmware_bridge.companions import ShapeSource, companions
-from firmware_bridge.depth_files import DEPTH_READERS
+from firmware_bridge.depth_files import DEPTH_READERS, depth_from_array
 from firmware_bridge.frame import BadFrame, Frame, Geometry, LampFrames, check_size, full_scale, readings, too_large
 from firmware_bridge.limits import (
     MAX_DAT_RELIEF_MM,
@@ -210,7 +210,27 @@ def _uint16(values: NDArray[Any]) -> NDArray[np.uint16]:
     return values.astype(np.uint16, copy=False)
 
 
+def _double_tiff(file: BinaryIO) -> NDArray[Any] | None:
+    """A TIFF of float64, as NumPy's and MATLAB's users save one, which Pillow cannot decode. None for another file."""
+    if (header := file.read(8))[:4] not in (b"II*\0", b"MM\0*"):
+        return None
+    tags = TiffImagePlugin.ImageFileDirectory_v2(header)
+    file.seek(tags.next)
+    tags.load(file)
+    if tags.get(TiffImagePlugin.BITSPERSAMPLE) != (64,):
+        return None
+    check_size(tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
+    import cv2
+
+    file.seek(0)
+    if (values := cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)) is None:
+        raise BadFrame("the file is truncated or damaged")
+    return depth_from_array(values)
+
+
 def _depth(file: BinaryIO) -> NDArray[Any]:
+    if (values := _double_tiff(file)) is not None:
+        return values
     picture = _header(file)
     if picture.format not in DEPTH_FORMATS or not picture.mode.startswith(("I", "F")):
         kind = {"1": "1-bit", "L": "8-bit", "LA": "8-bit", "I": "grey", "F": "float"}.get(picture.mode, "colour")

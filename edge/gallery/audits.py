@@ -15,6 +15,8 @@ from edge.core.schedule import schedule_text
 from edge.gallery.names import names_in
 from edge.gallery.people_service import NoSuchPerson, waiting_vetoes
 from edge.store.event_log import EventFilter
+from edge.store.hub import event_search
+from edge.store.people import Member
 from edge.store.store import Store
 
 
@@ -65,13 +67,20 @@ def entrants(store: Store, door: str) -> Iterator[Entrant]:
     groups = {group.name: group for group in store.groups.all() if group.grant_at(door)}
     now, kept_out = store.site.get().local(datetime.now(UTC)).replace(tzinfo=None), waiting_vetoes(store)
     blocked, text = set(store.blocklist.all()), cache(schedule_text)
-    for member in store.people.members():
+    for member in _candidates(store, door, groups):
         person, rules = member.person, member.person.rules
         grants = grants_at(door, rules, filter(None, map(groups.get, person.groups)))
         ways = [Way(group, text(hours) if hours else None) for group, hours in grants.items() if hours != ()]
         if ways and now < person.ends and not (rules.suspended or person.id in kept_out or person.id in blocked):
             dates = rules.valid_from, rules.valid_until, person.until_time
             yield Entrant(person.id, person.name or None, member.palms, ways, *dates)
+
+
+def _candidates(store: Store, door: str, groups: Collection[str]) -> Iterator[Member]:
+    if not store.is_hub():  # a door holds few others
+        return store.people.members()
+    members = (person for group in groups for person in store.groups.members(group))
+    return store.people.members_among([*store.revisions.may_have_door(door), *members])
 
 
 def attendance(store: Store, first: date, last: date, exits: Collection[str] = ()) -> list[Attendance]:
@@ -82,7 +91,7 @@ def attendance(store: Store, first: date, last: date, exits: Collection[str] = (
         )
     site = store.site.get()
     since, until = (site.instant(datetime.combine(day, time())) for day in (first, last + timedelta(1)))
-    accepts = store.events.read(EventFilter(event_type=EventType.ACCEPT, since=since, until=until))
+    accepts = event_search.every(store, EventFilter(event_type=EventType.ACCEPT, since=since, until=until))
     events = sorted((event for event in accepts if event.person and not event.replay), key=lambda event: event.time)
     names, days = names_in(store, events), dict[tuple[date, str, str], Attendance]()
     for event in events:
@@ -103,7 +112,9 @@ def all_about(store: Store, person_id: str) -> dict[str, Any]:
     """As JSON values. Templates are described and not given, since whoever held them could pass for the person."""
     member = store.people.member(person_id)
     events = list(
-        store.events.read(EventFilter(person_id, since=store.erasures.reused_since(person_id) if member else None))
+        event_search.every(
+            store, EventFilter(person_id, since=store.erasures.reused_since(person_id) if member else None)
+        )
     )
     waiting = [each.door for each in store.waiting_palms.all(person_id)]
     if not (member or events or waiting):

@@ -37,14 +37,14 @@ class GroupService:
         return self._receipt(self.get(name))
 
     def change(self, name: str, doors: Sequence[str] | None, schedule: str | None, *, keep_others: bool) -> Receipt:
-        """With no `doors`, the schedule is for all that it has. With no schedule, a door keeps its hours."""
+        """With no `doors`, the schedule is for all that it opens. With no schedule, a door keeps its hours."""
         with self._store.database.transaction():
             group = self.get(name) if doors is None else self._found(name)
             grants = {
                 door: _as_before(group, door) if schedule is None else self._grant(schedule)
-                for door in (group.doors if doors is None else doors)
+                for door in (_opened(group) if doors is None else doors)
             }
-            self._write(group, group.doors | grants if keep_others else grants)
+            self._write(group, group.doors | grants if keep_others or doors is None else grants)
         return self._receipt(self.get(name))
 
     def remove(self, name: str) -> Receipt:
@@ -143,6 +143,11 @@ def doors_text(group: Group) -> str:
 def doors_of(names: Sequence[str] | None) -> Sequence[str]:
     """From a list in which None is every door."""
     return [EVERY_DOOR] if names is None else names
+
+
+def _opened(group: Group) -> list[str]:
+    """A door that is `never` beside others is an exception, and stays one."""
+    return [door for door, grant in group.doors.items() if grant.schedule != ()] or list(group.doors)
 
 
 def _as_before(group: Group, door: str) -> Grant:

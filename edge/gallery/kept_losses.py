@@ -28,7 +28,8 @@ def keep_losses(restored: Store, replaced: Store) -> None:
         for person_id in sorted(erased):  # so that no table, and no later restore, brings them back unasked
             restored.erasures.add(person_id)
         for group in restored.groups.all():
-            restored.groups.put(group.within(replaced.groups.get(group.name) or Group(group.name)))
+            if replaced.groups.has_had(group.name) or replaced.folder.is_paired:
+                restored.groups.put(group.within(replaced.groups.get(group.name) or Group(group.name)))
         if replaced.stored_lockdown():
             restored.set_lockdown(True)
         with suppress(StoreFault):

@@ -70,7 +70,7 @@ def plan(store: Store | None, person: str, update: PersonUpdate, place: str = ""
     change = PersonChange(update, before, update.applied_to(before or _new_person(store, person, update)), place)
     for name in (name for name, group in groups.items() if group is None):
         change.refuse(f"no group is named {name}")
-    if (update.until_time or update.visitor) and not change.after.rules.valid_until:
+    if (update.until_time or change.after.visitor) and not change.after.rules.valid_until:
         change.refuse("a visitor, or anyone with an until_time, needs a last day: valid_until")
     change.erasures = store.erasures.latest() if store else 0
     if update.consent and (days_ahead(update.consent) > limits.CONSENT_DAYS_AHEAD):
@@ -95,6 +95,8 @@ def plan_again(store: Store, planned: PersonChange) -> PersonChange:
         change.refuse("they were removed meanwhile")
     elif change.before:
         meanwhile = PersonUpdate.between(was, change.before).given
+        if "until_time" in meanwhile:  # it may have ended their access, which a later last day would undo
+            meanwhile["valid_until"] = change.before.rules.valid_until
         if undone := [field for field in change.difference.given if field in meanwhile and field != "name"]:
             change.refuse(f"someone changed their {undone[0]} meanwhile")
     return change

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
+from msgspec import UNSET
+
 from edge.core.config import Config
 from edge.core.event import Stamp
 from edge.core.group import EVERY_DOOR, Group, grants_at
@@ -25,6 +27,8 @@ def about_changes(store: Store, config: Config, here: Stamp, changes: Sequence[P
     yield from _about_rules(store, here, rules)
     yield from _about_cards(store, config, changes)
     yield from _about_members(store, [change for change in changes if change.update.groups or change.update.until_time])
+    if grouped := [each for each in changes if each.after.groups and _limits_own_rules_alone(each)]:
+        yield f"the groups of {_some(grouped)} still open their doors, at their hours. Change those too, or suspend."
     if early := [change for change in changes if change.update.consent and days_ahead(change.update.consent) > 1]:
         yield f"the consent of {_some(early)} is dated in the future. Check the date."
     if not store.is_hub():
@@ -94,6 +98,17 @@ def _about_cards(store: Store, config: Config, changes: Sequence[PersonChange]) 
         too_long = [each for each in changes if int(each.after.card or 0).bit_length() > bits]
         if too_long := [each for each in too_long if grants_at(door, each.after.rules, store.groups.of(each.after))]:
             yield f"the card of {_some(too_long)} has over {bits} bits, so {door} cannot give it to its access panel."
+
+
+def _limits_own_rules_alone(change: PersonChange) -> bool:
+    """Whether it asks for hours, or for no door, as though their groups would obey."""
+    update = change.update
+    return update.groups is UNSET and (update.schedule not in (UNSET, None) or _shuts_all(change))
+
+
+def _shuts_all(change: PersonChange) -> bool:
+    """Taking away `all` is what a new member is told to do."""
+    return change.update.doors == () and not (change.before and change.before.rules.doors is None)
 
 
 def _has_a_door(person: Person) -> bool:

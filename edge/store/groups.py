@@ -1,4 +1,4 @@
-"""Groups. A hub keeps one that was removed, with no doors, so that every door comes to hear of that."""
+"""Groups. One that was removed is kept, with no doors, so that every door and any restore comes to hear of that."""
 
 from collections.abc import Iterator
 
@@ -21,6 +21,10 @@ class Groups:
 
     def get(self, name: str) -> Group | None:
         return next(self._read("WHERE key = ? AND NOT is_removed", folded(name)), None)
+
+    def has_had(self, name: str) -> bool:
+        """Whether it is here, or was removed."""
+        return bool(self._database.run("SELECT 1 FROM groups WHERE key = ?", folded(name)))
 
     def of(self, person: Person) -> list[Group]:
         return [group for name in person.groups if (group := self.get(name))]

@@ -1,7 +1,7 @@
 """Who is enrolled. Each person's record is encrypted whole, so a new field needs no new column."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -122,20 +122,27 @@ class People:
     def members(self) -> Iterator[Member]:
         """Everyone, in order of id. A damaged record is reported and listed as suspended, without its name."""
         after = ""
-        while members := self._members(">", after):
+        while members := self._members("> ?", after):
             yield from members
             after = members[-1].person.id
 
+    def members_among(self, people: Iterable[str]) -> Iterator[Member]:
+        """Those of these who are here, as `members` lists them."""
+        ids = sorted(set(people))
+        for start in range(0, len(ids), PAGE_ROWS):
+            page = msgspec.json.encode(ids[start : start + PAGE_ROWS]).decode()
+            yield from self._members("IN (SELECT value FROM json_each(?))", page)
+
     def member(self, person: str) -> Member | None:
         """One person, as `members` lists them."""
-        return next(iter(self._members("=", person)), None)
+        return next(iter(self._members("= ?", person)), None)
 
-    def _members(self, comparison: str, person: str) -> list[Member]:
+    def _members(self, comparison: str, value: str) -> list[Member]:
         rows = self._database.run(
             f"""SELECT people.id, record, count(palms.id), total(sample_count), group_concat(DISTINCT modality)
                 FROM people LEFT JOIN palms ON palms.person = people.id
-                WHERE people.id {comparison} ? GROUP BY people.id ORDER BY people.id LIMIT ?""",
-            person,
+                WHERE people.id {comparison} GROUP BY people.id ORDER BY people.id LIMIT ?""",
+            value,
             PAGE_ROWS,
         )
         return [

@@ -19,6 +19,7 @@ from edge.core.errors import PalmgateError
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"')
 _NO_RESULT = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(</f>)?(<v ?/>|<v></v>)?</c>')
+_ROW = re.compile(rb'<row\b[^>]* r="(\d{1,7})"')
 _EXACT = 10**15  # a spreadsheet rounds a longer number
 
 
@@ -48,7 +49,7 @@ def _rows(path: Path, sheet: Any, parts: zipfile.ZipFile, room: int) -> Iterator
         merged.setdefault(top or 0, {})[(left or 1) - 1] = bottom or 0
     sheet.reset_dimensions()
     above: dict[int, tuple[int, str]] = {}
-    for number, row in enumerate(sheet.iter_rows(), start=1):
+    for number, row in enumerate(sheet.iter_rows(max_row=_last_filled_row(source)), start=1):
         above = {column: cell for column, cell in above.items() if cell[0] >= number}
         cells = [*map(_text, row), *[""] * (max(above, default=-1) + 1 - len(row))] if row else []
         if (room := room - 1 - len(cells) - len(above)) < 0:
@@ -57,6 +58,13 @@ def _rows(path: Path, sheet: Any, parts: zipfile.ZipFile, room: int) -> Iterator
         above |= {
             column: (last, cells[column]) for column, last in merged.get(number, {}).items() if column < len(cells)
         }
+
+
+def _last_filled_row(source: bytes) -> int | None:
+    """LibreOffice may save a height for row 1,048,576, and openpyxl would make up every row above it."""
+    last_value = max(source.rfind(b"</v>"), source.rfind(b"</is>"), 0)
+    row = _ROW.match(source, max(source.rfind(b"<row", 0, last_value), 0))
+    return int(row[1]) if row else None
 
 
 def _text(cell: Any) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -179,3 +180,28 @@ def test_attendance_goes_by_the_sites_days(palmgate, state):
 def test_holidays_may_be_a_range(palmgate):
     holidays = palmgate("site", "--add-holiday", "2027-12-30..2028-01-02", "--json").lines[0]["holidays"]
     assert holidays == ["2027-12-30", "2027-12-31", "2028-01-01", "2028-01-02"]
+
+
+def test_a_height_saved_for_the_last_row_of_each_sheet_is_no_cell(palmgate, tmp_path):
+    def edit(sheet):
+        for each in (sheet, *(sheet.parent.create_sheet() for _ in range(4))):
+            each["A1"] = "person" if each is sheet else "Notes"
+            each.row_dimensions[2**20].height = 12.8
+
+    assert palmgate("rules", "--table", workbook(tmp_path / "a.xlsx", [["person"], ["a"]], edit)).status == 0
+    assert list(listed(palmgate)) == ["a"]
+
+
+@pytest.mark.parametrize("since", ["nothing", "removed", "a new gallery"])
+def test_a_restore_empties_only_a_group_that_was_removed(palmgate, state, tmp_path, since):
+    (secret := tmp_path / "secret").write_text("a long enough passphrase")
+    palmgate("group", "set", "Staff", "--doors", "all")
+    assert palmgate("backup", tmp_path / "a.backup", "--passphrase-file", secret).status == 0
+    if since == "removed":
+        palmgate("group", "remove", "Staff")
+    elif since == "a new gallery":
+        shutil.rmtree(state)
+        Store.open(StateFolder(state)).close()
+    assert palmgate("restore", tmp_path / "a.backup", "--passphrase-file", secret, "--replace").status == 0
+    with Store.open(StateFolder(state)) as store:
+        assert list(store.groups.get("Staff").doors) == ([] if since == "removed" else ["all"])

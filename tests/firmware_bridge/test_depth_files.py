@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -49,3 +50,9 @@ def test_what_is_no_depth_map_names_its_cause(tmp_path):
 
 def test_a_camera_command_may_give_float32():
     np.testing.assert_array_equal(RawLayout("float32", 30, 20, 120).pixels(DEPTH.tobytes()), DEPTH)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_float_tiff_keeps_its_values(tmp_path, kind):
+    cv2.imwrite(str(tmp_path / "a.tif"), DEPTH.astype(kind))
+    np.testing.assert_array_equal(read_frame(tmp_path / "a.tif", geometry=GEOMETRY).pixels, DEPTH)

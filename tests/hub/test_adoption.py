@@ -9,8 +9,9 @@ import pytest
 import typer
 
 from edge.cli.hub import enrolment
+from edge.core.group import Grant, Group
 from edge.core.person import Person
-from edge.core.rules import Rules
+from edge.core.rules import Hours, Rules
 from edge.gallery.warnings import about_loss_of_access
 from edge.hub.doors import commands
 from edge.hub.doors.pairing import add_terminal
@@ -119,3 +120,21 @@ def test_a_removal_warns_of_a_door_with_people_of_its_own(bench, paired, adopt):
     assert "palmgate hub adopt front" in next(about_loss_of_access(bench.store))
     adopt("")
     assert list(about_loss_of_access(bench.store)) == []
+
+
+def test_a_terminal_cannot_put_its_people_in_the_hubs_groups(bench, paired, adopt):
+    bench.store.groups.put(Group("IT", {"all": Grant()}))
+    paired(ada=(1, None)).people.put(Person("ada", groups=("IT",)))
+    adopt("")
+    assert bench.store.people.get("ada") == Person("ada", rules=Rules(doors=HERE))
+
+
+@pytest.mark.parametrize("granted", ["front", "lab"])
+def test_a_member_of_a_group_gains_no_hours_by_adoption(bench, paired, adopt, granted):
+    evening = (Hours(0, 18 * 60, 22 * 60),)
+    bench.store.groups.put(Group("Cleaners", {granted: Grant(evening)}))
+    put(bench.store, "ada", 1)
+    bench.store.people.put(Person("ada", rules=Rules(doors=()), groups=("Cleaners",)))
+    paired(ada=(1, None)).people.put(Person("ada", rules=Rules(schedule=evening)))
+    adopt("" if granted == "front" else "y\n")
+    assert bench.store.people.get("ada").rules == (Rules(doors=()) if granted == "front" else Rules(HERE, evening))

@@ -6,11 +6,15 @@ import pytest
 from msgspec.structs import replace
 
 from edge.core.errors import PalmgateError
-from edge.core.event import Stamp
+from edge.core.event import EventType, Stamp
 from edge.core.person_update import PersonUpdate
+from edge.core.reasons import Matching
+from edge.gallery.audits import entrants
 from edge.gallery.group_service import GroupService
 from edge.gallery.people_service import PeopleService
 from edge.gallery.site_service import SiteService
+from edge.store.event_log import EventFilter
+from edge.store.hub import event_search
 from edge.terminal.admission import judge
 from tests.hub.bench import enrol
 
@@ -163,3 +167,86 @@ def test_yearly_holidays_stay_ahead(bench, people):
     site.set_calendar("UTC", {date(2000, 2, 29), date(2000, 12, 25)}, set(), yearly=True)
     site.do_chores(datetime(2060, 1, 1, tzinfo=UTC))
     assert {date(2060, 2, 29), date(2063, 12, 25)} <= set(bench.store.site.get().holidays)
+
+
+def test_new_hours_leave_a_door_that_is_never_opened(bench, groups):
+    groups.put("Cleaners", {"all": "evenings", "server": "never"})
+    groups.change("Cleaners", None, "Mon 08:00-10:00", keep_others=False)
+    bench.settle()
+    assert verdicts(bench, 9) == ["match", "match", "outside_hours"]
+    for hours in ("never", "always"):
+        groups.change("Cleaners", ["front"] if hours == "never" else None, hours, keep_others=False)
+    bench.settle()
+    assert verdicts(bench, 9) == ["match", None, None]
+
+
+@pytest.mark.parametrize("update", [PersonUpdate(doors=()), PersonUpdate(schedule=())])
+def test_shutting_a_members_own_rules_warns_that_their_groups_still_open(people, groups, update):
+    assert any("groups of ada still open" in each for each in people.change("ada", update).warnings)
+    assert not any("still open" in each for each in people.change("ada", replace(update, groups=())).warnings)
+
+
+def test_a_visitor_keeps_a_last_day(people):
+    people.add("guest", PersonUpdate(visitor=True, valid_until=MONDAY))
+    with pytest.raises(PalmgateError, match="needs a last day"):
+        people.change("guest", PersonUpdate(valid_until=None))
+    people.change("guest", PersonUpdate(valid_until=None, visitor=False))
+
+
+def test_a_plan_does_not_prolong_a_stay_that_was_cut_short_meanwhile(people):
+    people.add("guest", PersonUpdate(valid_until=MONDAY))
+    planned = people.allowed("guest", PersonUpdate(valid_until=date(2031, 4, 1)))
+    people.change("guest", PersonUpdate(until_time=time(10)))
+    assert [change.outcome for change in people.apply([planned]).changes] == ["refused"]
+
+
+def test_a_door_that_missed_the_narrowing_of_a_group_newer_than_the_backup_hears_of_it(bench, people):
+    front, _, lab = (bench.add(name) for name in ("front", "gone", "lab"))
+    bench.settle()
+    enrol(bench.store, "ada", doors=())
+    image, groups = bench.backup(), GroupService(people)
+    groups.put("Cleaners", {"all": "always"})
+    people.change("ada", PersonUpdate(groups=("Cleaners",)))
+    bench.settle()
+    bench.doors.pop("gone").store.close()  # the restored hub waits for it, and sends nobody meanwhile
+    del bench.doors["lab"]
+    groups.put("Cleaners", {"front": "always"})
+    bench.settle()
+    bench.restore(image)
+    bench.settle()
+    bench.doors = {"front": front, "lab": lab}
+    bench.settle()
+    assert verdicts(bench, 9)[1] in ("wrong_door", None)
+
+
+def test_an_upgraded_terminal_applies_an_until_time_on_the_last_day_alone(bench, people, monkeypatch):
+    monkeypatch.setattr("edge.sync.client.own_version", lambda: "")
+    bench.add("old")
+    enrol(bench.store, "guest", doors=("old",), valid_until=date(2031, 3, 4))
+    people.change("guest", PersonUpdate(until_time=time(17)))
+    bench.settle()
+    assert verdicts(bench, 19, "guest") == ["outside_hours"]
+    monkeypatch.undo()
+    bench.settle()
+    assert verdicts(bench, 19, "guest") == ["match"]
+
+
+def test_who_may_enter_is_the_same_before_and_after_a_change_is_shared(bench, people, groups):
+    doors = {"all": None, "here": ("front", "server"), "near": ("front-2",), "none": (), "moved": ("server",)}
+    for person, theirs in doors.items():
+        people.add(person, PersonUpdate(doors=theirs))
+    bench.settle()
+    people.change("moved", PersonUpdate(doors=("front",)))
+    for _ in range(2):
+        assert [each.person for each in entrants(bench.store, "front")] == ["ada", "all", "here", "moved"]
+        bench.settle()
+
+
+def test_a_hubs_audits_find_the_events_that_a_scan_finds(bench):
+    for number in range(1200):
+        stamp = Stamp("front", datetime(2031, 3, 1 + number % 5, 23 - number % 24, tzinfo=UTC), True)
+        kind = (EventType.ACCEPT, Matching.MATCH) if number % 7 else (EventType.DENY, Matching.UNKNOWN_PALM)
+        bench.store.events.append(stamp, *kind, f"p{number % 2}")
+    since, until = (datetime(2031, 3, day, tzinfo=UTC) for day in (2, 5))
+    for wanted in (EventFilter("p1"), EventFilter(event_type=EventType.ACCEPT, since=since, until=until)):
+        assert list(event_search.every(bench.store, wanted)) == list(bench.store.events.read(wanted)) != []

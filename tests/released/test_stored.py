@@ -87,6 +87,9 @@ def test_a_hubs_operator_and_token_still_sign_in(release):
         assert client.patch("/api/people/007", json={"name": "Zoë"}, headers=token).status_code == 200
         client.post("/sign-in", data={"name": "manager", "password": Path("passphrase").read_text().strip()})
         assert "Zoë" in client.get("/people").text
+        for signed_in, path in ((token, "/api/groups/IT"), ({}, "/doors/pair")):  # each needs an administrator
+            request = {"method": "PUT", "json": {"doors": {}}} if signed_in else {"method": "GET"}
+            assert client.request(url=path, headers=signed_in, **request).status_code == 200
 
 
 def test_a_pairing_file_pairs(palmgate):

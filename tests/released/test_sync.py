@@ -116,6 +116,14 @@ def test_the_released_program_follows_a_new_hub(release, tmp_path):
         site.await_doors()
         eventually(lambda: '"card": "42"' in released("list", "--json"))
         assert decision() == "match"
+        site.do("hub", "group", "set", "Staff", "--doors", "all")
+        site.do("hub", "rules", "007", "--groups", "Staff", "--valid-until", "2099-01-01 17:00")
+        eventually(lambda: "00:00-17:00" in released("list", "--json"))
+        site.do("hub", "group", "set", "Staff", "--schedule", "Mon 18:00-22:00")
+        site.do("hub", "rules", "007", "--doors", "none")
+        assert decision() == "unknown_palm"
+        site.do("hub", "rules", "007", "--doors", "front", "--valid-until", "none", "--until-time", "none")
+        eventually(lambda: decision() == "match")
         site.do("hub", "hub", "unlock", "front")
         assert site.do("hub", "remove", "007").stdout == "Removed 007.\n"
         assert decision() == "unknown_palm"

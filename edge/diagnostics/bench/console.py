@@ -70,6 +70,8 @@ def _fill(hub: Hub, people: int, events: int, doors: int, days: int) -> None:
         for person in ids:
             name = " ".join("".join(chance.choices(_SYLLABLES, k=length)) for length in (3, 4))
             hub.store.people.put(Person(person, name.title(), rules=Rules(doors=()), groups=(chance.choice(groups),)))
+        while hub.store.revisions.is_behind():
+            hub.revisions.catch_up()
     make_up_history(hub.store, names, ids, events, days, datetime.now(UTC))
 
 

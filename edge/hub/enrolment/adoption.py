@@ -12,6 +12,7 @@ from edge.core.palm import PackedPalm
 from edge.core.person import Person, person_id, person_name
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Audit
+from edge.core.rules import shared_hours
 from edge.gallery.duplicates import owners_of
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import unpack
@@ -19,6 +20,7 @@ from edge.gallery.person_change import PersonChange
 from edge.hub.enrolment.confirmation import new_palms
 from edge.hub.hub import Hub
 from edge.sync import protocol
+from edge.sync.narrowing import has_door
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,7 @@ class Adoption:
             if self._hub.store.people.get(person.id) is not None:
                 raise PalmgateError(f"the hub already has someone with the id {person.id}")
             doors = (self._door,) if person.rules.allows_door(self._door) else ()
-            self._store(replace(person, rules=replace(person.rules, doors=doors)), offered)
+            self._store(replace(person, rules=replace(person.rules, doors=doors), groups=()), offered)
 
     def merge(self, offered: Offered, into: str) -> None:
         """As someone the hub has, who gains these palms and this door. The hub's other rules for them stand."""
@@ -89,6 +91,8 @@ class Adoption:
                 raise PalmgateError(f"the hub has nobody with the id {into}")
             rules = person.rules
             if self._would_gain_door(person, offered.person):
+                if rules.doors == ():  # their own hours have meant nothing so far
+                    rules = replace(rules, schedule=shared_hours(rules.schedule, offered.person.rules.schedule))
                 rules = replace(rules, doors=tuple(sorted({*(rules.doors or ()), self._door})))
             rules = replace(rules, suspended=rules.suspended or offered.person.rules.suspended)
             self._store(replace(person, rules=rules), offered)
@@ -98,7 +102,7 @@ class Adoption:
         self._hub.commands.ask(self._door, Settle(), self._by)
 
     def _would_gain_door(self, record: Person, offered: Person) -> bool:
-        return offered.rules.allows_door(self._door) and not record.rules.allows_door(self._door)
+        return offered.rules.allows_door(self._door) and not has_door(self._hub.store, record, self._door)
 
     def _has_all(self, person: str, offered: Person, palms: list[PackedPalm]) -> bool:
         record = self._hub.store.people.get(person)

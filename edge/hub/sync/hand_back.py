@@ -39,6 +39,8 @@ def take_back(hub: Hub, statement: Statement, door: str) -> None:
             with store.database.taking_access():
                 store.groups.put(group.within(narrowing.group))
             store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, detail=f"{group.name}: {detail}")
+        else:  # it was made or widened after the backup, and a door that waits may still have it so
+            hub.revisions.repeat(narrowing)
     elif _apply(store, narrowing):
         log.warning("Applied again to %s: %s.", narrowing.person, detail)
         store.audit_log.append(EventType.CHANGE, Audit.HANDED_BACK, narrowing.person, detail)

@@ -117,17 +117,19 @@ class Revisions:
     def retire(self, terminal: str, issued: datetime) -> None:
         self._issue(Route(URGENT), Retirement, terminal, issued)
 
-    def repeat(self, narrowing: Removal | Restriction) -> None:
+    def repeat(self, narrowing: Removal | Restriction | GroupRestriction) -> None:
         """Send every door a statement of an earlier epoch."""
         again = replace(narrowing, epoch=self._tables.epoch(), number=self._tables.next_number())
-        self.note(again, Identity.of(self._store).keys[0].state(again), Route(URGENT, again.person))
+        route = Route(URGENT, GROUPS if isinstance(again, GroupRestriction) else again.person)
+        self.note(again, Identity.of(self._store).keys[0].state(again), route)
 
     def note(self, narrowing: AnyNarrowing, statement: Statement, route: Route) -> bool:
         """False if it was known."""
         return self._tables.add_statement(narrowing.epoch, narrowing.number, statement.body, statement.signature, route)
 
     def share_groups_again(self, door: str) -> None:
-        """For a terminal that has been upgraded, and had been sent nothing of them."""
+        """For a terminal that has been upgraded, and had been sent no group and no `until_time`."""
+        self._tables.share_timed_people_again()
         for group in self._store.groups.all():
             if group.grant_at(door):
                 self._store.groups.put(group)

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from edge.core.event import Event, EventType
 from edge.core.reasons import REASONS, Reason
-from edge.store.database import Database
+from edge.store.database import PAGE_ROWS, Database
 from edge.store.event_log import EventFilter, microseconds
 from edge.store.store import Store
 
@@ -31,6 +31,16 @@ def newest(store: Store, wanted: EventFilter, count: int, before: int | None = N
         places = [place for _, place in nlargest(count + 1, _candidates(store.database, wanted, count + 1, before))]
     events = store.events.at(places[:count])
     return EventPage([events[place] for place in places if place in events], places[-2] if places[count:] else None)
+
+
+def every(store: Store, wanted: EventFilter) -> Iterator[Event]:
+    """As `EventLog.read` gives them, but on a hub through an index. For a filter that few events pass."""
+    if not store.is_hub():
+        yield from store.events.read(wanted)
+        return
+    places = sorted(place for _, place in _candidates(store.database, wanted, LAST, None))
+    for start in range(0, len(places), PAGE_ROWS):
+        yield from (event for _, event in sorted(store.events.at(places[start : start + PAGE_ROWS]).items()))
 
 
 def decisions(store: Store, after: int, last: int, since: datetime, until: datetime) -> Sequence[Decision]:

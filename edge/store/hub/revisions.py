@@ -136,6 +136,16 @@ class RevisionTables:
         rows = self._database.run(select, after, last, most)
         return [(number, person, _RULES.decode(rules), _NAMES.decode(groups)) for number, person, rules, groups in rows]
 
+    def may_have_door(self, door: str) -> list[str]:
+        """Everyone whose own rules allow it, among some whose rules do not. No record is decrypted."""
+        select = """SELECT person FROM shared WHERE NOT instr(rules, ?) OR instr(rules, ?)
+                    UNION ALL SELECT person FROM unshared"""
+        return [person for (person,) in self._database.run(select, b'"doors":', msgspec.json.encode(door))]
+
+    def share_timed_people_again(self) -> None:
+        insert = "INSERT OR IGNORE INTO unshared SELECT person, ? FROM shared WHERE until_time IS NOT NULL"
+        self._database.run(insert, format_1.ADDED)
+
     def add_statement(self, epoch: str, number: int, body: bytes, signature: bytes, route: Route) -> bool:
         """False if it was known."""
         insert = "INSERT OR IGNORE INTO narrowings VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING 1"

@@ -16,6 +16,7 @@ from edge.core.reasons import Matching
 from edge.hub import setup
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
+from tests.hub.site import run_here
 from tests.processes import PALMGATE
 
 GUIDE = Path(__file__).parents[2] / "docs" / "office.md"
@@ -195,10 +196,10 @@ def test_a_height_saved_for_the_last_row_of_each_sheet_is_no_cell(palmgate, tmp_
 @pytest.mark.parametrize("since", ["nothing", "removed", "a new gallery"])
 def test_a_restore_empties_only_a_group_that_was_removed(palmgate, state, tmp_path, since):
     (secret := tmp_path / "secret").write_text("a long enough passphrase")
-    palmgate("group", "set", "Staff", "--doors", "all")
+    run_here(["palmgate", "group", "set", "Staff", "--doors", "all", "--state", str(state)])
     assert palmgate("backup", tmp_path / "a.backup", "--passphrase-file", secret).status == 0
     if since == "removed":
-        palmgate("group", "remove", "Staff")
+        run_here(["palmgate", "group", "remove", "Staff", "--state", str(state)])
     elif since == "a new gallery":
         shutil.rmtree(state)
         Store.open(StateFolder(state)).close()

@@ -1,6 +1,8 @@
 """Groups, from the hub to each door's decision."""
 
+import random
 from datetime import UTC, date, datetime, time
+from itertools import product
 
 import pytest
 from msgspec.structs import replace
@@ -250,3 +252,54 @@ def test_a_hubs_audits_find_the_events_that_a_scan_finds(bench):
     since, until = (datetime(2031, 3, day, tzinfo=UTC) for day in (2, 5))
     for wanted in (EventFilter("p1"), EventFilter(event_type=EventType.ACCEPT, since=since, until=until)):
         assert list(event_search.every(bench.store, wanted)) == list(bench.store.events.read(wanted)) != []
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_changes_and_restores_leave_no_door_wider_than_was_asked(bench, people, seed):
+    chance, doors, hours = random.Random(seed), ("front", "lab"), {"Mon 08:00-10:00": {9}, "Mon 19:00-20:00": {19}}
+    hours |= {"always": {9, 19}, "never": set()}
+    grants, members, ends_at_noon = {"A": {}, "B": {}}, {"ada": (), "bo": ()}, {"ada": False, "bo": False}
+    for door in doors:
+        bench.add(door)
+    for name in grants:
+        GroupService(people).put(name, {})
+    for person in members:
+        enrol(bench.store, person, doors=(), valid_until=MONDAY)
+
+    def asked():
+        return {
+            (person, door, hour)
+            for person, door in product(members, doors)
+            for name in members[person]
+            for hour in hours[grants[name].get(door, grants[name].get("all", "never"))]
+            if hour < 12 or not ends_at_noon[person]
+        }
+
+    def let_in():
+        bench.settle()
+        return {
+            (person, door, hour)
+            for person, hour in product(members, (9, 19))
+            for door, verdict in zip(doors, verdicts(bench, hour, person), strict=True)
+            if verdict == "match"
+        }
+
+    images = []
+    for _ in range(25):
+        name, person, turn = chance.choice("AB"), chance.choice(sorted(members)), chance.random()
+        if turn < 0.45:
+            grants[name] = {door: chance.choice(sorted(hours)) for door in chance.sample((*doors, "all"), 2)}
+            GroupService(people).put(name, grants[name])
+        else:
+            members[person], ends_at_noon[person] = tuple(chance.sample("AB", chance.randrange(3))), turn > 0.8
+            update = PersonUpdate(groups=members[person], until_time=time(12) if ends_at_noon[person] else None)
+            people.change(person, update)
+        if chance.random() < 0.5:
+            bench.turn()
+        else:
+            assert let_in() == asked()
+            images.append(bench.backup())
+    assert let_in() == asked()
+    for image in chance.sample(images, 2):
+        bench.restore(image)
+        assert let_in() <= asked()

@@ -70,7 +70,8 @@ def plan(store: Store | None, person: str, update: PersonUpdate, place: str = ""
     change = PersonChange(update, before, update.applied_to(before or _new_person(store, person, update)), place)
     for name in (name for name, group in groups.items() if group is None):
         change.refuse(f"no group is named {name}")
-    if (update.until_time or change.after.visitor) and not change.after.rules.valid_until:
+    visits = update.visitor or (change.after.visitor and update.valid_until is None)
+    if (update.until_time or visits) and not change.after.rules.valid_until:
         change.refuse("a visitor, or anyone with an until_time, needs a last day: valid_until")
     change.erasures = store.erasures.latest() if store else 0
     if update.consent and (days_ahead(update.consent) > limits.CONSENT_DAYS_AHEAD):

@@ -30,6 +30,8 @@ CLIPPED_GREY = 250
 _GRID = np.array([*product((-0.5, -0.25, 0, 0.25, 0.5), (-1, 0, 1), (-1, 0, 1))])
 _REACHES = (0.5, 0.3, 0.15, 0.1, 0.06, 0.03)  # of the grid at each turn, in frames
 _GAMMAS = (1.0, 1.25, 1.5, 1.8, 2.2, 2.6)
+_CLOSE = 4.0  # times the order's own error
+_OTHER_TIMINGS = np.array([(-0.25, 0, 0), (0.25, 0, 0)])  # in frames
 _CLEARLY_LESS = 0.6  # curl, than as the layout says. A flat sheet has none in a mirror either
 _ROWS = (np.arange(CELLS) - (CELLS - 1) / 2) / CELLS
 
@@ -79,8 +81,7 @@ def sighting_of(burst: Burst, latency: float) -> Sighting | None:
     (error,), (gains,) = _fit(burst, shares[None], grey, gamma)
     is_live = gains.mean(axis=(0, 1)) >= LEAST_GAIN_GREY
     is_seen = (lit(rivals ^ burst.order) * is_live).any(axis=(1, 2))  # a dead lamp's steps cannot be told apart
-    rival_shares = steps @ lit(rivals[is_seen])[:, None]
-    if not is_live.any() or any(_fit(burst, rival_shares, grey, each)[0].min() < MARGIN * error for each in _GAMMAS):
+    if not is_live.any() or _has_rival(burst, rivals[is_seen], timing, error):
         return None
     purity = 1 - np.abs(shares[None] - np.eye(LAMPS + 1, LAMPS)[:, None, None]).max(axis=(1, 3))
     *alone, dark = (np.flatnonzero(each >= max(each.max() - 0.01, LEAST_PURITY)) for each in purity)
@@ -107,6 +108,17 @@ def likeliest_wiring(gains: Floats, layout: LampLayout) -> tuple[int, ...]:
 
     as_said, best = tuple(range(LAMPS)), min(permutations(range(LAMPS)), key=curl)
     return best if curl(best) < _CLEARLY_LESS * curl(as_said) else as_said
+
+
+def _has_rival(burst: Burst, rivals: Order, timing: Floats, error: float) -> bool:
+    """The timing was chosen to suit the order, so where a rival comes close they are tried at other latencies too."""
+
+    def least(at: Floats) -> float:
+        shares = _step_shares(burst, at[None])[0] @ lit(rivals)[:, None]
+        return float(min(_fit(burst, shares, burst.cells.swapaxes(0, 1), gamma)[0].min() for gamma in _GAMMAS))
+
+    closest, others = least(timing), timing + _OTHER_TIMINGS * burst.period
+    return closest < MARGIN * error or (closest < _CLOSE * error and any(least(at) < error for at in others))
 
 
 def _camera_of(burst: Burst, latency: float) -> tuple[Floats, float]:

@@ -24,6 +24,7 @@ from edge.gallery.people_service import NoSuchPerson
 from edge.hub.console import api, metrics, site_api, views
 from edge.hub.console.authentication import API, Authentication
 from edge.hub.console.console import Console
+from edge.hub.console.once import FORM_FIELDS
 from edge.hub.console.pages import audits, doors, enrol, events, groups, imports, people, sign_in, site
 from edge.hub.console.wording import words
 from edge.hub.doors.commands import DoorFailed
@@ -45,7 +46,7 @@ def application(console: Console) -> FastAPI:
         openapi_url=None,  # and so no documentation pages, which would load scripts from the internet
         redirect_slashes=False,
         max_body_size=limits.REQUEST_BYTES,
-        form_limits={"max_fields": 4 * limits.DOORS_A_PERSON, "max_files": 1},
+        form_limits={"max_fields": FORM_FIELDS, "max_files": 1},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.console = console

@@ -32,6 +32,7 @@ class RequestContext:
     request: Request
     console: Console
     hub: Hub
+    revision: int  # the latest when the request began
 
     @property
     def store(self) -> Store:
@@ -101,7 +102,7 @@ def download(name: str) -> dict[str, str]:
 def _begin(request: Request) -> Iterator[RequestContext]:
     console: Console = request.app.state.console
     with Hub.open(console.folder, console.config) as hub:
-        yield RequestContext(request, console, hub)
+        yield RequestContext(request, console, hub, hub.store.revisions.latest())
 
 
 Context = Annotated[RequestContext, Depends(_begin, scope="function")]

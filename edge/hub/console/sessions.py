@@ -33,6 +33,15 @@ class Throttled(PalmgateError):
     pass
 
 
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """To a form."""
+
+    response: Response
+    notices: list[Notice]
+    latest_change: object  # when it was given
+
+
 @dataclass(slots=True)
 class Session:
     operator: str
@@ -44,7 +53,7 @@ class Session:
     notices: list[tuple[Tone, str]] = field(default_factory=list)  # for the next page
     preview: Preview | None = None
     address: str = ""
-    answers: dict[bytes, Future[tuple[Response, list[Notice]]]] = field(default_factory=dict)  # to its latest forms
+    answers: dict[bytes, Future[Answer]] = field(default_factory=dict)  # to its latest forms
     pairing: tuple[str, bytes, float] | None = None  # a door's name and file, and until when that may be fetched
 
     def is_over(self, now: float) -> bool:

@@ -25,6 +25,7 @@ from edge.hub.console.once import OnceRoute
 from edge.hub.console.permissions import may
 from edge.hub.console.sessions import Session, Tone
 from edge.hub.console.wording import advice, detail, explained, sentence, words
+from edge.store.hub.revisions import NARROWINGS, URGENT
 
 PAGE_ROWS = 50
 
@@ -93,9 +94,9 @@ def tell(context: RequestContext, text: str, tone: Tone = "good") -> None:
 
 def tell_receipt(context: RequestContext, receipt: Receipt) -> None:
     unsigned = [door.name for door in receipt.unsigned]
-    if receipt.takes_access and (
-        signed := [door.name for door in context.store.terminals.all() if door.name not in unsigned]
-    ):
+    signed = [door.name for door in context.store.terminals.all() if door.name not in unsigned]
+    was_asked = max(map(context.store.revisions.last_statement, (URGENT, NARROWINGS))) > context.revision
+    if receipt.takes_access and was_asked and signed:  # with nothing to sign for, even an absent door is not unsigned
         tell(context, f"Confirmed by: {', '.join(signed)}.")
     if doors := ", ".join(unsigned):
         tell(context, f"These doors have not confirmed it yet, and may still let them in: {doors}.", "warn")

@@ -3,6 +3,7 @@
 import re
 
 from edge.core.reasons import REASONS
+from edge.gallery.warnings import NO_HUB_CLOCK
 
 LABELS = {
     "valid_from": "first day",
@@ -22,6 +23,7 @@ _ADVICE = {
     **dict.fromkeys(("too_dark", "glare"), _LIGHT),
     **dict.fromkeys(("too_near", "too_far", "no_palm", "spread_fingers", "hold_still"), _PLACE),
 }
+_ASK_FOR_TIME = "Ask whoever looks after the hub to give it one"
 _FOR_PAGES = {
     "give --date-order": "say how dates are written",
     "; `palmgate hub terminals` lists them": "",
@@ -30,6 +32,13 @@ _FOR_PAGES = {
     "someone ran `palmgate unlock`": "someone unlocked it at the terminal",
     ", or `palmgate hub resume-sync`": ", or whoever looks after the hub ends that wait",
     "Set their doors, or `all`": "Give them a group or a door",
+    "Set their doors to `none`": "Choose “Only the doors ticked”, and tick none",
+    "record the day as `consent`": "enter their date of consent",
+    "so `card_alone` lets them in nowhere yet": "so they cannot enter by card yet",
+    "an until_time": "the time of the last day",
+    "to adopt:": "people of its own, whom the hub does not know:",
+    "Give it NTP, a real-time clock (`rtc` in its config) or a hub that has one": _ASK_FOR_TIME,
+    NO_HUB_CLOCK[NO_HUB_CLOCK.index("Give it NTP") : -1]: _ASK_FOR_TIME,
 }
 _GIVE_OPTION = re.compile(r"give --[a-z-]+")
 _ADVICE_TO_RUN = re.compile(r"Run: palmgate .*")
@@ -40,10 +49,8 @@ _WORD = re.compile(r"(?<![\w'])([a-z]+(?:_[a-z]+)+)(?![\w'])(: )?")
 def sentence(message: object) -> str:
     text = str(message)
     if "Ignored columns" not in text:  # there, the names are what a table must have
-        for before, after in _FOR_PAGES.items():
-            text = text.replace(before, after)
-        text = _ADVICE_TO_RUN.sub("Ask whoever looks after the hub to take them in", _WORD.sub(_in_words, text))
-        text = _WITH_A_COMMAND.sub("", _GIVE_OPTION.sub("tick that choice", text)).replace("`", "")
+        text = _ADVICE_TO_RUN.sub("Ask whoever looks after the hub to take them in", detail(text))
+        text = _GIVE_OPTION.sub("tick that choice", text).replace("`", "")
     return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
 
 
@@ -52,7 +59,13 @@ def words(name: str) -> str:
 
 
 def explained(reason: str) -> str:
-    return REASONS[reason].explanation if reason in REASONS else reason
+    return _without_commands(REASONS[reason].explanation) if reason in REASONS else reason
+
+
+def _without_commands(text: str) -> str:
+    for before, after in _FOR_PAGES.items():
+        text = text.replace(before, after)
+    return _WITH_A_COMMAND.sub("", text)
 
 
 def _in_words(found: re.Match[str]) -> str:
@@ -64,7 +77,7 @@ def _in_words(found: re.Match[str]) -> str:
 
 def detail(text: str) -> str:
     """An event's, which may list a person's fields."""
-    return _WORD.sub(_in_words, text)
+    return _WORD.sub(_in_words, _without_commands(text))
 
 
 def advice(reason: str) -> str:

@@ -13,7 +13,8 @@ def test_a_group_from_the_console_gives_a_door_and_an_old_form_undoes_nothing(we
     assert "Saved the schedule" in web.post("/schedule", name="Evenings", hours="Mon 18:00-22:00").text
     form = {"name": "Cleaners", "door": ["front"], "row": ["front", "all"], "hours": ["evenings", "always"]}
     assert "front (Evenings)" in web.post("/group", **form).text
-    assert "meanwhile" in web.post("/group", **form | {"door": ["all"]}).text
+    assert "is named Cleaners already" in web.post("/group", **form | {"door": ["all"]}).text
+    assert "meanwhile" in web.post("/group", **form | {"door": ["all"], "was": "no door"}).text
     web.post("/people/new", person="ada", name="Ada", groups="cleaners")
     assert "Cleaners: Mon 18:00-22:00" in web.pages.get("/who").text
     assert 'value="Evenings"' in web.pages.get("/group", params={"name": "Cleaners"}).text

@@ -3,22 +3,29 @@
 import csv
 import io
 import re
-from datetime import UTC, datetime, timedelta
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
 
+from edge.core import limits
+from edge.core.commands import Cancel, Check, Enrol, Response
 from edge.core.event import EventType, Stamp
 from edge.core.person import Person
-from edge.core.reasons import Advice, Matching
+from edge.core.person_update import PersonUpdate
+from edge.core.reasons import REASONS, Advice, Matching
 from edge.core.rules import Site
 from edge.core.terminal_status import Cursor, Status
+from edge.gallery.warnings import NO_HUB_CLOCK
 from edge.hub.console.enrolments import EnrolmentStatus
 from edge.hub.console.wording import sentence
 from edge.hub.doors import commands
 from edge.hub.doors.pairing import add_terminal
 from tests.hub.bench import enrol
 from tests.hub.site import run_here
+from tests.mosquitto import eventually
 
 
 def log(hub, time, reason=Matching.MATCH, person=None):
@@ -132,6 +139,8 @@ def test_discarding_a_palm_that_someone_confirmed_says_so(web, monkeypatch):
         ("already_enrolled: the palm belongs to someone else", "The palm belongs to someone else."),
         ("valid_from, 2028-01-01, is after valid_until", "First day, 2028-01-01, is after last day."),
         ("faults: dead_lamp", "Faults: a lamp gives no light: check the lamps."),
+        (NO_HUB_CLOCK, f"T{NO_HUB_CLOCK[1:].partition('Give')[0]}Ask whoever looks after the hub to give it one."),
+        ("to adopt: 3", "People of its own, whom the hub does not know: 3."),
         ("my_id was erased", "My_id was erased."),
     ],
 )
@@ -151,3 +160,129 @@ def test_signing_in_leads_to_no_other_site(served, asked):
     assert (
         served.nobody.post("/sign-in", data={"name": "manager", "password": served.password}).headers["location"] == "/"
     )
+
+
+def test_a_form_acts_again_once_somebody_has_undone_it(web, hub):
+    add_terminal(hub, "front", "a test")
+    enrol(hub.store, "ada")
+    for _ in range(2):
+        web.post("/doors/lockdown", door="front", once="a page")
+        assert hub.terminals.get("front").lockdown
+        hub.commands.release("front", "a colleague")
+    for _ in range(2):
+        web.post("/person/suspend", person="ada", suspended="true", once="a page")
+        assert hub.store.people.get("ada").rules.suspended
+        hub.people("a colleague").change("ada", PersonUpdate(suspended=False))
+
+
+def test_a_tokens_secret_is_repeated_only_to_the_same_form_of_the_same_session(web):
+    first, second = (web.post("/account/tokens", name="script", once="a page").text for _ in range(2))
+    (secret,) = re.findall(r'id="secret">(.+?)<', first)
+    assert secret in second
+    web.nobody.post("/sign-in", data={"name": "manager", "password": web.password})
+    form = {"csrf": re.search(r'name="csrf" value="(.+?)"', first)[1], "name": "script", "once": "a page"}
+    assert web.nobody.post("/account/tokens", data=form).status_code == 403
+    assert secret not in web.post("/account/tokens", name="script", once="another page").text
+
+
+def test_an_absent_door_confirms_no_group_and_the_page_keeps_saying_so(web, hub):
+    add_terminal(hub, "front", "a test")
+    signs(hub)
+    text = web.post("/group", name="Staff", door="front", row="front", hours="always").text
+    assert ("Saved the group" in text, "Confirmed by" in text) == (True, False)
+    signs(hub)
+    web.post("/group/remove", name="Staff")
+    assert "may still let its members in: front." in web.pages.get("/groups").text
+    signs(hub)
+    assert "may still let" not in web.pages.get("/groups").text
+
+
+def test_erasing_someone_in_mid_enrolment_gives_the_door_its_camera_back(web, hub):
+    add_terminal(hub, "front", "a test")
+    hub.terminals.heard("front", hub.terminals.get("front").cursor, Status(version="1"), b"")
+    hub.store.people.put(Person("ada", "Ada", consent=date(2026, 1, 1)))
+    enrolment = web.console.enrolments.begin(hub, hub.store.people.get("ada"), "front", "a test", replace=False)
+    assert hub.store.commands.take("front").order == Enrol("ada")
+    hub.store.commands.keep(Response(enrolment.id, 0, "progress", "show a palm", samples=1))
+    eventually(lambda: enrolment.samples == 1)
+    assert "Cancel the enrolment" in web.pages.get("/doors").text
+    hub.terminals.went_offline("front")  # so that erasing does not wait for it
+    web.post("/person/erase", person="ada")
+    eventually(lambda: enrolment.state == "failed")
+    assert hub.store.commands.take("front").order == Cancel(enrolment.id)
+    assert not hub.store.waiting_palms.is_expected(enrolment.id)
+    assert "Cancel the enrolment" not in web.pages.get("/doors").text
+    text = web.post("/enrolment/confirm", id=enrolment.id).text
+    assert ("They have been erased" in text, "does not wait" in text, "Try again" in text) == (True, True, False)
+    assert hub.store.people.get("ada") is None
+
+
+def test_nobody_is_active_whom_no_door_would_let_in(web, hub):
+    add_terminal(hub, "front", "a test")
+    web.post("/group", name="Idle")
+    enrol(hub.store, "misspelt", doors=("frnt",))
+    for person in ("idle", "late", "member"):
+        enrol(hub.store, person)
+    hub.people("a test").change("idle", PersonUpdate(doors=(), groups=("Idle",)))
+    hub.people("a test").change("late", PersonUpdate(valid_until=hub.store.site.today(), until_time=time(0, 0)))
+    badges = re.findall(r'class="badge \w*">(.+?)<', web.pages.get("/people").text)
+    assert badges == ["No door", "Expired", "Active", "No door"]
+
+
+def test_no_event_names_a_shell_command(web, hub):
+    for reason in (each for each in REASONS.values() if "`" in each.explanation):
+        for kind in (EventType.FAULT, EventType.FAULT_CLEARED):
+            hub.store.events.append(Stamp("front", datetime.now(UTC), True), kind, reason, None, str(reason))
+    text = web.pages.get("/events").text
+    assert ("No longer so: a lamp gives no light" in text, re.findall(r"`|palmgate [a-z]+", text)) == (True, [])
+
+
+def test_a_refused_form_keeps_what_was_typed(web):
+    assert 'value="Paris"' in web.post("/site/zone", zone="Paris").text
+    text = web.post("/site/holidays", first="2031-05-02", last="2031-05-01", yearly="true").text
+    assert all(each in text for each in ('value="2031-05-02"', 'value="2031-05-01"', '"true" checked'))
+    assert "required checked" in web.post("/visitor", name="Guest", at="nowhere", consents="true").text
+
+
+def test_the_file_of_a_removed_door_is_no_longer_offered(web):
+    assert "The file for front" in web.post("/doors/pair", name="front").text
+    web.post("/doors/unpair", door="front")
+    assert "The file for" not in web.pages.get("/doors/pair").text
+
+
+def test_the_form_of_a_group_is_read_at_a_site_with_many_doors(web):
+    doors = [f"door{number}" for number in range(limits.DOORS_A_PERSON)]
+    text = web.post(
+        "/group", name="Staff", once="a page", door=doors[:1], row=doors, hours=["always"] * len(doors)
+    ).text
+    assert "Saved the group" in text
+
+
+def test_clicks_that_overlap_or_follow_act_once(web, hub):
+    add_terminal(hub, "front", "a test")
+    enrol(hub.store, "ada")
+    for path, fields in (
+        ("/doors/pair", {"name": "lab"}),
+        ("/doors/lockdown", {"everywhere": "yes"}),
+        ("/person/erase", {"person": "ada"}),
+    ):
+        before, send = hub.store.events.last_seq(), partial(web.post, path, once="a page", **fields)
+        with ThreadPoolExecutor() as pool:
+            clicks = [pool.submit(send) for _ in range(2)]
+        assert [each.result().status_code for each in clicks] + [send().status_code] == [200] * 3
+        logged = [(event.reason, event.detail) for event in hub.store.events.after(before, 100)]
+        assert len(logged) == len(set(logged)) > 0
+
+
+def test_a_failed_check_says_what_is_wrong_and_folds_its_command_away(web, hub):
+    add_terminal(hub, "front", "a test")
+    hub.terminals.tested("front", (Check("key", "failed", "other users may open the key. Run `chmod 600 key`"),))
+    shown, _, folded = web.pages.get("/doors").text.partition("<details>")
+    assert ("Other users may open the key." in shown, "chmod" in shown, "chmod" in folded) == (True, False, True)
+
+
+def test_the_newer_pages_say_what_their_fields_hold(web, hub):
+    add_terminal(hub, "front", "a test")
+    log(hub, datetime(2026, 5, 1, 12, tzinfo=UTC), person="ada")
+    assert 'data-label="Last seen"' in web.pages.get("/attendance?first=2026-05-01&last=2026-05-02").text
+    assert "No door is online" in web.pages.get("/visitor").text

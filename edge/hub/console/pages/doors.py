@@ -107,6 +107,9 @@ def pairing_file(context: Context) -> Response:
 @router.post("/doors/unpair")
 def unpair(context: Context, door: Text) -> Response:
     pairing.remove_terminal(context.hub, door, context.by)
+    session = session_of(context)
+    if session.pairing and session.pairing[0] == door:
+        session.pairing = None
     tell(
         context,
         f"Removed {door}. {pairing.erasure_report(context.hub, door)} Restart the hub's broker too.",

@@ -38,7 +38,7 @@ def choose_door(context: Context, id: str) -> Response:
 @router.post("/enrol/door")
 def begin(context: Context, person: Text, door: Text = "", consent: Text = "", replace: Tick = False) -> Response:
     try:
-        update = parse_update({"consent": consent} if consent else {})
+        update = parse_update({"consent": consent} if consent else {}, label=words)
         (change,) = context.people.change(person_id(person), update).changes
         if not door:
             raise PalmgateError("choose a door")
@@ -98,7 +98,13 @@ def _visitor(context: RequestContext, form: VisitorForm, problem: Exception | No
 def follow(context: Context, id: str) -> Response:
     enrolment = context.enrolment(id)
     member = context.store.people.member(enrolment.person)
-    return page(context, "enrolment", enrolment=enrolment, name=(member and member.person.name) or enrolment.person)
+    return page(
+        context,
+        "enrolment",
+        enrolment=enrolment,
+        member=member,
+        name=(member and member.person.name) or enrolment.person,
+    )
 
 
 @router.post("/enrolment/confirm")
@@ -110,6 +116,9 @@ def confirm(context: Context, id: Text) -> Response:
         owner = context.store.people.member(refusal.detail)
         why = f"that palm belongs to {owner.person.name or owner.person.id}" if owner else refusal
         tell(context, f"Not enrolled. {sentence(why)}", "bad")
+        return go("/enrolment", id=id)
+    except PalmgateError as error:
+        tell(context, sentence(error), "bad")
         return go("/enrolment", id=id)
     tell(context, "The palm is enrolled, and is on its way to their doors.")
     tell_receipt(context, receipt)

@@ -13,6 +13,7 @@ from edge.gallery.group_service import GroupService, doors_text, hours_text
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.site_api import by_door
 from edge.hub.console.views import PAGE_ROWS, Start, Text, go, page, pages, tell, tell_receipt
+from edge.store.groups import GROUPS
 
 router = pages()
 
@@ -47,8 +48,10 @@ def save_group(context: Context, form: Annotated[GroupForm, Form()]) -> Response
         if len(form.row) != len(form.hours) or not all(hours.values()):
             raise PalmgateError("give each ticked door its hours, or write always")
         stored = context.store.groups.get(group_name(form.name))
+        if stored and not form.was:
+            raise PalmgateError(f"a group is named {stored.name} already: choose another name, or open it from Groups")
         if form.was != (doors_text(stored) if stored else ""):
-            raise PalmgateError("someone has made or changed that group meanwhile: open it again from Groups")
+            raise PalmgateError("someone has changed or removed that group meanwhile: open it again from Groups")
         receipt = GroupService(context.people).put(form.name, by_door(hours))
     except PalmgateError as error:
         return _form(context, form.name, form.was, hours, error)
@@ -82,6 +85,7 @@ def remove_schedule(context: Context, name: Text) -> Response:
         GroupService(context.people).remove_schedule(name)
     except PalmgateError as error:
         return _list(context, 0, problem=error)
+    tell(context, f"Removed the schedule {name}.")
     return go("/groups")
 
 
@@ -95,7 +99,15 @@ def _list(
     ]
     schedules = {name: schedule_text(hours) for name, hours in sorted(context.store.site.policy().schedules.items())}
     return page(
-        context, "groups", rows=rows, start=start, total=len(groups), schedules=schedules, typed=typed, problem=problem
+        context,
+        "groups",
+        rows=rows,
+        start=start,
+        total=len(groups),
+        schedules=schedules,
+        typed=typed,
+        unconfirmed=context.hub.revisions.unconfirmed(GROUPS),
+        problem=problem,
     )
 
 

@@ -1,6 +1,8 @@
 """Finding, adding, changing and erasing people."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Form
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel
 
 from edge.core.errors import PalmgateError
+from edge.core.group import grants_at
 from edge.core.person import Person, person_id
 from edge.core.person_text import detail_texts, door_names, parse_update
 from edge.core.person_update import PersonUpdate
@@ -68,7 +71,6 @@ class PersonForm(BaseModel):
 @router.get("/people")
 def people(context: Context, search: str = "", start: Start = 0) -> Response:
     found = context.console.people_search.search(context.store, search, start, PAGE_ROWS)
-    today = context.store.site.today()
     return page(
         context,
         "people",
@@ -76,7 +78,7 @@ def people(context: Context, search: str = "", start: Start = 0) -> Response:
         erased=context.hub.revisions.unconfirmed_erasures(RECENT_EVENTS),
         search=search,
         start=start,
-        today=today,
+        standing=partial(_standing, context),
     )
 
 
@@ -145,6 +147,23 @@ def erase_palm(context: Context, person: Text, palm: Annotated[int, Form()]) -> 
     return go("/person", id=person)
 
 
+def _standing(context: RequestContext, member: Member) -> tuple[str, str]:
+    """A badge's text and tone."""
+    person, rules, now = member.person, member.person.rules, context.store.site.get().shown(datetime.now(UTC))
+    groups = context.store.groups.of(person)
+    doors = [door.name for door in context.hub.terminals.all()]
+    is_late = rules.valid_until == now.date() and person.until_time is not None and person.until_time <= now.time()
+    if rules.suspended:
+        return "Suspended", "bad"
+    if is_late or (rules.valid_until and rules.valid_until < now.date()):
+        return "Expired", "bad"
+    if not (any(grants_at(door, rules, groups) for door in doors) if doors else rules.doors != () or groups):
+        return "No door", "warn"
+    if not member.palms:
+        return "No palm yet", "warn"
+    return ("Not started", "") if rules.valid_from and rules.valid_from > now.date() else ("Active", "good")
+
+
 def _texts(person: Person) -> dict[str, str]:
     given = {"name": person.name, **detail_texts(person)}
     return {field: given.get(field, blank) for field, blank in _BLANK.items()}
@@ -179,6 +198,6 @@ def _form(
         ).events
         if member
         else [],
-        today=context.store.site.today(),
+        standing=partial(_standing, context),
         problem=problem,
     )

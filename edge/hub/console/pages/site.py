@@ -18,18 +18,22 @@ router = pages()
 
 @router.get("/site")
 def show_site(context: Context) -> Response:
-    return page(context, "site", site=site_record(context))
+    return _site(context, {})
 
 
 @router.post("/site/zone")
 def set_zone(context: Context, zone: Text = "") -> Response:
-    return _change(context, lambda site: site.set_calendar(parse_zone(zone), set(), set()))
+    return _change(context, lambda site: site.set_calendar(parse_zone(zone), set(), set()), zone=zone)
 
 
 @router.post("/site/holidays")
 def add_holidays(context: Context, first: Text = "", last: Text = "", yearly: Tick = False) -> Response:
     return _change(
-        context, lambda site: site.set_calendar(UNSET, parse_days(f"{first}..{last or first}"), set(), yearly=yearly)
+        context,
+        lambda site: site.set_calendar(UNSET, parse_days(f"{first}..{last or first}"), set(), yearly=yearly),
+        first=first,
+        last=last,
+        yearly=yearly,
     )
 
 
@@ -40,7 +44,7 @@ def remove_holiday(context: Context, day: Text, yearly: Tick = False) -> Respons
 
 @router.post("/site/leavers")
 def set_keeping(context: Context, days: Text = "") -> Response:
-    return _change(context, lambda site: site.erase_leavers_after(parse_keeping(days or "never")))
+    return _change(context, lambda site: site.erase_leavers_after(parse_keeping(days or "never")), days=days)
 
 
 @router.post("/site/backup")
@@ -50,13 +54,17 @@ def download_backup(context: Context, passphrase: Text = "", again: Text = "") -
             raise PalmgateError("the two passphrases differ")
         return context.backup(passphrase)
     except PalmgateError as error:
-        return page(context, "site", site=site_record(context), problem=error)
+        return _site(context, {}, error)
 
 
-def _change(context: RequestContext, change: Callable[[SiteService], None]) -> Response:
+def _change(context: RequestContext, change: Callable[[SiteService], None], **typed: object) -> Response:
     try:
         change(SiteService(context.store, context.by))
     except PalmgateError as error:
-        return page(context, "site", site=site_record(context), problem=error)
+        return _site(context, typed, error)
     tell(context, "Saved.")
     return go("/site")
+
+
+def _site(context: RequestContext, typed: dict[str, object], problem: Exception | None = None) -> Response:
+    return page(context, "site", site=site_record(context), typed=typed, problem=problem)

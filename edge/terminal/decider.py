@@ -139,7 +139,8 @@ class PresentationDecider:
             return False
         if verdict.reason is Matching.MATCH:
             return verdict.person == self._decided.person
-        return self._undecided.attempts <= 1 and verdict.reason in (Matching.UNKNOWN_PALM, *Advice)
+        excused = 1 if self._decided.person else 0  # attempts: only a member's hand earns one that is not counted
+        return self._undecided.attempts <= excused and verdict.reason in (Matching.UNKNOWN_PALM, *Advice)
 
     def _bar(self) -> Reason | None:
         """Why no palm is compared now."""

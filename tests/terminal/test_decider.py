@@ -62,6 +62,13 @@ def test_each_hand_in_a_queue_gets_its_own_decision(stage, heard, gap):
     assert heard == [ACCEPTED, ("accept", "match", "grace"), UNKNOWN, ACCEPTED]
 
 
+def test_a_guess_that_follows_a_strangers_is_always_counted(stage, heard):
+    stage.hold(STRANGER, seconds=3)
+    stage.hold(2, seconds=3 / 8)
+    stage.clear()
+    assert heard == [UNKNOWN] * 2
+
+
 def test_a_members_hand_that_turns_or_leaves_badly_gets_no_second_decision(stage, heard):
     for pose in (3, 0, 1, 2):
         stage.hold(MEMBER, pose)

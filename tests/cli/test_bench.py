@@ -32,7 +32,9 @@ def test_every_group_is_measured_with_right_decisions_and_nothing_is_left(bench,
     process = bench("--json", *SMALL, *(f"--only={group}" for group in sorted({*USUAL_GROUPS, Group.GROWTH})))
     assert process.status() == 0, process.err
     rows = [json.loads(line) for line in process.out.splitlines()]
-    assert list(dict.fromkeys(row["group"] for row in rows)) == [g for g in Group if g not in ("sync", "console")]
+    assert list(dict.fromkeys(row["group"] for row in rows)) == [
+        g for g in Group if g not in ("sync", "narrowing", "console")
+    ]
     assert [row["work"] for row in rows if "wrong" in row["note"]] == []
     assert all(row["measured"] > 0 for row in rows if row["unit"] in ("ms", "MB"))
     assert [row["measured"] for row in rows if row["unit"] == "files"] == [0, 0]

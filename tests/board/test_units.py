@@ -16,13 +16,14 @@ def test_a_service_reaches_only_what_it_needs(board, unit, needs):
     assert sandbox.reach(board, unit) == needs
 
 
-def test_the_watchdog_restarts_a_hung_daemon_and_bridge(board):
+@pytest.mark.parametrize("unit", ["palmgate", "palmgate-bridge"])
+def test_the_watchdog_restarts_a_hung_daemon_or_bridge(board, unit):
+    """One at a time, since the daemon's restart takes the bridge with it."""
     wire = board.watch()
-    board.run("systemctl kill --signal=STOP --kill-whom=main palmgate palmgate-bridge")
-    wire.expect("palmgate/front/status online")
+    board.run(f"systemctl kill --signal=STOP --kill-whom=main {unit}")
+    has_fired = f"journalctl --unit={unit} | grep -q 'Failed with result .watchdog.' && systemctl -q is-active {unit}"
+    board.run(f'timeout 90 sh -c "until {has_fired}; do sleep 2; done"')
     board.watch().health(camera="ok", faults=[])
-    for unit in ("palmgate", "palmgate-bridge"):
-        assert "Failed with result 'watchdog'" in board.run(f"journalctl --unit={unit}")
     assert wire.levels == []
     assert board.present(MEMBERS_HAND) == ("accept", "match", MEMBER)
 

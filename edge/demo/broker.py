@@ -6,10 +6,18 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from amqtt.broker import Broker
 
 HOST = "127.0.0.1"
+
+
+class _Subscriptions(dict[str, Any]):
+    """amqtt walks these across awaits when a client connects, and drops that client if another subscribes meanwhile."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self.keys()))
 
 
 @contextmanager
@@ -25,6 +33,7 @@ def embedded_broker() -> Iterator[str]:
         plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
         broker = Broker({"listeners": listeners, "plugins": plugins})
         await broker.start()
+        broker._subscriptions = _Subscriptions()
         return broker
 
     with asyncio.Runner() as runner:

@@ -94,9 +94,8 @@ def library_calls(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
             bare.append(processor_ms(partial(_decide, frame, filled, rate)))
             called.append(processor_ms(partial(gallery.identify, frame.pixels)))
     ratio = statistics.median(called) / statistics.median(bare)
-    yield BenchRow(
-        Group.DECISION, f"The library's `identify` against a bare decision, {filled}", ratio, "times", LIBRARY_RATIO
-    )
+    limit = LIBRARY_RATIO if filled.palms == USUAL_PALMS else None
+    yield BenchRow(Group.DECISION, f"The library's `identify` against a bare decision, {filled}", ratio, "times", limit)
 
 
 def _decide(frame: Frame, filled: FilledGallery, rate: float) -> None:

@@ -12,7 +12,7 @@ from edge.cli.receipts import find_store, people_in, say_receipt
 from edge.core.errors import PalmgateError
 from edge.core.person_text import parse_doors
 from edge.core.schedule import schedule_text
-from edge.gallery.group_service import GroupService, doors_of, doors_text, hours_text
+from edge.gallery.group_service import GroupService, doors_of, doors_text, hours_by_door
 from edge.store.store import Store
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -53,7 +53,7 @@ def list_groups(state: State, as_json: JsonOption = False) -> None:
     with find_store(state.folder) or nullcontext() as store:
         for group, size in ((group, store.groups.size(group.name)) for group in store.groups.all()) if store else ():
             if as_json:
-                doors = {door: hours_text(grant) for door, grant in group.doors.items()}
+                doors = hours_by_door(group)
                 say_json({"group": group.name, "members": size, "doors": doors})
             else:
                 say(group.name, size, doors_text(group))

@@ -51,7 +51,7 @@ def site(
         calendar, policy = (store.site.get(), store.site.policy()) if store else (Site(), SitePolicy())
     stamp = Clock(settings, folder, read_only=True).stamp()
     now = calendar.local(stamp.time).isoformat(timespec="seconds")
-    yearly_holidays = [f"{month:02}-{day:02}" for month, day in policy.yearly_holidays]
+    yearly_holidays = policy.yearly_texts()
     if as_json:
         fields = {"yearly_holidays": yearly_holidays, "erase_leavers_after_days": policy.erase_leavers_after_days}
         say_json({**msgspec.to_builtins(calendar.named()), "time": now, "clock_trusted": stamp.clock_trusted, **fields})

@@ -16,6 +16,9 @@ class SitePolicy(Struct, frozen=True):
     schedules: dict[str, Schedule] = {}  # by name
     columns: dict[str, str] = {}  # the field that each of a table's own headings stands for
 
+    def yearly_texts(self) -> list[str]:
+        return [f"{month:02}-{day:02}" for month, day in self.yearly_holidays]
+
     def single_holidays(self, site: Site) -> list[date]:
         return [day for day in site.holidays if (day.month, day.day) not in self.yearly_holidays]
 

@@ -131,13 +131,17 @@ class GroupService:
         return self._people.after_loss(Receipt(warnings=said), [GROUPS])
 
 
-def hours_text(grant: Grant) -> str:
+def hours_by_door(group: Group) -> dict[str, str]:
+    return {door: _hours_text(grant) for door, grant in group.doors.items()}
+
+
+def _hours_text(grant: Grant) -> str:
     """As `GroupService` reads them."""
     return grant.schedule_name or ("always" if grant.schedule is None else schedule_text(grant.schedule))
 
 
 def doors_text(group: Group) -> str:
-    return ", ".join(f"{door} ({hours_text(grant)})" for door, grant in group.doors.items()) or "no door"
+    return ", ".join(f"{door} ({hours})" for door, hours in hours_by_door(group).items()) or "no door"
 
 
 def doors_of(names: Sequence[str] | None) -> Sequence[str]:

@@ -14,7 +14,7 @@ from edge.core.person import person_id
 from edge.core.person_text import door_names
 from edge.core.schedule import schedule_text
 from edge.gallery import audits
-from edge.gallery.group_service import GroupService, hours_text
+from edge.gallery.group_service import GroupService, hours_by_door
 from edge.gallery.site_service import SiteService
 from edge.hub.console.api_types import Body, Done, answer, giving
 from edge.hub.console.context import Context, RequestContext
@@ -61,17 +61,12 @@ class SiteRecord(msgspec.Struct):
 
 def group_records(context: RequestContext) -> list[GroupRecord]:
     groups = context.store.groups
-    return [
-        GroupRecord(
-            group.name, groups.size(group.name), {door: hours_text(grant) for door, grant in group.doors.items()}
-        )
-        for group in groups.all()
-    ]
+    return [GroupRecord(group.name, groups.size(group.name), hours_by_door(group)) for group in groups.all()]
 
 
 def site_record(context: RequestContext) -> SiteRecord:
     site, policy = context.store.site.get(), context.store.site.policy()
-    yearly = [f"{month:02}-{day:02}" for month, day in policy.yearly_holidays]
+    yearly = policy.yearly_texts()
     return SiteRecord(site.named().time_zone, policy.single_holidays(site), yearly, policy.erase_leavers_after_days)
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from edge.core.errors import PalmgateError
 from edge.core.group import EVERY_DOOR, Group, group_name
 from edge.core.schedule import schedule_text
-from edge.gallery.group_service import GroupService, doors_text, hours_text
+from edge.gallery.group_service import GroupService, doors_text, hours_by_door
 from edge.hub.console.context import Context, RequestContext
 from edge.hub.console.site_api import by_door
 from edge.hub.console.views import PAGE_ROWS, Start, Text, go, page, pages, tell, tell_receipt
@@ -36,7 +36,7 @@ def groups(context: Context, start: Start = 0) -> Response:
 @router.get("/group")
 def show_group(context: Context, name: str = "") -> Response:
     group = GroupService(context.people).get(name) if name else Group("")
-    hours = {door: hours_text(grant) for door, grant in group.doors.items()}
+    hours = hours_by_door(group)
     return _form(context, group.name, doors_text(group) if name else "", hours)
 
 

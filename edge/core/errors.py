@@ -14,10 +14,16 @@ class Refusal(Exception):
         super().__init__(f"{reason.explanation} ({detail})" if detail else reason.explanation)
         self.reason, self.detail = reason, detail
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.reason, self.detail)
+
 
 class StoreFault(PalmgateError):
     """The gallery cannot be used. Nothing was changed, and nobody may be let in."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(f"{reason.explanation} ({reason}): {detail}")
-        self.reason = reason
+        self.reason, self.detail = reason, detail
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.reason, self.detail)

@@ -84,7 +84,9 @@ class Enroller:
 
     def _learn_patterns(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
         first = deque(_as_many_as_fit(islice(candidates, fixed_pattern.MOST_PALMS)))
-        patterns = fixed_pattern.estimate_patterns([list(candidate.captures.values()) for candidate in first])
+        patterns = fixed_pattern.estimate_patterns(
+            detail for each in first for detail in fixed_pattern.palm_details([*each.captures.values()])
+        )
         for camera, pattern in patterns.items():
             self._gallery.set_pattern(camera, pattern)
         while first:

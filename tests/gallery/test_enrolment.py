@@ -87,7 +87,7 @@ def test_the_first_palms_give_the_pattern_before_any_template_is_made(gallery, m
     seen, vet_palm = [], enrolment.vet_palm
 
     def estimate(palms):
-        seen.append(len(palms))
+        seen.append(len(list(palms)))
         return {capture(0).camera: fixed_pattern.FixedPattern(np.zeros_like(capture(0).hand.surface))}
 
     def vet(person, captures, palms, rate):

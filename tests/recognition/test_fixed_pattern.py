@@ -5,7 +5,7 @@ import pytest
 
 from edge.core.reasons import Advice, Fault
 from edge.recognition.capture import acquire
-from edge.recognition.matching.fixed_pattern import FEWEST_PALMS, FixedPattern, estimate_patterns
+from edge.recognition.matching.fixed_pattern import FEWEST_PALMS, FixedPattern, estimate_patterns, palm_details
 from firmware_bridge.frame import Modality
 from tests import hands
 from tests.recognition.rois import noise, palm, roi, samples
@@ -103,7 +103,9 @@ def test_dirt_that_comes_after_a_bulk_enrolment_lets_no_stranger_in(door):
 
 def test_a_pattern_is_kept_only_if_it_is_there_and_averages_enough_palms():
     def estimate(count, strength):
-        return estimate_patterns([acquire(spoilt(roi(palm(hand, 0)), strength))] for hand in range(count))
+        return estimate_patterns(
+            palm_details([acquire(spoilt(roi(palm(hand, 0)), strength))])[0] for hand in range(count)
+        )
 
     assert estimate(FEWEST_PALMS, 0) == estimate(FEWEST_PALMS - 1, 0.1) == {}
     (pattern,) = estimate(FEWEST_PALMS, 0.1).values()
@@ -112,4 +114,4 @@ def test_a_pattern_is_kept_only_if_it_is_there_and_averages_enough_palms():
 
 
 def test_a_repeated_picture_is_not_a_pattern():
-    assert estimate_patterns([acquire(roi(palm(0)))] for _ in CROWD) == {}
+    assert estimate_patterns(palm_details([acquire(roi(palm(0)))]) * len(CROWD)) == {}

@@ -63,12 +63,32 @@ class FixedPattern:
         return replace(capture.hand, surface=np.maximum((surface + DARK_FLOOR) * np.exp(-present) - DARK_FLOOR, 0))
 
 
-def estimate_patterns(palms: Iterable[Sequence[Capture]]) -> dict[str, FixedPattern]:
+@dataclass(frozen=True, slots=True, eq=False)
+class PalmDetail:
+    """What one palm adds to the estimate of one camera's pattern."""
+
+    camera: str
+    shade: Floats  # of its first sample
+    power: float  # of that sample's fine detail
+    mean: Array  # (2, h, w): its samples' detail, and the share of them in which that is known
+
+
+def palm_details(captures: Sequence[Capture]) -> list[PalmDetail]:
+    details = []
+    for camera in dict.fromkeys(capture.camera for capture in captures):
+        own = [capture for capture in captures if capture.camera == camera]
+        samples = [_detail(capture) for capture in own]
+        detail, known = samples[0]
+        power = float(np.sum(_fine(detail) ** 2) / max(known.sum(), 1))
+        details.append(PalmDetail(camera, shade(own[0].relief), power, np.mean(samples, axis=0)))
+    return details
+
+
+def estimate_patterns(details: Iterable[PalmDetail]) -> dict[str, FixedPattern]:
     """The pattern of each camera that saw enough of these palms and has one."""
     means: defaultdict[str, _Mean] = defaultdict(_Mean)
-    for captures in palms:
-        for camera in {capture.camera for capture in captures}:
-            means[camera].add([capture for capture in captures if capture.camera == camera])
+    for detail in details:
+        means[detail.camera].add(detail)
     return {camera: pattern for camera, mean in means.items() if (pattern := mean.pattern())}
 
 
@@ -80,19 +100,16 @@ class _Mean:
         self._powers: list[float] = []  # of the fine detail of one sample of each palm
         self._shades: list[Floats] = []
 
-    def add(self, captures: Sequence[Capture]) -> None:
+    def add(self, palm: PalmDetail) -> None:
         """A picture that was added before is left out, or a repeated palm would pass for the pattern."""
-        if any(is_same_picture(seen, captures[0].relief) for seen in self._shades):
+        if self._shades and np.std(np.subtract(self._shades, palm.shade), axis=(1, 2)).min() < _SAME_SHADE:
             return
-        self._shades.append(shade(captures[0].relief))
-        samples = [_detail(capture) for capture in captures]
-        palm = np.mean(samples, axis=0)
+        self._shades.append(palm.shade)
         if len(self._powers) < 2:
-            self._halves.append(palm)
+            self._halves.append(palm.mean.copy())
         else:
-            self._halves[len(self._powers) % 2] += palm
-        detail, known = samples[0]
-        self._powers.append(float(np.sum(_fine(detail) ** 2) / max(known.sum(), 1)))
+            self._halves[len(self._powers) % 2] += palm.mean
+        self._powers.append(palm.power)
 
     def pattern(self) -> FixedPattern | None:
         total, palms = np.sum(self._halves, axis=0)

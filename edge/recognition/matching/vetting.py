@@ -1,6 +1,6 @@
 """What a palm must pass before it joins the gallery."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -9,11 +9,13 @@ from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.capture import Capture
 from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.matching.cascade import UNMISTAKABLE, Palms, compare, decide
+from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.probe import Comparison, Probe
 from edge.recognition.matching.template import Template
 from edge.recognition.matching.threshold import gallery_threshold, threshold
 
 _Pair = tuple[int, int]  # of samples, by index
+_Patterns = Callable[[str], FixedPattern | None]  # by camera
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,16 +31,24 @@ class Vetted:
 
 
 def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accept_rate: float) -> Vetted:
-    """Templates of the good samples of one palm. Raises `Refusal` if the palm as a whole must stay out.
+    """Templates of the good samples of one palm. Raises `Refusal` if the palm as a whole must stay out."""
+    vetted, probes = vet_samples(captures, palms.pattern, false_accept_rate)
+    for probe in probes:
+        refuse_if_taken(person, probe, palms, false_accept_rate)
+    return vetted
+
+
+def vet_samples(
+    captures: Sequence[Capture], pattern: _Patterns, false_accept_rate: float
+) -> tuple[Vetted, list[Probe]]:
+    """The part of `vet_palm` that needs no other palm. Each probe must still pass `refuse_if_taken`.
 
     Samples that agree only at the same place on the sensor show either a hand that kept still, or two hands behind
     one dirty window. They are not refused, but only one of them is kept: the rest add little, or add a stranger.
     """
     refused = {index: refusal for index, capture in enumerate(captures) if (refusal := unfit_to_enrol(capture))}
     probes = {
-        index: Probe(capture, palms.pattern(capture.camera))
-        for index, capture in enumerate(captures)
-        if index not in refused
+        index: Probe(capture, pattern(capture.camera)) for index, capture in enumerate(captures) if index not in refused
     }
     if not probes:
         raise refused.get(0, Refusal(Advice.NO_PALM))
@@ -55,21 +65,25 @@ def vet_palm(person: str, captures: Sequence[Capture], palms: Palms, false_accep
 
     proven = _groups(probes, [pair for pair, found in pairs if found.score >= needed])
     kept = sorted(max((group for group in proven if group <= agreeing), key=merit))
-    for index in kept:
-        _refuse_if_taken(person, probes[index], palms, false_accept_rate)
-    in_depth = _vet_depth(person, [captures[index] for index in sorted(agreeing)], palms, false_accept_rate)
-    return Vetted([templates[index] for index in kept], refused, in_depth)
+    in_depth, depth_probes = _vet_depth([captures[index] for index in sorted(agreeing)], pattern, false_accept_rate)
+    vetted = Vetted([templates[index] for index in kept], refused, in_depth)
+    return vetted, [*(probes[index] for index in kept), *depth_probes]
 
 
-def _vet_depth(person: str, captures: Sequence[Capture], palms: Palms, false_accept_rate: float) -> list[Template]:
+def _vet_depth(
+    captures: Sequence[Capture], pattern: _Patterns, false_accept_rate: float
+) -> tuple[list[Template], list[Probe]]:
     """Of the paired depth. If that disagrees where the pictures agree, its detail is noise and not creases."""
     in_depth = [palm for capture in captures if (palm := depth_palm(capture)) and not palm.advice]
+    if not in_depth:
+        return [], []
     try:
-        return vet_palm(person, in_depth, palms, false_accept_rate).templates if in_depth else []
+        vetted, probes = vet_samples(in_depth, pattern, false_accept_rate)
     except Refusal as refusal:
         if refusal.reason is Matching.SAMPLES_DISAGREE:
-            return []
+            return [], []
         raise
+    return vetted.templates, probes
 
 
 def unfit_to_enrol(capture: Capture) -> Refusal | None:
@@ -101,7 +115,7 @@ def _groups(samples: Iterable[int], links: Iterable[_Pair]) -> list[set[int]]:
     return list(groups.values())
 
 
-def _refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:
+def refuse_if_taken(person: str, probe: Probe, palms: Palms, false_accept_rate: float) -> None:
     """A palm that plainly seems to be someone else's stays out even if a fixed pattern could be the cause."""
     count = palms.count(probe.capture.modality)
     needed = gallery_threshold(false_accept_rate, count)

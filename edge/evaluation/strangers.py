@@ -22,7 +22,7 @@ from edge.core.person import Person
 from edge.evaluation.choices import Method
 from edge.evaluation.frames import Frames
 from edge.evaluation.protocols import by_palm
-from edge.evaluation.sets import LabelledSample, read_set
+from edge.evaluation.sets import read_set
 from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
@@ -38,27 +38,35 @@ from firmware_bridge.files import read_frame
 
 _TURN, _SHIFT = 12, 6  # degrees and pixels, at most, for each half of a distractor
 _SEAM = 6  # pixels
+_SAMPLES = 3  # of an enrolment
 
 app = typer.Typer(add_completion=False)
 
 
 @app.command()
-def tail(path: Path, pairs: int = 100_000, second_search: bool = False) -> None:
+def tail(path: Path, pairs: int = 100_000, second_search: bool = False, all_samples: bool = False) -> None:
     """Print the score that one pair of different palms in 10, 100, ... exceeds.
 
-    Each probe meets the palms that the scan finds most like it, and they are verified as a door's finalists are.
+    Each probe meets the enrolments that the scan finds most like it, and they are verified as a door's finalists are.
+    With --all-samples every sample is a probe, and each three samples of a palm in turn are an enrolment.
     """
     enrolled, probes = _read(path)
-    palms = {palm: _templates(captures) for palm, captures in enrolled.items()}
-    samples = [(palm, template) for palm, templates in palms.items() for template in templates]
+    enrolments = [*enrolled.items()]
+    if all_samples:
+        later = [(palm, [each for owner, each in probes if owner == palm]) for palm in enrolled]
+        enrolments += [(palm, own[at : at + _SAMPLES]) for palm, own in later for at in range(0, len(own), _SAMPLES)]
+        probes += [(palm, capture) for palm, captures in enrolled.items() for capture in captures]
+    palms = [Palm(0, palm, _templates(captures)) for palm, captures in enrolments]
+    samples = [(index, template) for index, palm in enumerate(palms) for template in palm.templates]
     sketches, scores = scan.packed(Templates([template for _, template in samples]).sketches()), list[float]()
-    for sample, capture in probes:
+    for owner, capture in probes:
         probe = Probe((second_search and in_even_light(capture)) or capture, None, without_marks=second_search)
-        ranked: dict[str, list[Template]] = {}
-        for index in np.argsort(-scan.close_similarities(scan.queries(probe.field), sketches)):
+        ranked: dict[int, list[Template]] = {}
+        for index in np.argsort(-scan.close_similarities(scan.queries(probe.field), sketches)).tolist():
             ranked.setdefault(samples[index][0], []).append(samples[index][1])
-        others = [Palm(0, palm, templates) for palm, templates in ranked.items() if palm != sample.palm]
-        scores += [found.score for _, found in verify(probe, others[: -(-pairs // len(probes))], needed=1)]
+        others = [replace(palms[index], templates=own) for index, own in ranked.items() if palms[index].person != owner]
+        others = others[: -(-pairs // len(probes))]
+        scores += [found.score for _, found in verify(probe, others, needed=1)]
     scores.sort(reverse=True)
     exceeded = {f"1 in {10**k}": round(scores[len(scores) // 10**k], 3) for k in range(1, len(str(len(scores))))}
     print(json.dumps({"pairs": len(scores), **exceeded, "highest": round(scores[0], 3)}))
@@ -78,11 +86,11 @@ def crowd(path: Path, size: Annotated[list[int] | None, typer.Option()] = None) 
                 for number in range(added, total):
                     _add(gallery, f"distractor {number}", [next(distractors)] * 3)
             added, lost, turned_away, wrong = total, 0, 0, 0
-            for sample, capture in probes:
+            for owner, capture in probes:
                 verdict = identify(capture, gallery, Config().false_accept_rate)
-                lost += all(palm.person != sample.palm for palm, _ in verdict.compared)
-                turned_away += verdict.person != sample.palm
-                wrong += verdict.person not in (None, sample.palm)
+                lost += all(palm.person != owner for palm, _ in verdict.compared)
+                turned_away += verdict.person != owner
+                wrong += verdict.person not in (None, owner)
             counts = {"probes": len(probes), "lost_by_scan": lost, "turned_away": turned_away, "wrong_accepts": wrong}
             print(json.dumps({"distractors": total, **counts}), flush=True)
 
@@ -105,8 +113,8 @@ def _distractors(captures: Sequence[Capture]) -> Iterator[Template]:
         yield RoiView(captures[index].hand, Relief(replace(captures[index].relief.roi, values=values))).template()
 
 
-def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[LabelledSample, Capture]]]:
-    """Each palm's captures from visit 1, and every capture from visit 2."""
+def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[str, Capture]]]:
+    """Each palm's captures from visit 1, and every capture from visit 2 with its palm."""
     frames = Frames(read_frame, Method.CASCADE, lambda file, refusal: print(f"{file}: {refusal}"))
     captures = {}
     for sample in read_set(path).samples:
@@ -114,7 +122,7 @@ def _read(path: Path) -> tuple[dict[str, list[Capture]], list[tuple[LabelledSamp
             captures[sample] = acquire(frames.frame(sample.path))
     first = by_palm(sample for sample in captures if sample.visit == 1)
     enrolled = {palm: [captures[sample] for sample in samples] for palm, samples in first.items()}
-    return enrolled, [(sample, capture) for sample, capture in captures.items() if sample.visit == 2]
+    return enrolled, [(sample.palm, capture) for sample, capture in captures.items() if sample.visit == 2]
 
 
 def _templates(captures: Sequence[Capture]) -> list[Template]:

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from edge.recognition.arrays import ROI_SIZE, Mask
 from edge.recognition.relief import DARK_FLOOR, heights
@@ -35,7 +34,7 @@ def unmarked(roi: Roi) -> Roi:
     right = np.diff(height, axis=1) * (plain[:, 1:] & plain[:, :-1])
     down = np.diff(height, axis=0) * (plain[1:] & plain[:-1])
     bend = np.diff(right, axis=1, prepend=0, append=0) + np.diff(down, axis=0, prepend=0, append=0)
-    level = fft.idctn(fft.dctn(bend.astype(np.float32)) / -_LAPLACIAN)
+    level = cv2.idct(cv2.dct(bend.astype(np.float32)) / -_LAPLACIAN)
     return replace(roi, values=np.exp(level - level.mean() + height.mean()) - DARK_FLOOR)
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.relief import CELL, CELLS, Relief, local_mean
@@ -79,7 +79,7 @@ class LineField:
 
     def _filtered(self, spectra: Array) -> Floats:
         usable = self.relief.usable
-        field: Array = fft.irfft2(spectra, overwrite_x=True)[:, :CELLS, :CELLS]
+        field: Array = fft.irfft(fft.ifft(spectra, axis=1, out=spectra)[:, :CELLS])[..., :CELLS]
         strength = np.sqrt(np.einsum("dyx,dyx->yx", field, field)) * usable
         gain = _levelling(strength) * usable
         energy = float(np.linalg.norm(strength * gain)) ** 2

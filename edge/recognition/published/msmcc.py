@@ -31,11 +31,10 @@ def msmcc_codes(image: Floats) -> Array:
 
 def gabor_responses(image: Floats) -> Floats:
     """(128, 128) to (8, 128, 128): the weighted sum over scales for each direction, with a mirrored border."""
-    from scipy import fft  # slow to import, and only depth needs it
-
     padded = cv2.copyMakeBorder(image, RADIUS, RADIUS, RADIUS, RADIUS, cv2.BORDER_REFLECT_101)
-    rows = fft.ifft(fft.rfft2(padded) * _kernel_spectra(), axis=1, overwrite_x=True)[:, -ROI_SIZE:]
-    responses = np.ascontiguousarray(fft.irfft(rows, _PADDED)[:, :, -ROI_SIZE:], np.float32)
+    spectra = np.fft.rfft2(padded) * _kernel_spectra()
+    rows = np.fft.ifft(spectra, axis=1, out=spectra)[:, -ROI_SIZE:]
+    responses = np.ascontiguousarray(np.fft.irfft(rows, _PADDED)[:, :, -ROI_SIZE:], np.float32)
     # On the mirror line itself, directions θ and π − θ respond alike. Rounding must not choose between them.
     for edge in (responses[:, 0], responses[:, -1], responses[:, :, 0], responses[:, :, -1]):
         edge[4:7] = edge[2::-1]

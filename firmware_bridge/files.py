@@ -2,19 +2,20 @@
 
 import ctypes
 import logging
+import math
 import os
 import re
 import stat
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError, _imaging
+from PIL import Image, ImageFile, ImageOps, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError, _imaging
 
 from firmware_bridge.companions import ShapeSource, companions
 from firmware_bridge.depth_files import DEPTH_READERS, depth_from_array
@@ -26,6 +27,8 @@ from firmware_bridge.limits import (
     MAX_JPEG_PIXELS,
     MAX_PIXELS,
     MAX_PROGRESSIVE_JPEG_PIXELS,
+    MAX_SIDE,
+    MIN_SIDE,
 )
 
 FRAME_SUFFIXES = frozenset({".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".pgm", ".ppm", ".dat", *DEPTH_READERS})
@@ -36,6 +39,8 @@ SENSOR_BITS = (8, 10, 12, 14, 16)
 DAT_SIDE = 128
 DAT_GEOMETRY = Geometry(depth_unit=1.0, pixel_pitch=0.339)
 DAT_NEAREST_MM = 1.0  # a small offset keeps float32's precision
+
+_MOST_JPEG_SCALE = 8
 
 _Decoder = Callable[[BinaryIO], NDArray[Any]]
 
@@ -55,10 +60,13 @@ def read_frame(
     is_roi: bool = False,
     geometry: Geometry | None = None,
     hand_check: ShapeSource | None = None,
+    shrunk_to: int | None = None,
 ) -> Frame:
     """Read an image or, given a geometry, a depth map. A `.dat` file is always a PolyU 3D RoI.
 
     With `hand_check` the file is a picture, its companions are read too, and the geometry is that of its depth.
+    `shrunk_to` says that the caller needs only grey, and averages blocks of a whole picture until its longer side is
+    at most that. A JPEG's decoder then does what it can of both, which is several times quicker.
     Raises BadFrame, whose message gives the cause and leaves naming the file to the caller.
     """
     path = Path(path)
@@ -68,7 +76,9 @@ def read_frame(
         return Frame(_decoded(path, DEPTH_READERS.get(path.suffix.lower(), _depth)), geometry, is_roi)
     if path.suffix.lower() in DEPTH_READERS:
         raise BadFrame("such a file is read only as depth: give its unit and geometry")
-    (picture,) = _at_full_scale([_decoded(path, _image)])
+    (picture,) = _at_full_scale(
+        [_decoded(path, partial(_image, shrunk_to=shrunk_to and (MAX_SIDE if is_roi else shrunk_to)))]
+    )
     if hand_check is ShapeSource.DEPTH:
         (depth,) = _companions(path, hand_check, _depth)
         return Frame(picture, is_roi=is_roi, depth=Frame(depth, geometry, is_roi))
@@ -132,11 +142,17 @@ def _open(path: Path) -> BinaryIO:
         raise BadFrame(f"this is not a file name: {error}") from error
 
 
-def _header(file: BinaryIO) -> ImageFile.ImageFile:
+def _header(file: BinaryIO, shrunk_to: int | None = None) -> ImageFile.ImageFile:
     picture = Image.open(file, formats=PILLOW_FORMATS)
-    most = MAX_PROGRESSIVE_JPEG_PIXELS if picture.info.get("progressive") else MAX_JPEG_PIXELS
-    if MAX_PIXELS < picture.width * picture.height <= most:
-        picture.draft(None, (picture.width // 2, picture.height // 2))  # which only a JPEG obeys
+    if isinstance(picture, JpegImagePlugin.JpegImageFile):
+        most = MAX_PROGRESSIVE_JPEG_PIXELS if picture.info.get("progressive") else MAX_JPEG_PIXELS
+        scale = 2 if MAX_PIXELS < picture.width * picture.height <= most else 1
+        width, height = (-(-side // scale) for side in picture.size)
+        check_size(width, height)
+        if shrunk_to:  # by a factor of the caller's block, so that it ends with the same pixels
+            factor = math.gcd(-(-max(width, height) // shrunk_to), width, height, _MOST_JPEG_SCALE // scale)
+            scale *= factor if min(width, height) // factor >= MIN_SIDE else 1
+        picture.draft("L" if shrunk_to else None, (picture.width // scale, picture.height // scale))
     check_size(*picture.size)
     return picture
 
@@ -146,8 +162,8 @@ def _upright(picture: Image.Image, mode: str | None = None) -> NDArray[Any]:
     return np.array(picture if mode in (None, picture.mode) else picture.convert(mode))
 
 
-def _image(file: BinaryIO) -> NDArray[Any]:
-    picture = _header(file)
+def _image(file: BinaryIO, shrunk_to: int | None = None) -> NDArray[Any]:
+    picture = _header(file, shrunk_to)
     if picture.mode == "F":
         raise BadFrame("the file holds floating-point values: to read it as depth, give its unit and geometry")
     if picture.mode.startswith("I"):

@@ -21,7 +21,7 @@ def inspect(
     """Draw what each stage makes of a frame."""
     state.read_config()
     try:
-        frame = inputs.read(file)
+        frame = inputs.read(file, to_show=True)
     except Refusal as refusal:
         raise PalmgateError(f"{file}: {explained(refusal)}") from refusal
     out = out or Path(f"{file.stem}-stages.png")

@@ -156,14 +156,21 @@ class Inputs:
         taken = {each for file in files for each in companions(Path(file))} if self.hand_check else set()
         return [file for file in files if Path(file) not in taken]
 
-    def read(self, path: Path) -> "Frame":
-        """Raises Refusal if the file is not a frame."""
+    def read(self, path: Path, *, to_show: bool = False) -> "Frame":
+        """As much of it as recognition uses, unless it is `to_show`. Raises Refusal if the file is not a frame."""
+        from edge.recognition.locator.find import MAX_SIDE
         from firmware_bridge.files import read_frame, silence_decoders
         from firmware_bridge.frame import BadFrame
 
         silence_decoders()
         try:
-            return read_frame(path, is_roi=self.is_roi, geometry=self.geometry, hand_check=self.hand_check)
+            return read_frame(
+                path,
+                is_roi=self.is_roi,
+                geometry=self.geometry,
+                hand_check=self.hand_check,
+                shrunk_to=None if to_show else MAX_SIDE,
+            )
         except BadFrame as error:
             raise Refusal(Advice.BAD_FILE, str(error)) from error
 

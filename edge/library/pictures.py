@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from edge.core.errors import PalmgateError
 from edge.recognition.arrays import DEPTH_PITCH, ROI_SIZE
 from edge.recognition.capture import hand_in
+from edge.recognition.locator.find import MAX_SIDE
 from edge.recognition.roi import Roi as CutRoi
 from edge.recognition.roi import cut
 from firmware_bridge.depth_files import depth_from_array
@@ -89,7 +90,7 @@ def _read(given: Picture | Depth) -> Frame:
     if isinstance(given.source, np.ndarray):
         frame = Frame((depth_from_array if geometry else image_from_opencv)(given.source), geometry)
     elif isinstance(given.source, str | os.PathLike):
-        frame = read_frame(given.source, geometry=geometry)
+        frame = read_frame(given.source, geometry=geometry, is_roi=given.is_roi, shrunk_to=MAX_SIDE)
     else:
         raise BadPicture(
             f"a picture is a path or an array, not {type(given.source).__name__}"

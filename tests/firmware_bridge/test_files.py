@@ -199,3 +199,18 @@ def test_a_depth_map_read_as_a_picture_is_named_but_a_cut_out_photograph_is_read
     photograph = hand.frame(Modality.IMAGE, 0).pixels.astype(np.uint16) * 257
     cv2.imwrite(str(path), photograph * (photograph > 20_000))
     assert read_frame(path).modality is Modality.IMAGE
+
+
+@pytest.mark.parametrize(
+    ("size", "decoded"),
+    [((1600, 1200), (800, 600)), ((3200, 2400), (800, 600)), ((4800, 400), (2400, 200)), ((1600, 1201), (1600, 1201))],
+)
+def test_a_jpeg_is_decoded_only_so_small_that_the_same_blocks_can_be_averaged(tmp_path, size, decoded):
+    def shrunk(grey):
+        return np.asarray(grey.reduce(-(-grey.width // 800)), float)
+
+    Image.fromarray(COLOUR).resize(size, Image.Resampling.BICUBIC).save(path := tmp_path / "a.jpg", quality=95)
+    quick, whole = (Image.fromarray(read_frame(path, shrunk_to=side).pixels) for side in (800, None))
+    assert (quick.mode, quick.size, whole.mode, whole.size) == ("L", decoded, "RGB", size)
+    assert np.abs(shrunk(quick) - shrunk(whole.convert("L"))).mean() < 0.5
+    assert read_frame(path, is_roi=True, shrunk_to=800).pixels.shape == size[::-1]

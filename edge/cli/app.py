@@ -1,45 +1,69 @@
 """Every command. Each imports numpy, OpenCV and onnxruntime only when it runs, so help stays quick."""
 
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
-from edge.cli import (
-    aim,
-    audits,
-    backup,
-    bench,
-    bridge,
-    check_config,
-    demo,
-    door,
-    enroll,
-    evaluate,
-    events,
-    groups,
-    identify,
-    inspect,
-    pair,
-    people,
-    rules,
-    run,
-    selftest,
-    site,
-    unlock,
-    wiring,
-)
-from edge.cli.hub.app import app as hub_app
 from edge.cli.options import add_command
 from edge.cli.printing import say
 from edge.system.version import own_version
 
-app = typer.Typer(
-    help="A palmprint door terminal for CCD images and depth frames.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+# In the order of the help: each word's module in edge.cli, and its function or group of commands there.
+COMMANDS = {
+    "demo": "demo:demo",
+    "run": "run:run",
+    "bridge": "bridge:bridge",
+    "door": "door:door",
+    "aim": "aim:aim",
+    "wiring": "wiring:wiring",
+    "unlock": "unlock:unlock",
+    "lock": "unlock:lock",
+    "enroll": "enroll:enroll",
+    "identify": "identify:identify",
+    "list": "people:list_people",
+    "remove": "people:remove",
+    "rules": "rules:rules",
+    "suspend": "rules:suspend",
+    "resume": "rules:resume",
+    "group": "groups:group_app",
+    "schedule": "groups:schedule_app",
+    "site": "site:site",
+    "palms": "audits:palms",
+    "who": "audits:who",
+    "attendance": "audits:attendance",
+    "export": "audits:export",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
+    "pair": "pair:pair",
+    "unpair": "pair:unpair",
+    "hub": "hub.app:app",
+    "events": "events:events",
+    "inspect": "inspect:inspect",
+    "check-config": "check_config:check_config",
+    "selftest": "selftest:selftest",
+    "evaluate": "evaluate:evaluate",
+    "bench": "bench:bench",
+}
+
+
+def app_for(first_argument: str | None) -> typer.Typer:
+    """With that command alone if it is one, so that nothing of the others is loaded."""
+    app = typer.Typer(
+        help="A palmprint door terminal for CCD images and depth frames.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_options)
+    for word in [first_argument] if first_argument in COMMANDS else COMMANDS:
+        command = resolve_name(f"edge.cli.{COMMANDS[word]}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=word)
+        else:
+            add_command(app, word, command)
+    return app
 
 
 def _say_version(is_asked: bool) -> None:
@@ -48,45 +72,9 @@ def _say_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_say_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     pass
-
-
-add_command(app, "demo", demo.demo)
-add_command(app, "run", run.run)
-add_command(app, "bridge", bridge.bridge)
-add_command(app, "door", door.door)
-add_command(app, "aim", aim.aim)
-add_command(app, "wiring", wiring.wiring)
-add_command(app, "unlock", unlock.unlock)
-add_command(app, "lock", unlock.lock)
-add_command(app, "enroll", enroll.enroll)
-add_command(app, "identify", identify.identify)
-add_command(app, "list", people.list_people)
-add_command(app, "remove", people.remove)
-add_command(app, "rules", rules.rules)
-add_command(app, "suspend", rules.suspend)
-add_command(app, "resume", rules.resume)
-app.add_typer(groups.group_app, name="group")
-app.add_typer(groups.schedule_app, name="schedule")
-add_command(app, "site", site.site)
-add_command(app, "palms", audits.palms)
-add_command(app, "who", audits.who)
-add_command(app, "attendance", audits.attendance)
-add_command(app, "export", audits.export)
-add_command(app, "backup", backup.backup)
-add_command(app, "restore", backup.restore)
-add_command(app, "pair", pair.pair)
-add_command(app, "unpair", pair.unpair)
-app.add_typer(hub_app, name="hub")
-add_command(app, "events", events.events)
-add_command(app, "inspect", inspect.inspect)
-add_command(app, "check-config", check_config.check_config)
-add_command(app, "selftest", selftest.selftest)
-add_command(app, "evaluate", evaluate.evaluate)
-add_command(app, "bench", bench.bench)

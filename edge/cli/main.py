@@ -28,13 +28,16 @@ def _forbid_core_dumps() -> None:
 
 def main() -> None:
     gc.disable()  # imports leave little garbage, and looking for it would take a twentieth of a short command's time
-    from edge.cli.app import app
+    from edge.cli.app import app_for
     from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
     from edge.cli.printing import note
+    from edge.system.process import keep_scratch_memory
 
+    app = app_for(next(iter(sys.argv[1:]), None))
     gc.freeze()
     gc.enable()
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    keep_scratch_memory()
     _forbid_core_dumps()
     atexit.register(gc.freeze)  # collecting every module at the exit would take a tenth of a short command's time
     logging.basicConfig(format="%(message)s")

@@ -1,9 +1,10 @@
 """`palmgate enroll`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -74,14 +75,21 @@ def enroll(
             roster = [PalmFiles(plan(store, person_id(person), update), files)]
 
     from edge.gallery.enrolment import Enroller
-    from edge.gallery.gallery import Gallery
+    from edge.gallery.shared_gallery import SharedGallery
+    from edge.system.workers import Workers
 
-    with people_in(Store.open(folder), settings) as people, progress(roster, len(roster), "Enrolling") as palms:
+    with (
+        Workers.for_job(sum(len(palm.files) for palm in roster) if table else 0, folder) as workers,
+        people_in(Store.open(folder), settings) as people,
+        closing(workers),  # before the store, whose last connection tidies its files away
+        progress(roster, len(roster), "Enrolling") as palms,
+    ):
         planned = (palm.planned for palm in roster)
         enroller = Enroller(
-            Gallery(people.store), settings.false_accept_rate, replace=replace, by=who_asks(), planned=planned
+            SharedGallery(people.store), settings.false_accept_rate, replace=replace, by=who_asks(), planned=planned
         )
-        for outcome in enroller.enrol_all(_candidates(palms, inputs, report)):
+        readers = (partial(_read_palm, palm.person, palm.files, inputs) for palm in palms)
+        for outcome in enroller.read_and_enrol(readers, report.reading, workers):
             report.outcome(outcome)
         say_receipt(people.receipt(report.changes))
     _erase_replaced(state, person, replace_palm if report.changes else None)
@@ -103,6 +111,15 @@ def _erase_replaced(state: State, person: str | None, palm: int | None) -> None:
         erase_palm(state, person_id(person), palm)
 
 
+class Reading(NamedTuple):
+    """What came of one palm's files."""
+
+    person: str
+    refused: dict[str, str]  # each file's cause
+    usable: int
+    kept: int
+
+
 class Report:
     """What went in goes to stdout, and what did not to stderr."""
 
@@ -114,12 +131,20 @@ class Report:
         self.refusals += 1
         note(message)
 
-    def refuse_sample(self, person: str, label: str, refusal: Refusal) -> None:
-        self.refuse(f"Refused {label} for {person}: {explained(refusal)}")
+    def refuse_sample(self, person: str, label: str, cause: str) -> None:
+        self.refuse(f"Refused {label} for {person}: {cause}")
+
+    def reading(self, reading: Reading) -> None:
+        for label, cause in reading.refused.items():
+            self.refuse_sample(reading.person, label, cause)
+        if not reading.usable:
+            note(f"Did not enrol {reading.person}: no sample is usable.")
+        elif reading.usable > reading.kept:
+            note(f"Keeping the best {limits.SAMPLES_A_PALM} of {reading.usable:,} samples for {reading.person}.")
 
     def outcome(self, outcome: "Outcome") -> None:
         for label, refusal in outcome.refused.items():
-            self.refuse_sample(outcome.person, label, refusal)
+            self.refuse_sample(outcome.person, label, explained(refusal))
         if outcome.refusal is not None:
             self.refuse(f"Did not enrol {outcome.person}: {explained(outcome.refusal)}")
         elif outcome.change and outcome.change.problems:
@@ -140,32 +165,19 @@ def _read_roster(
     return roster
 
 
-def _candidates(palms: Iterable[PalmFiles], inputs: Inputs, report: Report) -> Iterator["Candidate"]:
+def _read_palm(person: str, files: Sequence[Path], inputs: Inputs) -> tuple[list["Candidate"], Reading]:
     """Images and depth are compared only with their own kind, so a mixture of files makes two palms."""
-    from edge.gallery.enrolment import Candidate, best_captures
-
-    for palm in palms:
-        by_modality: dict[str, dict[str, Capture]] = {}
-        usable = 0
-        for label, capture in _captures(palm, inputs, report):
-            kept = by_modality.get(capture.modality, {})
-            by_modality[capture.modality] = best_captures(kept | {label: capture})
-            usable += 1
-        if not usable:
-            note(f"Did not enrol {palm.person}: no sample is usable.")
-        elif usable > sum(map(len, by_modality.values())):
-            note(f"Keeping the best {limits.SAMPLES_A_PALM} of {usable:,} samples for {palm.person}.")
-        for captures in by_modality.values():
-            yield Candidate(palm.person, captures)
-
-
-def _captures(palm: PalmFiles, inputs: Inputs, report: Report) -> Iterator[tuple[str, "Capture"]]:
+    from edge.gallery.candidate_vetting import Candidate, best_captures
     from edge.recognition.capture import acquire
 
-    for path in dict.fromkeys(inputs.presentations(palm.files)):
+    by_modality: dict[str, dict[str, Capture]] = {}
+    paths, refused = dict.fromkeys(inputs.presentations(files)), {}
+    for path in paths:
         try:
             capture = acquire(inputs.read(path))
         except Refusal as refusal:
-            report.refuse_sample(palm.person, str(path), refusal)
+            refused[str(path)] = explained(refusal)
         else:
-            yield str(path), capture
+            by_modality[capture.modality] = best_captures(by_modality.get(capture.modality, {}) | {str(path): capture})
+    reading = Reading(person, refused, len(paths) - len(refused), sum(map(len, by_modality.values())))
+    return [Candidate(person, captures) for captures in by_modality.values()], reading

@@ -55,30 +55,33 @@ def evaluate(
     from edge.evaluation.protocols import default_protocol
     from edge.evaluation.published_method import PublishedMethod
     from edge.evaluation.sets import Layout, read_set
+    from edge.system.signals import unwinding_on_stop
+    from edge.system.workers import Workers
 
     palm_set = read_set(path, method, wants_rois=inputs.is_roi)
     inputs = replace(inputs, is_roi=inputs.is_roi or palm_set.layout is Layout.IITD_ROIS)
-    frames = Frames(inputs.read, method, lambda file, refusal: note(f"{file}: {explained(refusal)}"))
-    matcher = (
-        DoorMethod(settings.false_accept_rate, frames, progress)
-        if method is Method.CASCADE
-        else PublishedMethod(method, frames, progress)
-    )
     protocol = protocol or default_protocol(palm_set, method)
-    done = evaluation.evaluate(palm_set, matcher, method, protocol, fpir or DEFAULT_FPIRS, keep_scores=bool(scores))
-    if as_json:
-        say_json(msgspec.to_builtins(done.results))
-    else:
-        _say_tables(done.results)
-    if report:
-        from edge.evaluation.report import render
+    with unwinding_on_stop(), Workers.for_job(len(palm_set.samples), state.folder) as workers:
+        frames = Frames(inputs.read, method, lambda file, refusal: note(f"{file}: {explained(refusal)}"), workers)
+        matcher = (
+            DoorMethod(settings.false_accept_rate, frames, progress)
+            if method is Method.CASCADE
+            else PublishedMethod(method, frames, progress)
+        )
+        done = evaluation.evaluate(palm_set, matcher, method, protocol, fpir or DEFAULT_FPIRS, keep_scores=bool(scores))
+        if as_json:
+            say_json(msgspec.to_builtins(done.results))
+        else:
+            _say_tables(done.results)
+        if report:
+            from edge.evaluation.report import render
 
-        report.write_text(render(done, frames), encoding="utf-8", errors="backslashreplace")
-        note(f"Wrote {report}.")
-    if scores:
-        export.write_scores(scores, done.whole)
-    if features and (left_out := export.write_features(features, palm_set, frames)):
-        note(f"{features} leaves out the files in which no palm was found: {left_out:,}.")
+            report.write_text(render(done, frames), encoding="utf-8", errors="backslashreplace")
+            note(f"Wrote {report}.")
+        if scores:
+            export.write_scores(scores, done.whole)
+        if features and (left_out := export.write_features(features, palm_set, frames)):
+            note(f"{features} leaves out the files in which no palm was found: {left_out:,}.")
     if frames.unreadable:
         raise typer.Exit(EXIT_REFUSED)
 

@@ -1,24 +1,37 @@
 """The cascade as the door runs it, with a real gallery that lasts for one trial."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.core.errors import Refusal
 from edge.core.reasons import Matching, Reason
-from edge.evaluation.frames import Frames
+from edge.evaluation.frames import Frames, Opened, Reader
 from edge.evaluation.protocols import Split, by_palm
 from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import UNSCORED, ProgressBar, Trial
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
-from edge.recognition.capture import Capture, acquire
+from edge.gallery.shared_gallery import SharedGallery
+from edge.recognition.capture import acquire
 from edge.recognition.matching.cascade import identify
 from edge.recognition.matching.threshold import gallery_threshold
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
+from firmware_bridge.frame import Frame
+
+_Notes = tuple[list[Opened], list[tuple[str, Reason]]]  # on a palm's files, and the palm with each one's refusal
+
+
+class _Decision(NamedTuple):
+    reason: Reason
+    person: str | None = None
+    scores: dict[str, float] | None = None  # of the finalists. None for a failure to acquire
 
 
 class DoorMethod:
@@ -29,53 +42,78 @@ class DoorMethod:
         self._frames = frames
         self._progress = progress
 
-    def run(self, split: Split, description: str) -> Trial:
-        with tempfile.TemporaryDirectory(prefix="palmgate-") as folder, Store.open(StateFolder(Path(folder))) as store:
-            gallery = Gallery(store)
-            trial = self._enrol(gallery, split, description)
-            with self._progress(split.probes, len(split.probes), f"Searching: {description}") as probes:
-                for probe in probes:
-                    self._present(gallery, trial, probe)
-        return trial
+    def run(self, splits: Mapping[str, Split]) -> list[Trial]:
+        """Each probe is read and located once, for all the galleries."""
+        with ExitStack() as stack:
+            galleries = [_temporary_gallery(stack) for _ in splits]
+            trials = list(map(self._enrol, galleries, splits.values(), splits))
+            probes = trials[0].split.probes
+            found = self._frames.map(partial(_present, galleries, self._false_accept_rate), [p.path for p in probes])
+            with self._progress(found, len(probes), f"Searching: {next(iter(splits))}") as each:
+                for probe, result in zip(probes, each, strict=True):
+                    decisions = [_Decision(result.reason)] * len(trials) if isinstance(result, Refusal) else result
+                    for trial, decision in zip(trials, decisions, strict=True):
+                        _record(trial, probe, decision)
+        return trials
 
     def _enrol(self, gallery: Gallery, split: Split, description: str) -> Trial:
-        palms = by_palm(split.enrolled)
+        palms = [partial(_read_palm, self._frames.reader, samples) for samples in by_palm(split.enrolled).values()]
         enrolled: list[str] = []
         refusals: dict[str, Reason] = {}
-        with self._progress(palms.items(), len(palms), f"Enrolling: {description}") as each_palm:
-            for outcome in Enroller(gallery, self._false_accept_rate).enrol_all(self._candidates(each_palm, refusals)):
+
+        def note(notes: _Notes) -> None:
+            for opened in notes[0]:
+                self._frames.check(opened)
+            refusals.update(notes[1])
+
+        with self._progress(palms, len(palms), f"Enrolling: {description}") as each_palm:
+            enroller = Enroller(gallery, self._false_accept_rate)
+            for outcome in enroller.read_and_enrol(each_palm, note, self._frames.workers):
                 if outcome.refusal:
                     refusals[outcome.person] = outcome.refusal.reason
                 else:
                     enrolled.append(outcome.person)
-        return Trial(split, enrolled, refusals)
+        trial = Trial(split, enrolled, refusals)
+        trial.threshold = gallery_threshold(self._false_accept_rate, len(enrolled))
+        return trial
 
-    def _candidates(
-        self, palms: Iterable[tuple[str, list[LabelledSample]]], refusals: dict[str, Reason]
-    ) -> Iterator[Candidate]:
-        for palm, samples in palms:
-            if captures := dict(self._captures(samples, refusals)):
-                yield Candidate(palm, captures)
 
-    def _captures(self, samples: list[LabelledSample], refusals: dict[str, Reason]) -> Iterator[tuple[str, Capture]]:
-        for sample in samples:
-            try:
-                yield str(sample.path), acquire(self._frames.frame(sample.path))
-            except Refusal as refusal:
-                refusals[sample.palm] = refusal.reason
+def _temporary_gallery(stack: ExitStack) -> Gallery:
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="palmgate-"))
+    store = stack.enter_context(Store.open(StateFolder(Path(folder))))
+    store.database.give_up_durability()
+    return SharedGallery(store)
 
-    def _present(self, gallery: Gallery, trial: Trial, probe: LabelledSample) -> None:
-        trial.threshold = gallery_threshold(self._false_accept_rate, len(trial.gallery))
+
+def _read_palm(reader: Reader, samples: Sequence[LabelledSample]) -> tuple[list[Candidate], _Notes]:
+    palm, results = samples[0].palm, [reader.attempt(acquire, sample.path) for sample in samples]
+    captures = {str(opened.path): each for opened, each in results if not isinstance(each, Refusal)}
+    refusals = [(palm, each.reason) for _, each in results if isinstance(each, Refusal)]
+    is_usable = len({capture.modality for capture in captures.values()}) == 1  # `Frames.check` refuses a mixture
+    return [Candidate(palm, captures)] if is_usable else [], ([opened for opened, _ in results], refusals)
+
+
+def _present(galleries: Sequence[Gallery], false_accept_rate: float, frame: Frame) -> list[_Decision]:
+    capture, decisions = acquire(frame), []
+    for gallery in galleries:
         try:
-            verdict = identify(acquire(self._frames.frame(probe.path)), gallery, self._false_accept_rate)
+            verdict = identify(capture, gallery, false_accept_rate)
         except Refusal as refusal:
-            trial.add_failure(probe, refusal.reason)
-            return
-        if verdict.reason is Matching.NOT_A_HAND:  # no threshold would admit it, so it must not keep its score
-            trial.add_failure(probe, verdict.reason)
-            return
-        scores = np.full(len(trial.gallery), UNSCORED)
-        for palm, comparison in reversed(verdict.compared):  # a palm can appear once for each placement: its best stays
-            scores[trial.columns[palm.person]] = comparison.score
-        search = trial.add(probe, scores)
-        search.reason, search.admitted_as = verdict.reason, verdict.person
+            decisions.append(_Decision(refusal.reason))
+            continue
+        # A palm can appear once for each placement, and its best stays. What no threshold would admit keeps no score.
+        scores = {palm.person: comparison.score for palm, comparison in reversed(verdict.compared)}
+        has_scores = verdict.reason is not Matching.NOT_A_HAND
+        decisions.append(_Decision(verdict.reason, verdict.person, scores if has_scores else None))
+    return decisions
+
+
+def _record(trial: Trial, probe: LabelledSample, decision: _Decision) -> None:
+    if decision.scores is None:
+        trial.add_failure(probe, decision.reason)
+        return
+    scores = np.full(len(trial.gallery), UNSCORED)
+    for palm, score in decision.scores.items():
+        scores[trial.columns[palm]] = score
+    search = trial.add(probe, scores)
+    search.reason, search.admitted_as = decision.reason, decision.person

@@ -73,10 +73,9 @@ def evaluate(
     planned = experiments(palm_set, method, protocol)
     planned[-1].splits[0] = replace(planned[-1].splits[0], keeps_scores=keep_scores)
     for experiment in planned:
-        trials = _run(matcher, experiment)
+        trials, halves = _run(matcher, experiment, with_halves=experiment is planned[-1])
         closed_sets.append(_closed_set(experiment, trials))
     whole, last = trials[0], closed_sets[-1]
-    halves = [matcher.run(split, f"half {number} of 2") for number, split in enumerate(whole.split.halves(), 1)]
     open_set = None
     if non_mated(halves):
         points = [metrics.operating_point(halves, fpir) for fpir in fpirs]
@@ -95,14 +94,17 @@ def evaluate(
     return Evaluation(results, whole, halves)
 
 
-def _run(matcher: Matcher, experiment: Experiment) -> list[Trial]:
+def _run(matcher: Matcher, experiment: Experiment, *, with_halves: bool) -> tuple[list[Trial], list[Trial]]:
+    """A trial for each draw, and those of the halves of the last."""
     trials = []
     for draw, split in enumerate(experiment.splits, 1):
-        trials.append(matcher.run(split, f"{experiment.name} ({draw} of {len(experiment.splits)})"))
-        if not trials[-1].gallery:
-            [(reason, _)] = Counter(trials[-1].not_enrolled.values()).most_common(1)
+        parts = {f"half {number} of 2": half for number, half in enumerate(split.halves() if with_halves else (), 1)}
+        trial, *halves = matcher.run({f"{experiment.name} ({draw} of {len(experiment.splits)})": split, **parts})
+        if not trial.gallery:
+            [(reason, _)] = Counter(trial.not_enrolled.values()).most_common(1)
             raise PalmgateError(f"no palm could be enrolled, most often for {reason}: {reason.explanation}")
-    return trials
+        trials.append(trial)
+    return trials, halves
 
 
 def _closed_set(experiment: Experiment, trials: list[Trial]) -> ClosedSet:

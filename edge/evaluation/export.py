@@ -1,7 +1,6 @@
 """Scores and features, for other tools."""
 
 import csv
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from edge.core.table import guarded
 from edge.evaluation.frames import Frames
 from edge.evaluation.sets import PalmSet
 from edge.evaluation.trial import UNSCORED, Trial
-from edge.recognition.published import methods
 
 
 def write_scores(path: Path, trial: Trial) -> None:
@@ -31,10 +29,8 @@ def write_scores(path: Path, trial: Trial) -> None:
 
 def write_features(path: Path, palm_set: PalmSet, frames: Frames) -> int:
     """Those of the published method for the set's modality. Returns how many files had no RoI, and are left out."""
-    features = {}
-    for sample in palm_set.samples:
-        with suppress(Refusal):
-            features[sample] = methods.features(frames.roi(sample.path))
+    extracted = zip(palm_set.samples, frames.features([sample.path for sample in palm_set.samples]), strict=True)
+    features = {sample: each for sample, each in extracted if not isinstance(each, Refusal)}
     with path.open("wb") as file:
         np.savez_compressed(
             file,

@@ -1,6 +1,6 @@
 """A published method alone over a whole gallery: plain RoIs, no quality check and no threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from edge.evaluation.protocols import Split
 from edge.evaluation.sets import LabelledSample
 from edge.evaluation.trial import ProgressBar, Trial
 from edge.recognition.arrays import Array
-from edge.recognition.published import methods
 from edge.recognition.published.collaborative import WEIGHTS, Collaborative
 from edge.recognition.published.pnn import PNN
 
@@ -31,7 +30,10 @@ class PublishedMethod:
         self._features: dict[LabelledSample, Array] = {}
         self._failures: dict[LabelledSample, Reason] = {}
 
-    def run(self, split: Split, description: str) -> Trial:
+    def run(self, splits: Mapping[str, Split]) -> list[Trial]:
+        return list(map(self._run, splits.values(), splits))
+
+    def _run(self, split: Split, description: str) -> Trial:
         enrolled, probes = self._usable(split.enrolled), self._usable(split.probes)
         gallery, labels = np.unique([sample.palm for sample in enrolled], return_inverse=True)
         refusals = {sample.palm: self._failures[sample] for sample in split.enrolled if sample in self._failures}
@@ -63,12 +65,13 @@ class PublishedMethod:
     def _usable(self, samples: Sequence[LabelledSample]) -> list[LabelledSample]:
         new = [sample for sample in samples if sample not in self._features and sample not in self._failures]
         if new:
-            with self._progress(new, len(new), "Extracting features") as each_sample:
-                for sample in each_sample:
-                    try:
-                        self._features[sample] = methods.features(self._frames.roi(sample.path))
-                    except Refusal as refusal:
-                        self._failures[sample] = refusal.reason
+            extracted = self._frames.features([sample.path for sample in new])
+            with self._progress(extracted, len(new), "Extracting features") as each_sample:
+                for sample, features in zip(new, each_sample, strict=True):
+                    if isinstance(features, Refusal):
+                        self._failures[sample] = features.reason
+                    else:
+                        self._features[sample] = features
         return [sample for sample in samples if sample in self._features]
 
     def _stacked(self, samples: Sequence[LabelledSample]) -> Array:

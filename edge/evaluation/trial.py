@@ -1,6 +1,6 @@
 """What comes of enrolling one gallery and presenting probes to it, whichever method is on trial."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
@@ -73,7 +73,8 @@ class Trial:
 
 
 class Matcher(Protocol):
-    def run(self, split: Split, description: str) -> Trial: ...
+    def run(self, splits: Mapping[str, Split]) -> list[Trial]:
+        """The splits have the same probes. Each is under its description."""
 
 
 def mated(trials: Iterable[Trial]) -> list[Search]:

@@ -1,35 +1,28 @@
 """Putting palms into the gallery. Whatever is stored was vetted against the gallery as it stood at the commit."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, starmap
+from functools import cached_property, partial
+from itertools import islice
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from edge.core import limits
 from edge.core.errors import Refusal
 from edge.core.person_update import PersonUpdate
-from edge.gallery.enrolment_batch import EnrolmentBatch
+from edge.gallery.candidate_vetting import Candidate as Candidate
+from edge.gallery.candidate_vetting import CandidateVetting, Finding, Notes, ReadPalm, Summary
+from edge.gallery.enrolment_batch import Passed
 from edge.gallery.gallery import Gallery
-from edge.gallery.packing import pack
 from edge.gallery.people_service import PeopleService
 from edge.gallery.person_change import PersonChange, plan
-from edge.recognition.capture import Capture
 from edge.recognition.matching import fixed_pattern
-from edge.recognition.matching.vetting import Vetted, vet_palm
+from edge.system.workers import Held, Reply, Workers
 
-BATCH_PALMS = 16  # palms to a commit
+BATCH_PALMS, BATCH_BYTES = 16, 50_000_000  # palms to a commit, or fewer once their frames come to so much
 HELD_BYTES = 200_000_000  # of frames kept in memory until the fixed patterns are known
 
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Candidate:
-    """One palm of a person, in one modality."""
-
-    person: str
-    captures: Mapping[str, Capture]  # at least one, each under a label such as its file's name
-    update: PersonUpdate = field(
-        default_factory=PersonUpdate
-    )  # to the person's record, in the commit that stores the palm
+_PALMS_A_WORKER = 3  # the fewest that are begun ahead of their turn
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,11 +34,74 @@ class Outcome:
     change: PersonChange | None = None  # to the record, if the palm passed. With problems, nothing was stored
 
 
-def best_captures(captures: Mapping[str, Capture]) -> dict[str, Capture]:
-    """As many as a palm may have, in their first order. Those too poor to enrol are dropped first."""
-    ranked = sorted(captures, key=lambda label: (captures[label].advice is not None, -captures[label].quality))
-    best = set(ranked[: limits.SAMPLES_A_PALM])
-    return {label: capture for label, capture in captures.items() if label in best}
+class _Pending:
+    """A palm for a worker to hold. Each step is begun when it is first named."""
+
+    def __init__(self, vetting: Callable[[], Held[CandidateVetting[Any]]], tell: Callable[[Any], None]) -> None:
+        self._vetting, self._tell = vetting, tell
+
+    @cached_property
+    def held(self) -> Held[CandidateVetting[Any]]:
+        held = self._vetting()
+        self._summary = held.call(CandidateVetting.summary)
+        return held
+
+    @cached_property
+    def summary(self) -> Summary[Any]:
+        self._tell((summary := self._summary()).notes)
+        return summary
+
+    @cached_property
+    def details(self) -> Reply[list[fixed_pattern.PalmDetail]]:
+        return self.held.call(CandidateVetting.details)
+
+    @cached_property
+    def alone(self) -> Reply[list[Finding]]:
+        return self.held.call(CandidateVetting.alone)
+
+    def unread(self) -> "_Pending":
+        """The same palm without its frames. What comes of reading it again is told only if it is new."""
+        told, tell = self.summary.notes, self._tell
+        return _Pending(self._vetting, lambda notes: None if notes == told else tell(notes))
+
+    def entries(self) -> list["_Entry"]:
+        return [_Entry(self, number, *each) for number, each in enumerate(self.summary.people)]
+
+
+class _Entry(NamedTuple):
+    """One candidate of a pending palm."""
+
+    palm: _Pending
+    number: int
+    person: str
+    update: PersonUpdate
+
+
+class _Queue:
+    """The palms of a job, in order. The workers are kept a few ahead."""
+
+    def __init__(self, palms: Iterator[_Pending], workers: Workers) -> None:
+        self.waiting: deque[_Pending] = deque()
+        self.has_workers = workers.processes > 0
+        self._palms, self._ahead = palms, _PALMS_A_WORKER * workers.processes
+
+    def has(self, count: int) -> bool:
+        self.waiting.extend(islice(self._palms, max(count - len(self.waiting), 0)))
+        return len(self.waiting) >= count
+
+    def begin(self, step: str, count: int) -> None:
+        self.has(count)
+        for palm in islice(self.waiting, count):
+            attrgetter(step)(palm)
+
+    def take(self, step: str, *, most: int, nbytes: int, fewest: int = 1) -> Iterator[_Pending]:
+        """Palms that have a candidate, with that step begun. Past the `fewest`, they end once they hold `nbytes`."""
+        count = held = 0
+        while count < most and (held < nbytes or count < fewest) and self.has(1):
+            self.begin(step, 1 + self._ahead)
+            if (palm := self.waiting.popleft()).summary.people:
+                count, held = count + 1, held + palm.summary.nbytes
+                yield palm
 
 
 class Enroller:
@@ -74,77 +130,101 @@ class Enroller:
         self._replaced: set[str] = set()
 
     def enrol(self, candidate: Candidate) -> Outcome:
-        return self._enrol_batch([candidate])[0]
+        return next(self.enrol_all([candidate]))
 
     def enrol_all(self, candidates: Iterable[Candidate]) -> Iterator[Outcome]:
-        """An outcome for each, in order, once it is committed. The first palms also give the fixed patterns."""
-        remaining = self._learn_patterns(iter(candidates))
-        while batch := list(islice(remaining, BATCH_PALMS)):
-            yield from self._enrol_batch(batch)
+        palms = (partial(lambda candidate: ([candidate], None), each) for each in candidates)
+        return self.read_and_enrol(palms, lambda _: None, Workers())
 
-    def _learn_patterns(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
-        first = deque(_as_many_as_fit(islice(candidates, fixed_pattern.MOST_PALMS)))
-        patterns = fixed_pattern.estimate_patterns(
-            detail for each in first for detail in fixed_pattern.palm_details([*each.captures.values()])
-        )
-        for camera, pattern in patterns.items():
-            self._gallery.set_pattern(camera, pattern)
-        while first:
-            yield first.popleft()
-        yield from candidates
+    def read_and_enrol(
+        self, palms: Iterable[ReadPalm[Notes]], tell: Callable[[Notes], None], workers: Workers
+    ) -> Iterator[Outcome]:
+        """An outcome for each candidate, in order, once it is committed. The first palms also give the fixed patterns.
 
-    def _enrol_batch(self, batch: Sequence[Candidate]) -> list[Outcome]:
+        Worker processes need a `SharedGallery`.
+        """
+
+        def hold(read: ReadPalm[Notes]) -> Held[CandidateVetting[Notes]]:
+            return workers.hold(CandidateVetting(read, self._gallery, self._false_accept_rate))
+
+        queue = _Queue((_Pending(partial(hold, read), tell) for read in palms), workers)
+        if queue.has(fixed_pattern.FEWEST_PALMS):
+            for camera, pattern in fixed_pattern.estimate_patterns(_first_details(queue)).items():
+                self._gallery.set_pattern(camera, pattern)
+        while batch := list(queue.take("alone", most=BATCH_PALMS, nbytes=BATCH_BYTES)):
+            yield from self._enrol_batch([entry for palm in batch for entry in palm.entries()], queue)
+            batch.clear()
+
+    def _enrol_batch(self, batch: Sequence[_Entry], queue: _Queue) -> list[Outcome]:
         """Vet first and lock afterwards, so that a running door is not kept waiting.
 
         If another process changed the gallery in between, go on one palm at a time, vetted again under the lock.
         """
         revision = self._store.palms.revision()
-        vetted = self._vet(batch)
+        findings = _vet(batch, queue)
         with self._store.database.transaction():
             if self._store.palms.revision() == revision:
-                return list(starmap(self._write, vetted))
+                return list(map(self._write, batch, findings))
             if len(batch) == 1:
-                return list(starmap(self._write, self._vet(batch)))
-        return [self.enrol(candidate) for candidate in batch]
+                return [self._write(batch[0], _among(batch[0], ())())]
+        return [outcome for entry in batch for outcome in self._enrol_batch([entry], queue)]
 
-    def _vet(self, batch: Sequence[Candidate]) -> list[tuple[Candidate, Vetted | Refusal]]:
-        passed = EnrolmentBatch(self._gallery)
-        findings: list[tuple[Candidate, Vetted | Refusal]] = []
-        for candidate in batch:
-            captures = list(best_captures(candidate.captures).values())
-            try:
-                vetted = vet_palm(candidate.person, captures, passed, self._false_accept_rate)
-            except Refusal as refusal:
-                findings.append((candidate, refusal.with_traceback(None)))
-            else:
-                for templates in vetted.palms:
-                    passed.add(candidate.person, templates)
-                findings.append((candidate, vetted))
-        return findings
-
-    def _write(self, candidate: Candidate, vetted: Vetted | Refusal) -> Outcome:
-        person, labels = candidate.person, list(best_captures(candidate.captures))
-        if isinstance(vetted, Refusal):
-            return Outcome(person, refusal=vetted)
+    def _write(self, entry: _Entry, finding: Finding) -> Outcome:
+        person = entry.person
+        if finding.refusal:
+            return Outcome(person, refusal=finding.refusal)
         replace = self._replace and person not in self._replaced
-        planned = self._planned.get(person) or plan(self._store, person, candidate.update)
+        planned = self._planned.get(person) or plan(self._store, person, entry.update)
         planned.erasures = min(planned.erasures, self._erasures)
-        change = self._people.enrol(planned, [*map(pack, vetted.palms)], "a palm", replace=replace)
+        change = self._people.enrol(planned, finding.palms, "a palm", replace=replace)
         if change.problems:
             return Outcome(person, change=change)
         self._replaced.add(person)
         if person in self._planned:  # their next palm changes nothing more
             self._planned[person] = plan(self._store, person, PersonUpdate(), planned.place)
-        return Outcome(
-            person, len(vetted.templates), None, {labels[i]: why for i, why in vetted.refused.items()}, change
-        )
+        return Outcome(person, len(finding.palms[0].samples), None, finding.refused, change)
 
 
-def _as_many_as_fit(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
-    """Large frames end the wait for a pattern early, but never before there are palms enough to estimate one."""
-    held = 0
-    for count, candidate in enumerate(candidates, start=1):
-        yield candidate
-        held += sum(capture.nbytes for capture in candidate.captures.values())
-        if held >= HELD_BYTES and count >= 2 * fixed_pattern.FEWEST_PALMS:
-            return
+def _first_details(queue: _Queue) -> Iterator[fixed_pattern.PalmDetail]:
+    """Large frames end the wait for a pattern early, but never before there are palms enough to estimate one.
+
+    Those that do not fit in memory are read again in their turn.
+    """
+    first, held = [], 0
+    fewest, most = 2 * fixed_pattern.FEWEST_PALMS, fixed_pattern.MOST_PALMS
+    for palm in queue.take("details", most=most, nbytes=HELD_BYTES, fewest=fewest):
+        first.append(palm if held < HELD_BYTES else palm.unread())
+        held += palm.summary.nbytes
+        yield from palm.details()
+        del palm.details  # it is as large as the frames
+    queue.waiting.extendleft(reversed(first))
+
+
+def _vet(batch: Sequence[_Entry], queue: _Queue) -> list[Finding]:
+    """Each candidate against the gallery and those before it that pass.
+
+    The workers search for all at once, on the guess that none is a duplicate. Whatever came after a wrong guess is
+    searched for again, so the findings are those of one search after another.
+    """
+    findings: list[Finding] = []
+    replies = []
+    for entry in batch:
+        replies.append(_among(entry, _passed(batch, findings)))
+        findings.append(entry.palm.alone()[entry.number])
+    queue.begin("alone", len(batch) * queue.has_workers)  # for them to do during the commit
+    for place in range(len(batch)):
+        guess, findings[place] = findings[place], replies[place]()
+        if findings[place].palms != guess.palms:
+            later = range(place + 1, len(batch))
+            if queue.has_workers:  # what they found meanwhile is the better guess
+                findings[place + 1 :] = [replies[each]() for each in later]
+            replies[place + 1 :] = [_among(batch[each], _passed(batch, findings[:each])) for each in later]
+    return findings
+
+
+def _among(entry: _Entry, passed: Passed) -> Reply[Finding]:
+    return entry.palm.held.call(CandidateVetting.among, entry.number, passed)
+
+
+def _passed(batch: Sequence[_Entry], findings: Sequence[Finding]) -> Passed:
+    return [(entry.person, palm) for entry, found in zip(batch, findings, strict=False) for palm in found.palms]

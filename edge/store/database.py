@@ -91,7 +91,7 @@ class Database:
         return self.value("PRAGMA integrity_check(1)") == "ok" and not self.run("PRAGMA foreign_key_check")
 
     def give_up_durability(self) -> None:
-        """For a benchmark alone: commits no longer wait for the card, so a power cut can lose them."""
+        """For a temporary store alone: commits no longer wait for the card, so a power cut can lose them."""
         self.run("PRAGMA synchronous=OFF")
 
     def close(self) -> None:

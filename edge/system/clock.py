@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -52,6 +53,10 @@ class Clock:
         self._lock = threading.Lock()
         self._boot = BOOT_ID.read_text().strip()
         self._anchor = self._saved = self._load()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets a reader."""
+        return partial(Clock, replay=self._replay, read_only=True), (self._config, StateFolder(self._file.parent))
 
     def stamp(self) -> Stamp:
         with self._lock:

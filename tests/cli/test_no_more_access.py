@@ -13,7 +13,7 @@ from edge.core.event import EventType, Stamp
 from edge.core.person import Person
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Matching
-from edge.gallery import enrolment
+from edge.gallery import candidate_vetting
 from edge.gallery.people_service import PeopleService
 from edge.hub import setup
 from edge.store.store import Store
@@ -40,14 +40,14 @@ def meanwhile(monkeypatch, store):
     """Does something through another connection once an enrolment has read its first files."""
 
     def arrange(action):
-        best_captures, waiting = enrolment.best_captures, [action]
+        best_captures, waiting = candidate_vetting.best_captures, [action]
 
         def after_it(captures):
             while waiting:
                 waiting.pop()(PeopleService(store, "me"))
             return best_captures(captures)
 
-        monkeypatch.setattr(enrolment, "best_captures", after_it)
+        monkeypatch.setattr(candidate_vetting, "best_captures", after_it)
 
     return arrange
 

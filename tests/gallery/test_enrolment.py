@@ -5,8 +5,9 @@ import pytest
 
 from edge.core.person import Person
 from edge.core.reasons import Advice, Matching
-from edge.gallery import enrolment
-from edge.gallery.enrolment import Candidate, Enroller, best_captures
+from edge.gallery import candidate_vetting, enrolment
+from edge.gallery.candidate_vetting import best_captures
+from edge.gallery.enrolment import Candidate, Enroller
 from edge.recognition.matching import cascade, fixed_pattern
 from tests.hands import candidate, capture
 
@@ -31,15 +32,17 @@ def test_a_palm_earlier_in_the_same_table_counts_as_enrolled(gallery, batch, mon
 
 @pytest.mark.parametrize("more", [0, 1])
 def test_a_palm_enrolled_elsewhere_during_vetting_does_not_slip_in_twice(gallery, other, more, monkeypatch):
-    vet_palm = enrolment.vet_palm
+    refuse_if_taken = candidate_vetting.refuse_if_taken
+    last = [None] * 3 * (1 + more)  # a search for each sample
 
-    def vet_while_a_rival_commits(*arguments):
-        monkeypatch.setattr(enrolment, "vet_palm", vet_palm)
-        vetted = vet_palm(*arguments)
-        assert Enroller(other, RATE).enrol(candidate("rival", 0)).samples == 3
-        return vetted
+    def search_while_a_rival_commits(*arguments):
+        refuse_if_taken(*arguments)
+        last.pop()
+        if not last:
+            monkeypatch.setattr(candidate_vetting, "refuse_if_taken", refuse_if_taken)
+            assert Enroller(other, RATE).enrol(candidate("rival", 0)).samples == 3
 
-    monkeypatch.setattr(enrolment, "vet_palm", vet_while_a_rival_commits)
+    monkeypatch.setattr(candidate_vetting, "refuse_if_taken", search_while_a_rival_commits)
     outcomes = Enroller(gallery, RATE).enrol_all([candidate("a", 0), *[candidate("b", 1)] * more])
     assert reasons(outcomes) == [Matching.ALREADY_ENROLLED, *[None] * more]
     assert who(gallery, 0) == "rival"
@@ -84,21 +87,21 @@ def test_the_best_ten_samples_are_kept_in_order():
 
 @pytest.mark.parametrize(("held_bytes", "palms_held"), [(10**9, 3), (1, 2)])
 def test_the_first_palms_give_the_pattern_before_any_template_is_made(gallery, monkeypatch, held_bytes, palms_held):
-    seen, vet_palm = [], enrolment.vet_palm
+    seen, vet_samples = [], candidate_vetting.vet_samples
 
     def estimate(palms):
         seen.append(len(list(palms)))
         return {capture(0).camera: fixed_pattern.FixedPattern(np.zeros_like(capture(0).hand.surface))}
 
-    def vet(person, captures, palms, rate):
-        seen.append(palms.pattern(capture(0).camera) is not None)
-        return vet_palm(person, captures, palms, rate)
+    def vet(captures, pattern, rate):
+        seen.append(pattern(capture(0).camera) is not None)
+        return vet_samples(captures, pattern, rate)
 
     monkeypatch.setattr(fixed_pattern, "MOST_PALMS", 3)
     monkeypatch.setattr(fixed_pattern, "FEWEST_PALMS", 1)
     monkeypatch.setattr(fixed_pattern, "estimate_patterns", estimate)
     monkeypatch.setattr(enrolment, "HELD_BYTES", held_bytes)
-    monkeypatch.setattr(enrolment, "vet_palm", vet)
+    monkeypatch.setattr(candidate_vetting, "vet_samples", vet)
     outcomes = Enroller(gallery, RATE).enrol_all(candidate(str(hand), hand) for hand in range(4))
     assert reasons(outcomes) == [None] * 4
     assert seen == [palms_held, *[True] * 4]

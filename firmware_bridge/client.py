@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from firmware_bridge.frame import Frame, Region
+from firmware_bridge.frame import Exposure, Frame, Region
 from firmware_bridge.limits import REPLY_TIMEOUT_S
 from firmware_bridge.protocol import decode_reply, encode_request
 from firmware_bridge.source import BadFile, BridgeError, Reply
@@ -21,6 +21,8 @@ class BridgeClient:
         self._timeout = timeout
         self._connection: socket.socket | None = None
         self._last_sequence = 0
+        self._can_meter = False  # the last reply on this connection said so: any other bridge would close it
+        self._metered: Region | None = None
         self._closed = False
         self._reading = threading.RLock()
 
@@ -30,16 +32,23 @@ class BridgeClient:
         After a frame that `has_lamps`, give the place of its palm to have it lit.
         """
         with self._reading:
+            metered, self._metered = self._metered if self._can_meter else None, None
+            self._can_meter = False
             try:
                 exchange = Exchange(self._connected(), self._timeout)
-                exchange.send(encode_request(self._last_sequence, lit_palm))
+                exchange.send(encode_request(self._last_sequence, lit_palm, metered))
                 reply = decode_reply(exchange.receive, exchange.send)
             except BaseException:
                 self._disconnect()  # a late reply must not pass for the answer to the next request
                 raise
             if isinstance(reply, Frame | BadFile):
                 self._last_sequence = reply.sequence
+            self._can_meter = isinstance(reply, Frame) and reply.exposure is not Exposure.FIXED
             return reply
+
+    def meter(self, palm: Region) -> None:
+        """With the next `read`, have the camera expose for this part of the last frame, if it can."""
+        self._metered = palm
 
     def close(self) -> None:
         """Close for good. From another thread, this ends a waiting `read` with BridgeError."""

@@ -4,9 +4,10 @@ import threading
 import time
 from queue import Empty, SimpleQueue
 
-from firmware_bridge.frame import Frame, Region
+from firmware_bridge.frame import Frame
 from firmware_bridge.limits import CAMERA_TIMEOUT_S, FAULT_RETRY_S
-from firmware_bridge.source import BadFile, CameraFault, FrameSource, LampSource, Reply
+from firmware_bridge.protocol import Kind, Request
+from firmware_bridge.source import BadFile, CameraFault, FrameSource, LampSource, MeteredSource, Reply
 
 STOP_CHECK_S = 0.05
 
@@ -16,33 +17,38 @@ class Feed:
 
     def __init__(self, source: FrameSource) -> None:
         self._source = source
+        self._requests: SimpleQueue[Request | None] = SimpleQueue()
         self._results: SimpleQueue[Reply] = SimpleQueue()
         self._reading = False
         self._unconfirmed: Frame | BadFile | None = None
         self._rest_until = 0.0
+        threading.Thread(target=self._run, name="frame source", daemon=True).start()
 
-    def answer(self, last_sequence: int, stop: threading.Event, lit_palm: Region | None = None) -> Reply | None:
-        """The reply to someone who last received `last_sequence`, or None once stopped."""
-        if self._unconfirmed and self._unconfirmed.sequence != last_sequence:
+    def answer(self, request: Request, stop: threading.Event) -> Reply | None:
+        """The reply to a request for a frame, or None once stopped."""
+        if self._unconfirmed and self._unconfirmed.sequence != request.sequence:
             return self._unconfirmed
         self._unconfirmed = None
         if stop.wait(self._rest_until - time.monotonic()):
             return None
         asked = time.monotonic()
-        reply = self._wait(stop, lit_palm)
+        reply = self._wait(stop, request)
         if isinstance(reply, CameraFault):
             self._rest_until = asked + FAULT_RETRY_S
         elif isinstance(reply, Frame | BadFile) and not self._source.live:
             self._unconfirmed = reply
         return reply
 
-    def _wait(self, stop: threading.Event, lit_palm: Region | None) -> Reply | None:
+    def close(self) -> None:
+        self._requests.put(None)
+
+    def _wait(self, stop: threading.Event, request: Request) -> Reply | None:
         deadline = time.monotonic() + CAMERA_TIMEOUT_S
         while not stop.is_set():
             overdue = self._reading  # an earlier request gave up on it, so its frame is of unknown age
             if not overdue:
                 self._reading = True
-                threading.Thread(target=self._read, args=(lit_palm,), name="frame source", daemon=True).start()
+                self._requests.put(request)
             if (reply := self._result(deadline, stop)) is None:
                 break
             if not overdue:
@@ -59,9 +65,17 @@ class Feed:
             return reply
         return None
 
-    def _read(self, lit_palm: Region | None) -> None:
-        source = self._source
+    def _run(self) -> None:
+        while request := self._requests.get():
+            self._results.put(self._read(request))
+
+    def _read(self, request: Request) -> Reply:
+        source, (kind, _, palm) = self._source, request
         try:
-            self._results.put(source.light(lit_palm) if lit_palm and isinstance(source, LampSource) else source.read())
+            if palm and kind is Kind.LIGHT and isinstance(source, LampSource):
+                return source.light(palm)
+            if palm and isinstance(source, MeteredSource):
+                source.meter(palm)
+            return source.read()
         except Exception as error:
-            self._results.put(CameraFault(str(error) or type(error).__name__))
+            return CameraFault(str(error) or type(error).__name__)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,15 @@ class BadFrame(ValueError):
 class Modality(StrEnum):
     IMAGE = "image"
     DEPTH = "depth"
+
+
+class Exposure(IntEnum):
+    """What the bridge was doing with the camera's exposure when an image was taken."""
+
+    FIXED = 0  # it does not set it
+    AT_REST = 1  # as for the scene with no palm
+    FOR_PALM = 2
+    CHANGING = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +133,7 @@ class Frame:
     depth: "Frame | None" = None
     lamps: LampFrames | None = None
     has_lamps: bool = False  # its camera lights a palm when it is asked to
+    exposure: Exposure = Exposure.FIXED
 
     def __post_init__(self) -> None:
         shape, dtype = self.pixels.shape, self.pixels.dtype

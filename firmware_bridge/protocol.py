@@ -3,6 +3,7 @@
 Decoders pull bytes through a `Receive`, and check each size before they ask for that many.
 """
 
+import math
 import struct
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,7 @@ import numpy as np
 
 from firmware_bridge.frame import (
     BadFrame,
+    Exposure,
     Frame,
     Geometry,
     LampFrames,
@@ -31,7 +33,7 @@ MAGIC = b"PALM"
 
 PREFIX = struct.Struct("<4sHH")  # magic, version, kind: the same in every version
 COUNTS = struct.Struct("<QQ")  # sequence, bytes that follow
-FRAME_INFO = struct.Struct("<QIIBBBBI5d")
+FRAME_INFO = struct.Struct("<QIIBBBBHH5d")
 REGION = struct.Struct("<4I")
 LAMP_INFO = struct.Struct("<8d")  # x and y of each lamp, the distance of a palm, and the gamma
 
@@ -47,10 +49,11 @@ class Kind(IntEnum):
     GET_SHAPE = 6
     SHAPE = 7
     LIGHT = 8
+    METER = 9
 
 
-# A message carries the version that brought its kind, so whoever asks for no shape sees version 1 alone.
-VERSIONS: dict[int, int] = {kind: 2 if kind in (Kind.GET_SHAPE, Kind.SHAPE, Kind.LIGHT) else 1 for kind in Kind}
+# A message carries the version that brought its kind, so whoever asks for nothing new sees version 1 alone.
+VERSIONS: dict[int, int] = {kind: 1 if kind <= Kind.END else 2 for kind in Kind}
 
 
 class ShapeOffer(IntEnum):
@@ -65,7 +68,7 @@ class ShapeOffer(IntEnum):
 class Request(NamedTuple):
     kind: Kind
     sequence: int  # of the last frame or bad file that the asker received, or 0
-    palm: Region | None = None  # of `LIGHT`
+    palm: Region | None = None  # of `LIGHT` and `METER`
 
 
 class Flag(IntFlag):
@@ -100,6 +103,7 @@ class FrameInfo(NamedTuple):
     bits: int
     flags: int
     offer: int
+    exposure: int
     depth_unit: float = 0.0
     pixel_pitch: float = 0.0
     focal_length: float = 0.0
@@ -107,16 +111,16 @@ class FrameInfo(NamedTuple):
     centre_y: float = 0.0
 
 
-def encode_request(last_sequence: int, lit_palm: Region | None = None) -> bytes:
-    return (
-        _message(Kind.LIGHT, last_sequence, REGION.pack(*lit_palm)) if lit_palm else _message(Kind.NEXT, last_sequence)
-    )
+def encode_request(last_sequence: int, lit_palm: Region | None = None, metered: Region | None = None) -> bytes:
+    if palm := lit_palm or metered:
+        return _message(Kind.LIGHT if lit_palm else Kind.METER, last_sequence, REGION.pack(*palm))
+    return _message(Kind.NEXT, last_sequence)
 
 
 def decode_request(receive: Receive) -> Request:
     kind, sequence, length = _header(receive)
-    if kind == Kind.LIGHT and length == REGION.size:
-        return Request(Kind.LIGHT, sequence, Region(*REGION.unpack(receive(length))))
+    if kind in (Kind.LIGHT, Kind.METER) and length == REGION.size:
+        return Request(Kind(kind), sequence, Region(*REGION.unpack(receive(length))))
     if kind not in (Kind.NEXT, Kind.GET_SHAPE) or length:
         raise BridgeError(f"expected a request for a frame, and got kind {kind} with {length} bytes")
     return Request(Kind(kind), sequence)
@@ -128,7 +132,9 @@ def encode_shape(frame: Frame) -> bytes:
         return _message(Kind.SHAPE, frame.sequence, *_body(frame.depth))
     assert frame.lamps is not None
     layout, images = frame.lamps.layout, (*frame.lamps.lit, frame.lamps.dark)
-    bodies = chain.from_iterable(_body(Frame(each)) for each in images)
+    bodies: list[bytes | memoryview] = []
+    for each in images:
+        bodies += _body(Frame(each))
     return _message(
         Kind.SHAPE, frame.sequence, LAMP_INFO.pack(*chain(*layout.places), layout.distance, layout.gamma), *bodies
     )
@@ -168,7 +174,7 @@ def decode_reply(receive: Receive, send: Callable[[bytes], None] | None = None) 
     raise BridgeError(f"the bridge sent an impossible reply: kind {kind} with {length} bytes")
 
 
-def _message(kind: Kind, sequence: int, *body: bytes) -> bytes:
+def _message(kind: Kind, sequence: int, *body: bytes | memoryview) -> bytes:
     return b"".join([PREFIX.pack(MAGIC, VERSIONS[kind], kind), COUNTS.pack(sequence, sum(map(len, body))), *body])
 
 
@@ -186,8 +192,8 @@ def _text(text: str) -> bytes:
     return text.encode(errors="replace")[:MAX_TEXT_BYTES]
 
 
-def _body(frame: Frame) -> tuple[bytes, bytes]:
-    return FRAME_INFO.pack(*_describe(frame)), frame.pixels.tobytes()
+def _body(frame: Frame) -> tuple[bytes, memoryview]:
+    return FRAME_INFO.pack(*_describe(frame)), np.ascontiguousarray(frame.pixels).data.cast("B")
 
 
 def _describe(frame: Frame) -> FrameInfo:
@@ -202,6 +208,7 @@ def _describe(frame: Frame) -> FrameInfo:
         bits=16 if pixel_format == GREY16 else 0,
         flags=Flag.ROI if frame.is_roi else 0,
         offer=_offer(frame),
+        exposure=frame.exposure,
     )
     if (geometry := frame.geometry) is None:
         return info
@@ -258,7 +265,7 @@ def _frame(body: _Body, sequence: int, *, is_last: bool) -> tuple[Frame, int]:
     geometry = _geometry(info) if pixel_format.modality is Modality.DEPTH else None
     check_size(info.width, info.height)
     shape = (info.height, info.width, *pixel_format.channels)
-    expected = int(np.prod(shape)) * pixel_format.dtype.itemsize
+    expected = math.prod(shape) * pixel_format.dtype.itemsize
     if is_last and body.left != expected:
         raise BadFrame(f"{info.width}×{info.height} pixels take {expected} bytes, not {body.left}")
     pixels = np.frombuffer(body.take(expected), pixel_format.dtype).reshape(shape)
@@ -266,7 +273,9 @@ def _frame(body: _Body, sequence: int, *, is_last: bool) -> tuple[Frame, int]:
         pixels = full_scale(pixels, info.bits)
     elif pixels.dtype == np.float32:
         pixels = readings(pixels)
-    return Frame(pixels, geometry, bool(info.flags & Flag.ROI), sequence, info.captured_ns), info.offer
+    exposure = Exposure(info.exposure) if geometry is None and info.exposure < len(Exposure) else Exposure.FIXED
+    frame = Frame(pixels, geometry, bool(info.flags & Flag.ROI), sequence, info.captured_ns, exposure=exposure)
+    return frame, info.offer
 
 
 def _pixel_format(info: FrameInfo) -> PixelFormat:

@@ -15,6 +15,8 @@ from firmware_bridge.protocol import Kind, decode_request, encode_reply, encode_
 from firmware_bridge.source import BridgeError, CameraFault, FrameSource
 from firmware_bridge.transport import Exchange, listen
 
+SEND_BUFFER_BYTES = 2**22  # so that a frame goes in one write, and not in turns with its reader. Linux may give less
+
 
 class BridgeServer:
     """Listens from the moment it is made, or raises BridgeError. Closing it removes the socket file."""
@@ -47,6 +49,7 @@ class BridgeServer:
         for client in self._clients.copy():
             self._drop(client)
         self._listener.close()
+        self._feed.close()
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +59,7 @@ class BridgeServer:
 
     def _accept(self) -> None:
         client, _ = self._listener.accept()
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
         if len(self._clients) == MAX_CLIENTS:
             self._drop(self._clients[0])  # silent for the longest
         self._clients.append(client)
@@ -68,7 +72,7 @@ class BridgeServer:
     def _answer(self, client: socket.socket, stop: threading.Event) -> None:
         offered = self._offered.pop(client, None)
         try:
-            kind, last_sequence, palm = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
+            kind, last_sequence, _ = request = decode_request(Exchange(client, REQUEST_TIMEOUT_S).receive)
             if kind is Kind.GET_SHAPE and (offered is None or offered.sequence != last_sequence):
                 raise BridgeError(f"no shape is on offer for frame {last_sequence}")
         except BridgeError as error:
@@ -79,7 +83,7 @@ class BridgeServer:
         self._clients.append(client)
         if offered and kind is Kind.GET_SHAPE:
             Exchange(client, REPLY_TIMEOUT_S).send(encode_shape(offered))
-        elif reply := self._feed.answer(last_sequence, stop, palm):
+        elif reply := self._feed.answer(request, stop):
             if isinstance(reply, Frame) and (reply.depth or reply.lamps):
                 self._offered[client] = reply
             Exchange(client, REPLY_TIMEOUT_S).send(encode_reply(reply))

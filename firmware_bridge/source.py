@@ -56,6 +56,14 @@ class LampSource(FrameSource, Protocol):
         """In place of `read`: a frame with lamp frames, unless the lamps must rest."""
 
 
+@runtime_checkable
+class MeteredSource(FrameSource, Protocol):
+    """A source whose frames may have another `exposure` than `FIXED`."""
+
+    def meter(self, palm: Region) -> None:
+        """Before a `read`: expose for this part of the last frame that was read."""
+
+
 class Stream(Protocol):
     """A live camera that keeps its last frames, for lamps or a second stream to be matched with them in time."""
 

@@ -2,7 +2,8 @@
  *
  * In that folder, `modes` has a line for each format: FOURCC in hex, width, height, bytes a row, bytes a buffer.
  * `frame` is read anew for every frame. `current` keeps the chosen line between processes, and `log` lists settings.
- * An empty file named planes, metadata, busy, damaged or unplugged turns that behaviour on.
+ * Each control is a file `control-ID`, with the id in hex, that holds its least, most, default and present value.
+ * An empty file named planes, metadata, busy, damaged, locked or unplugged turns that behaviour on.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -94,6 +95,30 @@ static int buffer(int fd, unsigned request, struct v4l2_buffer *b) {
     return 0;
 }
 
+static int control(unsigned request, void *argument) {
+    struct v4l2_queryctrl about = {*(unsigned *)argument};
+    struct v4l2_control *setting = argument;
+    char name[32], whole[PATH_MAX];
+    int value;
+    snprintf(name, sizeof name, "control-%x", about.id);
+    FILE *file = fopen(strcpy(whole, path(name)), "r");
+    if (!file) return EINVAL;
+    int fields = fscanf(file, "%d %d %d %d", &about.minimum, &about.maximum, &about.default_value, &value);
+    fclose(file);
+    if (fields != 4) return EIO;
+    about.type = V4L2_CTRL_TYPE_INTEGER, about.step = 1;
+    if (request == VIDIOC_QUERYCTRL) *(struct v4l2_queryctrl *)argument = about;
+    if (request == VIDIOC_G_CTRL) setting->value = value;
+    if (request != VIDIOC_S_CTRL) return 0;
+    note("log", "a", "control %x\n", about.id);
+    if (has("locked")) return EACCES;
+    if (setting->value < about.minimum || setting->value > about.maximum) return ERANGE;
+    file = fopen(path("next-control"), "w");
+    fprintf(file, "%d %d %d %d", about.minimum, about.maximum, about.default_value, setting->value);
+    fclose(file);
+    return rename(path("next-control"), whole) ? EIO : 0;
+}
+
 static int answer(int fd, unsigned request, void *argument) {
     unsigned type = has("planes") ? V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE : V4L2_BUF_TYPE_VIDEO_CAPTURE;
     struct mode m;
@@ -119,6 +144,8 @@ static int answer(int fd, unsigned request, void *argument) {
         note("log", "a", "rate %u\n", time.denominator / time.numerator);
         return 0;
     }
+    case VIDIOC_QUERYCTRL: case VIDIOC_G_CTRL: case VIDIOC_S_CTRL:
+        return control(request, argument);
     case VIDIOC_REQBUFS: {
         struct v4l2_requestbuffers *wanted = argument;
         if (wanted->type != type || wanted->memory != V4L2_MEMORY_MMAP) return EINVAL;

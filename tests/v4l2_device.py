@@ -38,3 +38,9 @@ class V4l2Device:
     @property
     def log(self):
         return (self.folder / "log").read_text().splitlines()
+
+    def add_control(self, control, least, most, default, value=None):
+        (self.folder / f"control-{control:x}").write_text(f"{least} {most} {default} {value or default}")
+
+    def control(self, control):
+        return int((self.folder / f"control-{control:x}").read_text().split()[-1])

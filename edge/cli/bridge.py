@@ -49,7 +49,7 @@ def bridge(
     elif simulate:
         source = nullcontext(_simulator(simulate, hand))
     elif camera:
-        source = camera_from(camera)
+        source = camera_from(camera, state.folder)
     else:
         raise PalmgateError(
             "the bridge needs one source of frames: a [camera] in the config, --simulate image|depth or --replay DIR"

@@ -97,6 +97,7 @@ class LampSettings(Section, frozen=True):
 class CameraSettings(StreamSettings, frozen=True):
     depth: StreamSettings | None = None
     lamps: LampSettings | None = None
+    exposure: Literal["palm", "camera"] | None = None  # None is the palm's, unless the installer has set one
 
     def __post_init__(self) -> None:
         StreamSettings.__post_init__(self)
@@ -104,6 +105,22 @@ class CameraSettings(StreamSettings, frozen=True):
             raise ValueError("a camera takes only one of [camera.depth], [camera.lamps] and format z16")
         if self.depth and self.depth.pixel_format not in _DEPTH_FORMATS:
             raise ValueError('[camera.depth] needs `format = "z16"`')
+        if self.exposure == "palm" and not self._can_set_exposure:
+            raise ValueError('`exposure = "palm"` needs a picture from the source v4l2 or v4l2-ctl')
+        if self.exposure == "palm" and self._names_exposure:
+            raise ValueError('`exposure = "palm"` would undo the exposure or the gain in `arguments`')
+
+    @property
+    def exposes_for_palm(self) -> bool:
+        return self.exposure != "camera" and self._can_set_exposure and not self._names_exposure
+
+    @property
+    def _can_set_exposure(self) -> bool:
+        return self.source in ("v4l2", "v4l2-ctl") and self.pixel_format not in _DEPTH_FORMATS
+
+    @property
+    def _names_exposure(self) -> bool:
+        return any(word in argument.lower() for argument in self.arguments for word in ("exposure", "gain"))
 
     @property
     def shows_shape(self) -> bool:

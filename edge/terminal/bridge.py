@@ -11,11 +11,15 @@ from msgspec.structs import replace
 from edge.core.errors import PalmgateError
 from edge.core.hardware import CameraSettings, LampSettings, StreamSettings
 from edge.system.notify import Notifier
+from edge.system.process import keep_scratch_memory
 from edge.system.signals import stop_signal
+from edge.system.state_folder import StateFolder
 from firmware_bridge.cameras import lamps, paired, recipes
 from firmware_bridge.cameras.command import CommandCamera, Recipe
+from firmware_bridge.cameras.exposure import FOR_LAMPS, FOR_MATCHING, ExposureControl
 from firmware_bridge.cameras.framing import Framing
 from firmware_bridge.cameras.raw import PIXEL_BYTES, RawLayout
+from firmware_bridge.cameras.v4l2_controls import V4l2Controls
 from firmware_bridge.door_io.chips import find_chip
 from firmware_bridge.door_io.pins import FilePins, GpioPins, Line, Pins
 from firmware_bridge.frame import BadFrame, Geometry, LampLayout
@@ -25,12 +29,14 @@ from firmware_bridge.source import BridgeError, FrameSource, Reading
 FRAME_RATE = 15
 LAMP_FRAME_RATE = 30
 FIRST_DEVICE = Path("/dev/video0")
+EXPOSURE_NOTE = "exposure.json"  # beside the socket, while the camera's controls are not as they were found
 
 log = logging.getLogger(__name__)
 
 
 def serve_frames(path: Path, source: FrameSource) -> None:
     """Serve until SIGTERM or Ctrl-C."""
+    keep_scratch_memory()
     try:
         with stop_signal() as stop, BridgeServer(path, source) as server:
             log.info("Serving frames at %s.", path)
@@ -43,21 +49,22 @@ def serve_frames(path: Path, source: FrameSource) -> None:
 
 
 @contextmanager
-def camera_from(settings: CameraSettings) -> Iterator[FrameSource]:
+def camera_from(settings: CameraSettings, folder: StateFolder | None = None) -> Iterator[FrameSource]:
     """The configured camera, with its lamps or its depth stream, running."""
+    exposure = _exposure(settings, folder)
     with ExitStack() as stack:
         source: FrameSource
         try:
             if settings.lamps:
                 layout = _layout(settings.lamps)
                 pins = stack.enter_context(closing(_lamp_pins(settings.lamps)))
-                camera = stack.enter_context(_stream(settings, lamps.KEPT_FRAMES, LAMP_FRAME_RATE))
-                source = lamps.LampCamera(camera, pins, layout)
+                camera = stack.enter_context(_stream(settings, lamps.KEPT_FRAMES, LAMP_FRAME_RATE, exposure))
+                source = lamps.LampCamera(camera, pins, layout, exposure=exposure)
             elif settings.depth:
                 depth = stack.enter_context(_stream(depth_as_framed(settings), paired.KEPT_FRAMES))
-                source = paired.PairedCamera(stack.enter_context(_stream(settings)), depth)
+                source = paired.PairedCamera(stack.enter_context(_stream(settings, exposure=exposure)), depth)
             else:
-                source = stack.enter_context(_stream(settings))
+                source = stack.enter_context(_stream(settings, exposure=exposure))
         except BadFrame as error:
             raise PalmgateError(f"[camera]: {error}") from error
         yield source
@@ -74,14 +81,24 @@ def depth_as_framed(camera: CameraSettings) -> StreamSettings:
     return replace(depth, crop=crop, mirror=depth.mirror != camera.mirror)
 
 
-def _stream(settings: StreamSettings, keep: int = 1, frame_rate: int = FRAME_RATE) -> CommandCamera:
+def _exposure(settings: CameraSettings, folder: StateFolder | None) -> ExposureControl | None:
+    if not settings.exposes_for_palm:
+        return None
+    note = folder.bridge_socket.with_name(EXPOSURE_NOTE) if folder else None
+    controls = V4l2Controls(settings.device or FIRST_DEVICE, note, overrides=settings.exposure == "palm")
+    return ExposureControl(controls, FOR_LAMPS if settings.lamps else FOR_MATCHING)
+
+
+def _stream(
+    settings: StreamSettings, keep: int = 1, frame_rate: int = FRAME_RATE, exposure: ExposureControl | None = None
+) -> CommandCamera:
     geometry = framing = None
     if settings.crop or settings.mirror:
         framing = Framing(*settings.crop or (0, 0, settings.width, settings.height), settings.mirror)
     if settings.depth_unit is not None:
         geometry = Geometry(settings.depth_unit, settings.pixel_pitch, settings.focal_length, settings.centre)
     recipe = recipe_from(settings, frame_rate)
-    return CommandCamera(recipe, geometry, framing, may_be_blank=settings.may_be_blank, keep=keep)
+    return CommandCamera(recipe, geometry, framing, may_be_blank=settings.may_be_blank, keep=keep, exposure=exposure)
 
 
 def _layout(settings: LampSettings) -> LampLayout:

@@ -8,11 +8,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Self
 
+from firmware_bridge.cameras.exposure import ExposureControl
 from firmware_bridge.cameras.framing import Framing
 from firmware_bridge.cameras.freeze import FreezeWatch
 from firmware_bridge.cameras.pipe import Pipe
 from firmware_bridge.cameras.raw import RawLayout
-from firmware_bridge.frame import Frame, Geometry
+from firmware_bridge.frame import Exposure, Frame, Geometry, Region
 from firmware_bridge.limits import CAMERA_RESTART_S, FAULT_RETRY_S
 from firmware_bridge.source import BridgeError
 
@@ -39,6 +40,7 @@ class CommandCamera:
         *,
         may_be_blank: bool = False,
         keep: int = 1,
+        exposure: ExposureControl | None = None,
     ) -> None:
         """`geometry` is that of the command's whole picture."""
         width, height = recipe.layout.width, recipe.layout.height
@@ -46,6 +48,8 @@ class CommandCamera:
         self._framing = framing
         self._geometry = framing.geometry(geometry, width, height) if framing and geometry else geometry
         self._freeze = FreezeWatch(may_be_blank=may_be_blank or geometry is not None)
+        self._exposure = exposure
+        self._served: Frame | None = None
         self._sequence = 0
         self._news = threading.Condition()
         self._frame: Frame | None = None
@@ -63,7 +67,12 @@ class CommandCamera:
             frame, self._frame = self._frame, None
         if fault or frame is None:
             raise BridgeError(fault)
+        self._served = frame
         return frame
+
+    def meter(self, palm: Region) -> None:
+        if self._exposure and self._served:
+            self._exposure.meter(self._served, palm)
 
     def recent(self, after: int = 0) -> list[Frame]:
         with self._news:
@@ -90,6 +99,8 @@ class CommandCamera:
                         self._take(data)
             except Exception as error:  # whatever it was, the camera gets another start
                 self._fail(str(error))
+            if self._exposure:
+                self._exposure.release()
             self._stop.wait(CAMERA_RESTART_S)
 
     def _take(self, data: bytearray) -> None:
@@ -99,9 +110,12 @@ class CommandCamera:
             pixels = self._framing.pixels(pixels)
         self._sequence += 1
         now = captured_ns / 1e9
+        exposure = self._exposure.see(pixels) if self._exposure else Exposure.FIXED  # of a blank picture too
         if (fault := self._freeze.fault(now, pixels)) is None:
             with self._news:
-                self._frame = Frame(pixels, self._geometry, sequence=self._sequence, captured_ns=captured_ns)
+                self._frame = Frame(
+                    pixels, self._geometry, sequence=self._sequence, captured_ns=captured_ns, exposure=exposure
+                )
                 self._recent.append(self._frame)
                 self._fault = None
                 self._news.notify_all()

@@ -1,23 +1,26 @@
 """A camera with three lamps, which light only when they are asked to show the shape of a palm.
 
 Invariants: the lamps are off between bursts, and a second passes from the end of one burst to the start of the next.
+A burst begins only once the exposure has settled, and the exposure stays as it is until its last frame has come.
 """
 
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
 
+from firmware_bridge.cameras.exposure import ExposureControl
 from firmware_bridge.cameras.lamp_order import Order, lit, orders, random_order
 from firmware_bridge.cameras.lamp_timing import Burst, Floats, Sighting, latency_of, likeliest_wiring, sighting_of
 from firmware_bridge.cameras.palm_cells import PalmCells, cells_of
 from firmware_bridge.door_io.pins import Outputs
 from firmware_bridge.frame import Frame, LampFrames, LampLayout, Region
 from firmware_bridge.limits import LAMP_LATENCY_S, LAMP_REST_S, LEAST_LAMP_FRAME_RATE
-from firmware_bridge.source import BridgeError, Stream
+from firmware_bridge.source import BridgeError, MeteredSource, Stream
 
 NAMES = ("lamp 1", "lamp 2", "lamp 3")  # of the lines
 KEPT_FRAMES = 48  # a burst and its latency, at the highest frame rate
@@ -37,7 +40,10 @@ class LampCamera:
         layout: LampLayout,
         monotonic: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], None] = time.sleep,
+        exposure: ExposureControl | None = None,
     ) -> None:
+        """`exposure` is that of the camera."""
+        self._exposure = exposure
         self._camera, self._pins, self._layout = camera, pins, layout
         self._now, self._sleep = monotonic, sleep
         self._latency: float | None = None  # as the last burst showed it, and so the first guess for the next
@@ -48,14 +54,22 @@ class LampCamera:
     def read(self) -> Frame:
         return replace(self._camera.read(), has_lamps=True)
 
+    def meter(self, palm: Region) -> None:
+        if isinstance(self._camera, MeteredSource):
+            self._camera.meter(palm)
+
     def light(self, palm: Region) -> Frame:
-        """The palm with its lamp frames, or the next plain frame while the lamps rest.
+        """The palm with its lamp frames, or the next plain frame while the lamps rest or the exposure settles.
 
         The dark frame is the picture. It also stands in for each lamp whose light the palm was not seen to follow.
         """
         before = self._camera.recent()
-        if self._now() < self._rested or len(before) < _LEAST_FRAMES:
-            return self.read()
+        with self._exposure.fixed(before[-1], palm) if self._exposure else nullcontext(True) as is_settled:
+            if is_settled and self._now() >= self._rested and len(before) >= _LEAST_FRAMES:
+                return self._burst(before, palm)
+        return self.read()
+
+    def _burst(self, before: Sequence[Frame], palm: Region) -> Frame:
         if not palm.lies_within(before[-1].pixels.shape):
             raise BridgeError("the palm to be lit lies outside the picture")
         period = _period(before)

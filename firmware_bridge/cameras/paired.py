@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from firmware_bridge.frame import Frame
+from firmware_bridge.frame import Frame, Region
 from firmware_bridge.limits import PAIRING_S
-from firmware_bridge.source import BridgeError, Stream
+from firmware_bridge.source import BridgeError, MeteredSource, Stream
 
 KEPT_FRAMES = 9  # of depth: enough to see a stuck driver go round its ring of buffers
 _AT_ONCE_NS = 5_000_000  # two streams of one sensor come this close together, in either order
@@ -31,6 +31,10 @@ class PairedCamera:
             if abs(depth.captured_ns - picture.captured_ns) <= PAIRING_S * 1e9:
                 return replace(picture, depth=depth)
         raise BridgeError(f"the depth stream has no frame within {PAIRING_S:g} s of the picture: raise its frame rate")
+
+    def meter(self, palm: Region) -> None:
+        if isinstance(self._pictures, MeteredSource):
+            self._pictures.meter(palm)
 
     def _nearest(self, captured_ns: int) -> Frame:
         """An exact repeat is refused at once: the shape of the last hand must not vouch for the next picture."""

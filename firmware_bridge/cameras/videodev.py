@@ -8,6 +8,10 @@ TYPE_CAPTURE, TYPE_CAPTURE_MPLANE = 1, 9
 MEMORY_MMAP = 1
 FIELD_NONE = 1
 BUF_FLAG_ERROR = 0x40
+CID_EXPOSURE, CID_AUTOGAIN, CID_GAIN = 0x98_0911, 0x98_0912, 0x98_0913
+CID_EXPOSURE_AUTO, CID_EXPOSURE_ABSOLUTE, CID_ANALOGUE_GAIN = 0x9A_0901, 0x9A_0902, 0x9E_0903
+EXPOSURE_MANUAL = 1
+CTRL_FLAGS_UNUSABLE = 0x1 | 0x4  # disabled, and read-only
 
 
 def _u32(names: str) -> list[tuple[str, type[c.c_uint32]]]:
@@ -60,11 +64,26 @@ class Buffer(c.Structure):
     )
 
 
+class ControlQuery(c.Structure):
+    _fields_ = (
+        *_u32("id type"),
+        ("name", c.c_char * 32),
+        *((name, c.c_int32) for name in ("minimum", "maximum", "step", "default_value")),
+        *_u32("flags"),
+        ("reserved", c.c_uint32 * 2),
+    )
+
+
+class Control(c.Structure):
+    _fields_ = (*_u32("id"), ("value", c.c_int32))
+
+
 _WRITE, _READ = 1 << 30, 2 << 30
 QUERYCAP, STREAMON = _READ | 0, _WRITE | 18
 ENUM_FMT, G_FMT, S_FMT, REQBUFS, QUERYBUF, QBUF, DQBUF, S_PARM = (
     _READ | _WRITE | n for n in (2, 4, 5, 8, 9, 15, 17, 22)
 )
+G_CTRL, S_CTRL, QUERYCTRL = (_READ | _WRITE | n for n in (27, 28, 36))
 
 
 def call(descriptor: int, request: int, argument: c.Structure | c.c_uint32) -> None:

@@ -2,6 +2,7 @@
 
 from firmware_bridge.simulator.camera import SimulatedCamera, Visit
 from firmware_bridge.simulator.hand import SimulatedHand, empty_scene
+from firmware_bridge.simulator.sensor import SimulatedSensor
 from firmware_bridge.simulator.sheets import Sheet
 
-__all__ = ["Sheet", "SimulatedCamera", "SimulatedHand", "Visit", "empty_scene"]
+__all__ = ["Sheet", "SimulatedCamera", "SimulatedHand", "SimulatedSensor", "Visit", "empty_scene"]

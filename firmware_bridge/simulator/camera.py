@@ -9,9 +9,11 @@ from functools import partial
 
 import numpy as np
 
+from firmware_bridge.cameras.exposure import ExposureControl
 from firmware_bridge.companions import ShapeSource
-from firmware_bridge.frame import Frame, LampFrames, Modality
+from firmware_bridge.frame import Frame, LampFrames, Modality, Region
 from firmware_bridge.simulator.hand import GEOMETRY, SimulatedHand, empty_scene
+from firmware_bridge.simulator.sensor import SimulatedSensor
 
 FRAME_RATE = 15.0
 NOTHING_IN_RANGE = Frame(np.zeros((120, 160), np.uint16), GEOMETRY)
@@ -36,13 +38,21 @@ class SimulatedCamera:
     """Plays the visits given to `present`, and those of `script` (which may be endless) when none is waiting.
 
     Otherwise it shows an empty scene as the last visit did. Frames that nobody reads are skipped in the sequence.
+    With a `sensor`, its images obey an exposure that the daemon can have set.
     """
 
     live = True
 
     def __init__(
-        self, modality: Modality = Modality.IMAGE, script: Iterable[Visit] = (), frame_rate: float = FRAME_RATE
+        self,
+        modality: Modality = Modality.IMAGE,
+        script: Iterable[Visit] = (),
+        frame_rate: float = FRAME_RATE,
+        sensor: SimulatedSensor | None = None,
     ) -> None:
+        self._sensor = sensor
+        self._exposure = ExposureControl(sensor) if sensor else None
+        self._served: Frame | None = None
         self._modality = modality
         self._shape: ShapeSource | None = ShapeSource.DEPTH
         self._script = iter(script)
@@ -64,7 +74,15 @@ class SimulatedCamera:
         due_ns = self._sequence * self._period_ns
         time.sleep(max(due_ns - elapsed_ns, 0) / 1e9)
         captured_ns = time.monotonic_ns()
-        return replace(next(self._scenes)(), sequence=self._sequence, captured_ns=captured_ns)
+        frame = replace(next(self._scenes)(), sequence=self._sequence, captured_ns=captured_ns)
+        if self._sensor and self._exposure and frame.modality is Modality.IMAGE:
+            pixels = self._sensor.expose(frame.pixels)
+            frame = self._served = replace(frame, pixels=pixels, exposure=self._exposure.see(pixels))
+        return frame
+
+    def meter(self, palm: Region) -> None:
+        if self._exposure and self._served:
+            self._exposure.meter(self._served, palm)
 
     def _play(self) -> Iterator[Callable[[], Frame]]:
         """Scenes are drawn outside this generator, which an exception would end."""

@@ -5,6 +5,7 @@ import pytest
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
+from edge.core.hardware import CameraSettings
 from edge.core.person_text import parse_detail
 from edge.system.config_file import load_config
 
@@ -66,3 +67,21 @@ def test_the_manuals_examples_load(tmp_path):
     assert examples
     for example in examples:
         load(tmp_path, example.encode())
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_set"),
+    [
+        ({}, True),
+        ({"source": "v4l2-ctl", "format": "grey", "arguments": ("--set-ctrl=sharpness=0",)}, True),
+        ({"source": "v4l2-ctl", "format": "grey", "arguments": ("-c", "exposure_time_absolute=40")}, False),
+        ({"source": "v4l2-ctl", "format": "grey", "arguments": ("--set-ctrl=gain=0",)}, False),
+        ({"source": "rpicam-vid"}, False),
+        ({"format": "z16", "depth_unit": 1, "focal_length": 400}, False),
+    ],
+)
+def test_exposure_is_set_for_the_palm_where_it_can_be_and_the_installer_has_set_none(keys, is_set):
+    assert CameraSettings(**keys).exposes_for_palm is is_set
+    if not is_set:
+        with pytest.raises(ValueError, match="exposure"):
+            CameraSettings(**keys, exposure="palm")

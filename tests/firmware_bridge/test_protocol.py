@@ -88,7 +88,7 @@ def test_long_or_undecodable_text_still_arrives():
     [
         ((0, "4s", b"HTTP"), "does not speak"),
         ((4, "H", 2), "version 2"),
-        ((6, "H", 9), "kind 9"),
+        ((6, "H", 99), "kind 99"),
         ((6, "H", 3), "kind 3 with 614464 bytes"),
         ((16, "Q", 8), "kind 2 with 8 bytes"),
         ((16, "Q", 2**62), "take 614400 bytes"),

@@ -122,7 +122,9 @@ def _commission(bridge: "BridgeClient", is_over: Callable[[], bool]) -> None:
     from edge.diagnostics.commissioning import TRIES, commission
     from edge.terminal.live_shape import LiveShape
 
-    tried = commission(LiveShape(partial(_frame, bridge, is_over), checks_hands=True), _tell, is_over)
+    tried = commission(
+        LiveShape(partial(_frame, bridge, is_over), checks_hands=True, meter=bridge.meter), _tell, is_over
+    )
     say(f"The hand passed {tried.hand.passed} times in {TRIES}, and the print {tried.sheet.passed}.")
     if tried.tells_apart:
         say("This mounting tells a hand from a print.")

@@ -19,7 +19,8 @@ from edge.recognition.roi import cut, magnification
 from edge.system.locks import instance_lock
 from edge.system.state_folder import StateFolder
 from edge.terminal.bridge import camera_from
-from edge.terminal.live_shape import lamp_gains, palm_region
+from edge.terminal.live_shape import lamp_gains
+from edge.terminal.palm_place import palm_region
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame
 from firmware_bridge.server import serving
@@ -112,5 +113,5 @@ def frames_of(folder: StateFolder, camera: CameraSettings | None) -> Iterator[Br
             if camera is None:
                 raise PalmgateError("no bridge is running, and the config has no [camera] to look through")
             stack.enter_context(instance_lock("bridge", folder))
-            stack.enter_context(serving(folder.bridge_socket, stack.enter_context(camera_from(camera))))
+            stack.enter_context(serving(folder.bridge_socket, stack.enter_context(camera_from(camera, folder))))
         yield stack.enter_context(BridgeClient(folder.bridge_socket))

@@ -37,13 +37,17 @@ class Presentation(Generic[T]):
         self.attempts = 0
         self._deadline = arrived + PATIENCE_SECONDS
         self._next_attempt = arrived
+        self._last: CapturedSample[T] | None = None
         self._best: CapturedSample[T] | None = None
         self._advice: Counter[Reason] = Counter()
         self._failures: Counter[Reason] = Counter()
 
     def see(self, acquired: CapturedSample[T] | Reason) -> None:
-        """Take in a usable frame, or the reason why a frame was not usable."""
+        """Take in a usable frame, or the reason why a frame was not usable. The same frame again counts for nothing."""
+        if acquired is self._last:
+            return
         if isinstance(acquired, CapturedSample):
+            self._last = acquired
             if self._best is None or acquired.quality >= self._best.quality or not self._best.is_fresh(acquired.taken):
                 self._best = acquired
         elif acquired is not Advice.NO_HAND:

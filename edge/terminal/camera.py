@@ -11,6 +11,7 @@ from edge.recognition.capture import Capture
 from edge.system.signals import on_stop
 from edge.terminal.live_shape import LiveShape
 from edge.terminal.recognition import Acquisition
+from edge.terminal.scene import Progress
 from firmware_bridge.client import BridgeClient
 from firmware_bridge.frame import Frame, Region
 from firmware_bridge.limits import CAMERA_TIMEOUT_S, FAULT_RETRY_S
@@ -40,7 +41,7 @@ class Camera:
     def __init__(self, bridge_socket: Path, stop: threading.Event, *, checks_hands: bool = True) -> None:
         self.fault: str | None = None  # why there have been no frames for a while
         client = BridgeClient(bridge_socket, REPLY_SECONDS)
-        self._shape = LiveShape(partial(frame_from, client), checks_hands=checks_hands)
+        self._shape = LiveShape(partial(frame_from, client), checks_hands=checks_hands, meter=client.meter)
         self._stop = stop
         self._failing_since: float | None = None
         on_stop(stop, client.close)
@@ -54,11 +55,11 @@ class Camera:
     def unlit_palm(self) -> Capture | None:
         return self._shape.unlit
 
-    def acquire(self, *, is_wanted: bool = True) -> Acquisition | None:
+    def acquire(self, *, is_wanted: bool = True, progress: Progress | None = None) -> Acquisition | None:
         """What the next frame shows, or None after a short wait if there is no frame."""
         asked = time.monotonic()
         try:
-            acquired = self._shape.acquire(is_wanted=is_wanted)
+            acquired = self._shape.acquire(is_wanted=is_wanted, progress=progress)
         except BridgeError as error:
             self._miss(asked, str(error))
             return None

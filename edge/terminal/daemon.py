@@ -57,7 +57,10 @@ class Daemon:
             self._terminal.health.set_condition(
                 Alarm.REPEATED_FORGERIES, self._decider.forgeries.holds(time.monotonic())
             )
-            acquired = self._camera.acquire(is_wanted=(self._enrolment or self._decider).wants_a_palm)
+            acquired = self._camera.acquire(
+                is_wanted=(self._enrolment or self._decider).wants_a_palm,
+                progress=None if self._enrolment else self._decider.progress,
+            )
             self._terminal.keep_up()
             self._take_requests()
             if stop.is_set():

@@ -21,6 +21,7 @@ from edge.door.slowdown import Slowdown
 from edge.recognition.capture import Capture
 from edge.recognition.matching.cascade import Verdict
 from edge.terminal.recognition import Acquisition, advice, is_next_hand
+from edge.terminal.scene import Progress
 from edge.terminal.terminal import Terminal
 from firmware_bridge.door_io.card_reader import CardRead
 
@@ -28,6 +29,7 @@ from firmware_bridge.door_io.card_reader import CardRead
 FINAL = {Matching.MATCH, Matching.AMBIGUOUS, Fault.ERROR, Fault.STORE_DAMAGED, Fault.STORE_UNUSABLE}
 COMBINED_FRAMES = 6  # the latest grainy ones, besides the frame that is tried
 LOOK_SECONDS = 0.2  # between looks at whether another hand has taken a decided one's place
+SEARCH_SECONDS = 0.1  # between searches for a palm that holds still while it waits for its next attempt
 
 
 class Claim(NamedTuple):
@@ -41,7 +43,7 @@ class Claim(NamedTuple):
 class Decided(NamedTuple):
     """A hand that has had its decision, and may still be in view."""
 
-    capture: Capture  # as it was last seen
+    capture: Capture | None  # as it was last seen, if it ever showed a palm
     person: str | None  # whom it matched
     next_look: float
 
@@ -59,7 +61,9 @@ class PresentationDecider:
         self._forged: Verdict | None = None  # of the undecided presentation
         self._claim: Claim | None = None
         self._decided: Decided | None = None
-        self._tried: Capture | None = None  # the undecided presentation's latest
+        self._decision: Reason | None = None  # the last
+        self._seen: Capture | None = None  # the undecided presentation's latest
+        self._tried: Capture | None = None  # the same, of those that were matched
         self._grainy: deque[Capture] = deque(maxlen=COMBINED_FRAMES)  # of the undecided presentation
 
     @property
@@ -68,21 +72,30 @@ class PresentationDecider:
         return (self._undecided is not None or not self._presence.occupied) and self._bar() is None
 
     @property
+    def progress(self) -> Progress:
+        """Grainy frames are all wanted, since they are combined."""
+        if self._undecided is None:
+            return Progress(LOOK_SECONDS, self._decision) if self._presence.occupied else Progress()
+        return Progress(SEARCH_SECONDS) if self._undecided.attempts and not self._grainy else Progress()
+
+    @property
     def awaits_palm(self) -> bool:
         return self._claim is not None
 
     def see(self, acquired: Acquisition, unlit: Capture | None = None) -> None:
         """`unlit` is the frame's palm if the lamps did not light for it."""
+        capture = acquired.capture if isinstance(acquired, CapturedSample) else unlit
         change = self._presence.see(self._now(), advice(acquired))
         if change is Change.ARRIVED:
             self._undecided, self._decided = Presentation(self._now()), None
         if self._undecided is None:
-            self._look_for_next(acquired.capture if isinstance(acquired, CapturedSample) else unlit)
+            self._look_for_next(capture)
             return
         if isinstance(acquired, Fault):
             self._decide(Verdict(acquired))
             return
         self._undecided.see(acquired)
+        self._seen = capture or self._seen
         if isinstance(acquired, CapturedSample) and acquired.capture.is_grainy:
             self._grainy.append(acquired.capture)
         self.needs_adjusting = self.needs_adjusting or advice(acquired) not in (None, Advice.NO_HAND, Advice.HOLD_STILL)
@@ -124,12 +137,13 @@ class PresentationDecider:
     def lend_camera(self) -> None:
         """The frames go to an enrolment now. Whatever is in view when they come back must leave first."""
         self.interrupt(Denial.ENROLLING)
-        self._presence, self._decided = Presence(occupied=True), None
+        self._presence, self._decided, self._decision = Presence(occupied=True), None, Denial.ENROLLING
 
     def _look_for_next(self, capture: Capture | None) -> None:
         """Someone who follows closely leaves no empty scene between the two hands."""
-        if capture and (decided := self._decided) and self._now() >= decided.next_look:
-            if is_next_hand(decided.capture, capture):
+        decided = self._decided
+        if capture and decided and self._now() >= decided.next_look:
+            if decided.capture is None or (capture is not decided.capture and is_next_hand(decided.capture, capture)):
                 self._undecided = Presentation(self._now())
             self._decided = Decided(capture, decided.person, self._now() + LOOK_SECONDS)
 
@@ -153,7 +167,8 @@ class PresentationDecider:
         if bar is None and (sample := presentation.attempt(self._now())):
             self._tried = sample.capture
             neighbours = tuple(each for each in self._grainy if each is not self._tried)
-            sample = replace(sample, capture=replace(sample.capture, neighbours=neighbours))
+            if neighbours:
+                sample = replace(sample, capture=replace(sample.capture, neighbours=neighbours))
             verdict = self._forged or self._terminal.identify(sample, self._claim.person if self._claim else None)
             if verdict.reason is Matching.MATCH and not sample.is_fresh(self._now()):
                 verdict = Verdict(Denial.STALE_FRAME)  # a slow match: a newer frame may still open the door
@@ -169,8 +184,11 @@ class PresentationDecider:
         was_matched = self._undecided is not None and self._undecided.attempts > 0
         verdict, card = self._forged or verdict, self._claim.card if self._claim else None
         is_repeat = self._is_decided_already(verdict)
-        self._decided = Decided(self._tried, verdict.person, self._now()) if self._tried else None
-        self._undecided, self._forged, self._tried, self.needs_adjusting = None, None, None, False
+        capture = self._tried or self._seen
+        is_known = capture or isinstance(verdict.reason, Advice)
+        self._decided = Decided(capture, verdict.person, self._now()) if is_known else None
+        self._undecided = self._forged = self._tried = self._seen = None
+        self._decision, self.needs_adjusting = verdict.reason, False
         self._grainy.clear()
         if is_repeat:
             return

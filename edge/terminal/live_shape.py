@@ -8,16 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from edge.core.reasons import Advice, Fault
 from edge.door.presentation import CapturedSample
-from edge.recognition.arrays import ROI_SIZE, Array
-from edge.recognition.background import Background
+from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
-from edge.recognition.roi import magnification
-from edge.terminal.recognition import Acquisition, acquire_live, acquire_sample
+from edge.terminal.palm_place import palm_region, shift
+from edge.terminal.recognition import Acquisition
+from edge.terminal.scene import Progress, Scene
 from firmware_bridge.cameras.lamp_timing import LEAST_GAIN_GREY
 from firmware_bridge.cameras.palm_cells import cells_of
 from firmware_bridge.frame import Frame, LampFrames, Region
@@ -32,25 +31,37 @@ Ask = Callable[[Region | None], Frame]  # the next frame, or with a region, the 
 
 
 class LiveShape:
-    def __init__(self, ask: Ask, *, checks_hands: bool, monotonic: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        ask: Ask,
+        *,
+        checks_hands: bool,
+        meter: Callable[[Region], None] = lambda _: None,
+        monotonic: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """`meter` has the camera expose for a part of the last frame."""
+        self._meter = meter
         self.fault: Fault | None = None  # one of FAULTS, until a frame shows that it is mended
         self.unlit: Capture | None = None  # the last frame's palm, if it was not wanted. It must never be matched
         self._ask, self._checks_hands, self._now = ask, checks_hands, monotonic
-        self._background = Background()
+        self._scene = Scene()
         self._unanswered = 0
         self._has_excused = False  # each excuse gives a recording another chance, so a hand in view gets one
 
-    def acquire(self, *, is_wanted: bool) -> Acquisition:
+    def acquire(self, *, is_wanted: bool, progress: Progress | None = None) -> Acquisition:
         """What the next frame shows. The lamps light only for a palm that `is_wanted`."""
         self.unlit = None
+        if region := self._scene.metering.region:
+            self._meter(region)
         frame = self._ask(None)
         if not self._checks_hands:
-            return acquire_live(replace(frame, depth=None, lamps=None), self._background, self._now())
+            plain = replace(frame, depth=None, lamps=None) if frame.depth or frame.lamps else frame
+            return self._scene.see(plain, self._now(), progress)
         if not (frame.has_shape or frame.has_lamps):
             self.fault = Fault.NO_SHAPE
         elif self.fault is Fault.NO_SHAPE:
             self.fault = None
-        acquired = acquire_live(frame, self._background, self._now())
+        acquired = self._scene.see(frame, self._now(), progress)
         if not isinstance(acquired, CapturedSample):
             self._has_excused &= acquired is not Advice.NO_HAND
             return acquired
@@ -69,7 +80,7 @@ class LiveShape:
         frame = self._ask(palm)
         if frame.lamps is None:
             return Advice.HOLD_STILL
-        acquired = acquire_sample(frame)
+        acquired = self._scene.search(frame, self._now())
         if not isinstance(acquired, CapturedSample):
             return acquired
         if _shift(palm, acquired, frame) > SAME_PLACE:  # the order was proven of that place alone
@@ -77,7 +88,7 @@ class LiveShape:
         gains = lamp_gains(frame.lamps, palm, frame)
         if gains.max() < LEAST_GAIN_GREY and not self._has_excused:
             after = self._ask(None)
-            if _shift(palm, acquire_sample(after), after) > STILL:
+            if _shift(palm, self._scene.search(after, self._now()), after) > STILL:
                 self._has_excused = True
                 return Advice.HOLD_STILL
         self._watch_lamps(gains)
@@ -96,17 +107,6 @@ class LiveShape:
         return sample if self.fault is None or is_unanswered else self.fault
 
 
-def palm_region(capture: Capture, frame: Frame) -> Region:
-    """An upright square in the place of the RoI, in the frame's pixels."""
-    placement, (height, width) = capture.hand.placements[0], frame.pixels.shape[:2]
-    scale = width / capture.hand.surface.shape[1]
-    centre = scale * cv2.perspectiveTransform(np.full((1, 1, 2), ROI_SIZE / 2), placement)[0, 0]
-    reach = scale * magnification(placement) * ROI_SIZE / 2
-    left, top = np.clip(centre - reach, 0, (width - 1, height - 1)).astype(int).tolist()
-    right, bottom = np.clip(centre + reach, (left + 1, top + 1), (width, height)).astype(int).tolist()
-    return Region(left, top, right - left, bottom - top)
-
-
 def lamp_gains(lamps: LampFrames, palm: Region, picture: Frame) -> Array:
     """The grey levels that each lamp adds to a region of the picture."""
     scale = lamps.dark.shape[1] / picture.pixels.shape[1]
@@ -116,6 +116,4 @@ def lamp_gains(lamps: LampFrames, palm: Region, picture: Frame) -> Array:
 
 
 def _shift(palm: Region, acquired: Acquisition, frame: Frame) -> float:
-    if not isinstance(acquired, CapturedSample):
-        return np.inf
-    return float(np.abs(np.subtract(palm_region(acquired.capture, frame), palm)).max()) / palm.width
+    return shift(palm, palm_region(acquired.capture, frame)) if isinstance(acquired, CapturedSample) else np.inf

@@ -125,3 +125,8 @@ def test_depth_hand_just_above_a_plate_is_searched():
 def test_frame_of_another_format_is_searched(watch):
     colour = Frame(np.dstack([lobby().pixels] * 3))
     assert watch.searched([colour, empty_scene(Modality.DEPTH, 0)]) == 2
+
+
+def test_noise_around_black_is_no_change():
+    frames = [Frame((NOISE[moment:][:480] / 2 + 0.5).clip(0).astype(np.uint8)) for moment in range(30)]
+    assert Watch().searched(frames) <= 11

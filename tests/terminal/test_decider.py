@@ -141,3 +141,9 @@ def test_fixed_pattern_raises_one_fault_that_an_accept_clears(stage, heard, monk
     stage.visit(MEMBER)
     denied, fault, cleared = ((kind, "fixed_pattern", None) for kind in ("deny", "fault", "fault_cleared"))
     assert heard == [denied, fault, denied, ACCEPTED, cleared]
+
+
+def test_a_thing_that_only_ever_drew_advice_does_not_block_a_palm(stage, heard):
+    stage.show(Advice.GLARE, 10)
+    stage.hold(MEMBER)
+    assert heard == [("deny", "glare", None), ACCEPTED]

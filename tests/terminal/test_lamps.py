@@ -5,6 +5,7 @@ PALMGATE_LAMP_TRIES=1000 with `-s` is the long form, which prints the manual's f
 
 import os
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 
@@ -15,13 +16,15 @@ from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.capture import acquire
 from edge.terminal.decider import PresentationDecider
 from edge.terminal.enrolment.live import LiveEnrolment
-from edge.terminal.live_shape import UNANSWERED_BURSTS, LiveShape, palm_region
+from edge.terminal.live_shape import UNANSWERED_BURSTS, LiveShape
+from edge.terminal.palm_place import palm_region
 from edge.terminal.requests import EnrolRequest
 from firmware_bridge.cameras import lamp_order
+from firmware_bridge.cameras.exposure import FOR_LAMPS, ExposureControl
 from firmware_bridge.cameras.lamp_timing import Burst, sighting_of
 from firmware_bridge.cameras.lamps import LampCamera
 from firmware_bridge.frame import Frame, LampFrames, LampLayout, Modality
-from firmware_bridge.simulator import Sheet, SimulatedHand, empty_scene
+from firmware_bridge.simulator import Sheet, SimulatedHand, SimulatedSensor, empty_scene
 from firmware_bridge.simulator.lamp_rig import LampHistory, LampRig, Shutter
 from tests.terminal.test_live_enrolment import RecordingRequester
 
@@ -80,11 +83,33 @@ class Recording(LampHistory):
         return super().shares(starts, exposure)
 
 
+class Exposed:
+    """The rig's frames, through a sensor that obeys its exposure."""
+
+    def __init__(self, rig, sensor):
+        self.control = ExposureControl(sensor, FOR_LAMPS, rig.now)
+        self._rig, self._sensor, self._frames = rig, sensor, {}
+
+    def read(self):
+        return self.recent(self._rig.read().sequence - 1)[-1]
+
+    def recent(self, after=0):
+        frames = self._rig.recent(after)
+        for frame in frames:
+            if frame.sequence not in self._frames:
+                pixels = self._sensor.expose(frame.pixels)
+                self._frames[frame.sequence] = replace(frame, pixels=pixels, exposure=self.control.see(pixels))
+        return [self._frames[frame.sequence] for frame in frames]
+
+
 class Door:
-    def __init__(self, terminal, shutter):
+    def __init__(self, terminal, shutter, sensor=None):
         self.rig = rig = LampRig(lambda _: nobody(), shutter)
+        camera = Exposed(rig, sensor) if sensor else rig
         self.events, self.waits = [], []
-        self._camera = LampCamera(rig, rig, LampLayout(gamma=shutter.gamma), rig.now, rig.sleep)
+        self._camera = LampCamera(
+            camera, rig, LampLayout(gamma=shutter.gamma), rig.now, rig.sleep, sensor and camera.control
+        )
         self.shape = LiveShape(self._ask, checks_hands=True, monotonic=rig.now)
         self._decider = PresentationDecider(terminal, rig.now)
         terminal.recorder.listeners.append(self.events.append)
@@ -152,6 +177,15 @@ def test_members_get_in_at_the_first_burst_and_wait_little(doors):
         print(f"waits: median {np.median(door.waits):.3f} s, longest {max(door.waits):.3f} s, {over} over 0.4 s")
     assert TRIES - reasons["match"] <= max(0.02 * TRIES, 1)
     assert np.percentile([wait for door in doors for wait in door.waits], 80) <= 0.4  # simulated seconds
+
+
+@pytest.mark.parametrize("light", [0.3, 2])
+def test_the_lamps_wait_for_the_palms_exposure_and_the_member_gets_in_at_the_first_burst(terminal, stage, light):
+    stage.enrol("1", 1)
+    door = Door(terminal, Shutter(), SimulatedSensor(light))
+    assert door.present(held(SimulatedHand(1), 3), frames=12) == (Matching.MATCH, "1")
+    assert len(door.waits) == 1
+    assert door.rig.lamps.switches[0][0] - door.began > 3 * Shutter().period
 
 
 def test_a_recording_of_an_earlier_order_opens_nothing(doors):

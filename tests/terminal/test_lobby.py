@@ -6,10 +6,10 @@ import pytest
 
 from edge.core.reasons import Advice
 from edge.gallery.enrolment import Candidate, Enroller
-from edge.recognition.background import Background
 from edge.recognition.capture import acquire
 from edge.terminal.decider import PresentationDecider
-from edge.terminal.recognition import acquire_live, acquire_sample
+from edge.terminal.recognition import acquire_sample
+from edge.terminal.scene import Scene
 from firmware_bridge.files import read_frame
 from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator import SimulatedHand
@@ -40,14 +40,15 @@ def with_walker(scene, x):
 class Lobby:
     def __init__(self, terminal, stage):
         self.events = []
-        self._stage, self._background = stage, Background()
+        self._stage, self._scene = stage, Scene()
         stage.enrol("ada", MEMBER)
-        stage.viewer = PresentationDecider(terminal, lambda: stage.now).see
+        self._decider = PresentationDecider(terminal, lambda: stage.now)
+        stage.viewer = self._decider.see
         terminal.recorder.listeners.append(lambda event: self.events.append((event.event_type, event.reason)))
 
     def show(self, pixels, seconds=1 / 8):
         for _ in range(round(8 * seconds)):
-            self._stage.show(acquire_live(Frame(pixels), self._background, self._stage.now), 1 / 8)
+            self._stage.show(self._scene.see(Frame(pixels), self._stage.now, self._decider.progress), 1 / 8)
 
     def walk_past(self, scene):
         for x in range(-60, 700, 50):

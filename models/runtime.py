@@ -2,7 +2,7 @@
 
 import os
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -23,5 +23,5 @@ def _session(model: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    graph = files("palmgate_models").joinpath(f"{model}.onnx").read_bytes()
+    graph = str(Path(__file__).with_name(f"{model}.onnx"))  # given bytes, the session would keep a copy of them
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

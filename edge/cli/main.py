@@ -8,6 +8,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from edge.core.errors import PalmgateError
@@ -31,9 +32,10 @@ def main() -> None:
     from edge.cli.app import app_for
     from edge.cli.options import EXIT_BAD_INPUT, EXIT_REFUSED
     from edge.cli.printing import note
+    from edge.cli.run import as_service
     from edge.system.process import keep_scratch_memory
 
-    app = app_for(next(iter(sys.argv[1:]), None))
+    command = as_service(sys.argv[1:]) or partial(app_for(next(iter(sys.argv[1:]), None)), prog_name="palmgate")
     gc.freeze()
     gc.enable()
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
@@ -46,7 +48,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            app(prog_name="palmgate")
+            command()
         finally:
             sys.stdout.flush()
     except PalmgateError as error:

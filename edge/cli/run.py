@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,12 @@ import typer
 
 from edge.cli.options import EXIT_REFUSED, Inputs, State
 from edge.cli.printing import counted, note, progress, say
+from edge.core.commands import Check
 from edge.core.errors import PalmgateError
 from edge.core.event import Event, EventType
 from edge.core.reasons import Fault
 from edge.system.config_file import load_config
-from edge.system.owner import as_owner
+from edge.system.owner import as_owner, become_owner
 from edge.system.state_folder import StateFolder
 
 if TYPE_CHECKING:
@@ -42,11 +44,10 @@ def run(
         files = files_to_replay(replay, inputs)
         with as_owner(), private_files():
             from edge.hub.alerts.service import alerts_beside
-            from edge.selftest.runner import checks_for_hub
             from edge.terminal.service import open_for_replay, serve_terminal
 
             if files is None:
-                selftest = partial(checks_for_hub, folder.path, state.named_config)
+                selftest = partial(_checks_for_hub, state)
                 with (
                     alerts_beside(folder, settings) if settings.alerts.urls and not folder.is_paired else nullcontext()
                 ):
@@ -56,15 +57,41 @@ def run(
                     _replay(terminal, folder, files, stop)
 
 
-def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
-    from firmware_bridge.files import FRAME_SUFFIXES
-    from firmware_bridge.replay import Replay
-    from firmware_bridge.source import BridgeError
+def as_service(arguments: Sequence[str]) -> Callable[[], None] | None:
+    """The command, if the arguments are `run` with at most `--state DIR`, `--config FILE` and `--broker URL`.
 
+    Typer would load Pydantic to read them, and the daemon would hold its 9 MB for good.
+    """
+    names, values = arguments[1::2], arguments[2::2]
+    is_plain = {*names} <= {"--state", "--config", "--broker"} and all(value[:1] not in "-" for value in values)
+    if arguments[:1] != ["run"] or len(names) != len(values) or not is_plain:
+        return None
+    given = dict(zip(names, values, strict=True))
+
+    def serve() -> None:
+        named, config = (Path(given[name]) if name in given else None for name in ("--state", "--config"))
+        become_owner((folder := StateFolder.at(named)).path)
+        run(State(folder, config), Inputs(), given.get("--broker"))
+        sys.exit(0)
+
+    return serve
+
+
+def _checks_for_hub(state: State) -> list[Check]:
+    from edge.selftest.runner import checks_for_hub
+
+    return checks_for_hub(state.folder.path, state.named_config)
+
+
+def files_to_replay(folder: Path | None, inputs: Inputs) -> "Replay | None":
     if folder is None:
         if inputs != Inputs():
             raise PalmgateError("the input options describe files, so they need --replay")
         return None
+    from firmware_bridge.files import FRAME_SUFFIXES
+    from firmware_bridge.replay import Replay
+    from firmware_bridge.source import BridgeError
+
     try:
         files = Replay(folder, is_roi=inputs.is_roi, geometry=inputs.geometry, hand_check=inputs.hand_check)
     except BridgeError as error:

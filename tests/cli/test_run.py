@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 import signal
 
@@ -184,3 +185,22 @@ def test_bad_usage_names_its_cause_and_makes_nothing(palmgate, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     result = palmgate(*arguments)
     assert (result.status, cause in result.err, state.exists()) == (2, True, False)
+
+
+def test_a_deciding_daemon_has_loaded_nothing_that_it_does_not_use(enrol, spawn, mosquitto, state):
+    enrol()
+    daemon = spawn("run", "--broker", mosquitto.start().url, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    with serving(state / "bridge.sock", camera := SimulatedCamera()):
+        daemon.says("Connected").says("camera is working")
+        assert camera.present(Visit(MEMBER, Modality.IMAGE, 4, hand_frames=2)).wait(60)
+        eventually(lambda: "\taccept\t" in daemon.out)
+    imports = (line.rpartition("|")[2] for line in daemon.err.splitlines() if line.startswith("import time:"))
+    loaded = {module.strip().partition(".")[0] for module in imports}
+    assert "onnxruntime" in loaded
+    assert not loaded & {"scipy", "PIL", "pydantic", "rich", "xml", "apprise", "fastapi", "matplotlib", "openpyxl"}
+
+
+@pytest.mark.parametrize("arguments", [["--broker"], ["--config", "--help", "x"], ["--stat", "x"], ["x", "y"]])
+def test_odd_options_are_left_to_the_usual_parser(palmgate, arguments):
+    result = palmgate("run", *arguments)
+    assert (result.status, "Error:" in result.err) == (2, True)

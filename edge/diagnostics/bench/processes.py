@@ -29,7 +29,7 @@ from firmware_bridge.frame import Frame, Modality
 from firmware_bridge.simulator.hand import DEPTH_UNIT_MM, FOCAL_LENGTH, empty_scene
 
 START_MS, COMMAND_MS, IDLE_PERCENT = 2000, 400, 5
-MEMORY_MB = {USUAL_PALMS: 200, LARGE_PALMS: 400}
+MEMORY_MB = {USUAL_PALMS: 120, LARGE_PALMS: 400}
 REPEATS_A_PROCESS = 20
 SETTLING_SECONDS = 2.0
 IDLE_SECONDS_A_REPEAT = 0.12  # so the usual run spans a health report
@@ -63,8 +63,9 @@ def daemon(filled: FilledGallery, mqtt: MqttSettings | None, repeats: int) -> It
     )
     with _door(filled, mqtt) as (process, _):
         status = Path(f"/proc/{process}/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    yield BenchRow(Group.DAEMON, f"Daemon's peak memory, {filled}", peak, "MB", MEMORY_MB.get(filled.palms))
+    peak, code = (int(status.partition(field)[2].split()[0]) * 1024 / 1e6 for field in ("VmHWM:", "RssFile:"))
+    note = f"{code:.0f} MB of it is libraries' files, which the kernel can share or drop"
+    yield BenchRow(Group.DAEMON, f"Daemon's peak memory, {filled}", peak, "MB", MEMORY_MB.get(filled.palms), note=note)
 
 
 def idle(filled: FilledGallery, mqtt: MqttSettings | None, repeats: int) -> Iterator[BenchRow]:

@@ -6,14 +6,14 @@ from onnx import ModelProto, checker, parser
 
 SOURCE = """
 <ir_version: 8, opset_import: ["" : 17]>
-products (uint8[W, M, D] rows, int8[W, D, N] columns) => (int32[W, M, N] products) {
-    products = MatMulInteger (rows, columns)
+products (uint8[W, M, D] rows, int8[W, D, N] columns, uint8 zero) => (int32[W, M, N] products) {
+    products = MatMulInteger (rows, columns, zero)
 }
 """
 
 
 def build() -> ModelProto:
-    """A stack of matrix products in integers, which numpy would not hand to vector instructions."""
+    """(rows − zero) · columns for a stack of integer matrices, which numpy would not hand to vector instructions."""
     model = parser.parse_model(SOURCE)
     checker.check_model(model, full_check=True)
     return model

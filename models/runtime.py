@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
@@ -16,6 +17,11 @@ def run(model: str, **inputs: NDArray[Any]) -> NDArray[Any]:
     """The first output of the graph `model`.onnx, computed on the calling thread."""
     output: NDArray[Any] = _session(model).run(None, inputs)[0]
     return output
+
+
+def products(rows: NDArray[Any], columns: NDArray[Any], zero: int = 0) -> NDArray[Any]:
+    """(w, m, d) uint8 less `zero`, times (w, d, n) int8, as int32."""
+    return run("products", rows=rows, columns=columns, zero=np.array(zero, np.uint8))
 
 
 @cache

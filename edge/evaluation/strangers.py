@@ -28,9 +28,10 @@ from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import Capture, acquire, in_even_light
 from edge.recognition.matching import scan
-from edge.recognition.matching.cascade import Palm, identify, verify
+from edge.recognition.matching.cascade import identify, verify
+from edge.recognition.matching.finalists import Finalists, Palm, Ranking
 from edge.recognition.matching.probe import Probe, RoiView
-from edge.recognition.matching.template import Template, Templates
+from edge.recognition.matching.template import Template
 from edge.recognition.relief import Relief
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
@@ -56,17 +57,11 @@ def tail(path: Path, pairs: int = 100_000, second_search: bool = False, all_samp
         later = [(palm, [each for owner, each in probes if owner == palm]) for palm in enrolled]
         enrolments += [(palm, own[at : at + _SAMPLES]) for palm, own in later for at in range(0, len(own), _SAMPLES)]
         probes += [(palm, capture) for palm, captures in enrolled.items() for capture in captures]
-    palms = [Palm(0, palm, _templates(captures)) for palm, captures in enrolments]
-    samples = [(index, template) for index, palm in enumerate(palms) for template in palm.templates]
-    sketches, scores = scan.packed(Templates([template for _, template in samples]).sketches()), list[float]()
+    ranking, scores = Ranking([Palm(0, palm, _templates(captures)) for palm, captures in enrolments]), list[float]()
     for owner, capture in probes:
         probe = Probe((second_search and in_even_light(capture)) or capture, None, without_marks=second_search)
-        ranked: dict[int, list[Template]] = {}
-        for index in np.argsort(-scan.close_similarities(scan.queries(probe.field), sketches)).tolist():
-            ranked.setdefault(samples[index][0], []).append(samples[index][1])
-        others = [replace(palms[index], templates=own) for index, own in ranked.items() if palms[index].person != owner]
-        others = others[: -(-pairs // len(probes))]
-        scores += [found.score for _, found in verify(probe, others, needed=1)]
+        others = [palm for palm in ranking.best(scan.queries(probe.field))[0] if palm.person != owner]
+        scores += [found.score for _, found in verify(probe, Finalists(others[: -(-pairs // len(probes))]), needed=1)]
     scores.sort(reverse=True)
     exceeded = {f"1 in {10**k}": round(scores[len(scores) // 10**k], 3) for k in range(1, len(str(len(scores))))}
     print(json.dumps({"pairs": len(scores), **exceeded, "highest": round(scores[0], 3)}))

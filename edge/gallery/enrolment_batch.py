@@ -9,7 +9,7 @@ from edge.core.palm import PackedPalm
 from edge.gallery.gallery import Gallery
 from edge.gallery.scan_index import ScanIndex
 from edge.recognition.arrays import Array
-from edge.recognition.matching.cascade import Palm
+from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.template import Template
 from firmware_bridge.frame import Modality

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.gallery.scan_index import ScanIndex
 from edge.recognition.arrays import Array
-from edge.recognition.matching.cascade import Palm
+from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.scan import SCAN_SIZE
 from edge.recognition.matching.template import Template

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from edge.gallery.gallery import Gallery
 from edge.recognition.arrays import Array
-from edge.recognition.matching.cascade import Palm
+from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from firmware_bridge.frame import Modality
 

@@ -23,6 +23,7 @@ from edge.library.pictures import AnyPicture, frame_of
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching import cascade
+from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.probe import Probe
 from edge.store.store import Store
 from edge.system.clock import Clock
@@ -119,12 +120,12 @@ def compare(
 
 class _OnePalm:
     def __init__(self, capture: Capture) -> None:
-        self._modality, self._palm = capture.modality, cascade.Palm(1, "first", [Probe(capture, None).template()])
+        self._modality, self._palm = capture.modality, Palm(1, "first", [Probe(capture, None).template()])
 
     def count(self, modality: Modality) -> int:
         return int(modality is self._modality)
 
-    def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[cascade.Palm]:
+    def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
         return [self._palm] * self.count(modality)
 
     def pattern(self, camera: str) -> None:

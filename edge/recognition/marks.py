@@ -25,7 +25,7 @@ _LAPLACIAN = np.maximum(_WAVES[:, None] + _WAVES, 1e-6)  # less its sign, for ea
 
 
 def marked_share(roi: Roi) -> float:
-    return float((_marks(roi) & roi.usable).mean())
+    return int(np.count_nonzero(_marks(roi) & roi.usable)) / roi.usable.size
 
 
 def unmarked(roi: Roi) -> Roi:
@@ -41,5 +41,6 @@ def unmarked(roi: Roi) -> Roi:
 def _marks(roi: Roi) -> Mask:
     soft = cv2.GaussianBlur(heights(roi.values, roi.modality), (0, 0), 0.7)
     slope = cv2.magnitude(cv2.Sobel(soft, -1, 1, 0, scale=1 / 8), cv2.Sobel(soft, -1, 0, 1, scale=1 / 8))
-    usual = np.quantile(slope[roi.usable][::7], _USUAL) if roi.usable.any() else 0
+    sample = np.sort(slope.ravel()[::7][roi.usable.ravel()[::7]])
+    usual = sample[int(_USUAL * len(sample))] if len(sample) else 0
     return np.asarray(cv2.dilate((slope > max(STEEP * usual, LEAST_SLOPE)).view(np.uint8), _RIM) > 0)

@@ -17,6 +17,8 @@ _GLARE_CORE = np.ones((5, 5), np.uint8)  # smaller highlights are the tops of ri
 _GLARE_HALO = np.ones((9, 9), np.uint8)
 _MOST_SUPERSAMPLING = 4
 _FIT_POINTS = 16  # a side
+_RIDGE = 1e-6 * np.eye(6)
+_UNMOVED = np.eye(3).tolist()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,7 +45,9 @@ def cut(hand: Hand, modality: Modality, placement: Array) -> Roi:
             skin,
             placement,
         )
-    clipped = values >= max(values.max() - _CLIP_TOLERANCE, _LOWEST_CLIP)
+    if (brightest := values.max()) < _LOWEST_CLIP:
+        return Roi(modality, values, skin, skin, placement)
+    clipped = values >= max(brightest - _CLIP_TOLERANCE, _LOWEST_CLIP)
     glare = cv2.dilate(cv2.erode(clipped.view(np.uint8), _GLARE_CORE), _GLARE_HALO)
     return Roi(modality, values, skin, skin & (glare == 0), placement)
 
@@ -54,7 +58,7 @@ def smooth_shape(values: Floats, known: Mask) -> Floats:
     sparse = np.s_[step // 2 :: step, step // 2 :: step]
     quadrics = _quadrics(len(values))
     basis = (quadrics[:, *sparse] * known[sparse]).reshape(len(quadrics), -1).astype(np.float64)
-    weights = np.linalg.solve(basis @ basis.T + 1e-6 * np.eye(len(basis)), basis @ values[sparse].ravel())
+    weights = cv2.solve(basis @ basis.T + _RIDGE, basis @ values[sparse].reshape(-1, 1))[1][:, 0]
     return np.asarray(weights.astype(np.float32) @ quadrics.reshape(len(quadrics), -1)).reshape(values.shape)
 
 
@@ -67,7 +71,7 @@ def _quadrics(side: int) -> Floats:
 def magnification(placement: Array) -> float:
     """Surface pixels to one RoI pixel, at the RoI's centre."""
     depth = placement[2] @ (ROI_SIZE / 2, ROI_SIZE / 2, 1)
-    return math.sqrt(abs(np.linalg.det(placement) / depth**3))
+    return math.sqrt(abs(cv2.determinant(placement) / depth**3))
 
 
 def scaling(x: float, y: float) -> Array:
@@ -76,5 +80,7 @@ def scaling(x: float, y: float) -> Array:
 
 
 def _warp(picture: Array, placement: Array, size: int, border: int) -> Array:
+    if picture.shape == (size, size) and placement.tolist() == _UNMOVED:
+        return picture
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpPerspective(picture, placement, (size, size), flags=flags, borderMode=border)

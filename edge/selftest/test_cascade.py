@@ -99,8 +99,7 @@ def test_scan_products_are_exact() -> None:
     random = np.random.default_rng(0)
     palms, queries = random.integers(0, 256, (4, 257, 75), np.uint8), random.integers(-63, 64, (4, 75, 16), np.int8)
     palms[:, 0], queries[..., 0] = 255, 63
-    totals = runtime.run("scan", palms=palms, queries=queries, zero=np.array(128, np.uint8))
-    assert_array_equal(totals, ((palms.astype(np.int64) - 128) @ queries).max(axis=2).sum(axis=0))
+    assert_array_equal(runtime.products(palms, queries, 128), (palms.astype(np.int64) - 128) @ queries)
 
 
 @_each_modality

@@ -7,7 +7,8 @@ from edge.core.reasons import Fault, Reason
 from edge.door.presentation import CapturedSample
 from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching import cascade
-from edge.recognition.matching.cascade import Palms, Verdict
+from edge.recognition.matching.cascade import Verdict
+from edge.recognition.matching.finalists import Palms
 from edge.recognition.matching.hand_in_view import is_same_hand
 from firmware_bridge.frame import Frame
 

@@ -11,7 +11,7 @@ def test_chunks_rank_as_one_matrix_would_through_any_changes(monkeypatch):
     monkeypatch.setattr(scan_index, "CHUNK_PALMS", 7)
     rng = np.random.default_rng(0)
     vectors = rng.integers(-127, 128, (200, scan.SCAN_SIZE), np.int8)
-    queries = rng.integers(-63, 64, (scan.WAYS, 3, 17, scan.PART), np.int8)
+    queries = rng.integers(-24, 25, (scan.WAYS, 3, 17, scan.PART), np.int8)
     scores = scan.close_similarities(queries, scan.packed(vectors)).tolist()
     index, present = scan_index.ScanIndex(), set()
     assert index.best(queries, 5) == []
@@ -33,3 +33,14 @@ def test_the_rough_pass_keeps_the_right_palm_in_a_crowd():
     index = scan_index.ScanIndex()
     index.add(range(len(vectors)), vectors)
     assert index.best(scan.queries(field), 1)[0][1] == 7777
+
+
+def test_a_plain_favourite_shortens_the_shortlist_but_keeps_its_rivals():
+    queries = scan.queries(Probe(hands.capture(0), None).field)
+    vectors = np.random.default_rng(0).normal(0, 30, (10_000, scan.SCAN_SIZE)).clip(-127, 127).astype(np.int8)
+    index = scan_index.ScanIndex()
+    index.add(range(len(vectors)), vectors)
+    assert len(index.best(queries, 16)) == 16
+    own = np.array([palm_vector([Probe(hands.capture(0, pose), None).template()]) for pose in hands.ENROL_POSES] * 2)
+    index.add(range(-len(own), 0), own)
+    assert {palm for _, palm in index.best(queries, 16)} == set(range(-len(own), 0))

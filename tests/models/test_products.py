@@ -17,4 +17,4 @@ def test_the_product_is_exact_at_the_extremes_of_digits_and_counts(height):
     rng = np.random.default_rng(0)
     rows = rng.choice([0, 227], (3, height, 900)).astype(np.uint8)
     columns = rng.choice([-72, 72], (3, 900, 50)).astype(np.int8)
-    assert np.array_equal(runtime.run("products", rows=rows, columns=columns), rows.astype(int) @ columns)
+    assert np.array_equal(runtime.products(rows, columns), rows.astype(int) @ columns)

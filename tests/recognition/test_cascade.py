@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -5,7 +6,9 @@ from edge.core.person import Person
 from edge.core.reasons import Fault, Matching
 from edge.gallery.packing import pack
 from edge.recognition.capture import acquire
-from edge.recognition.matching.cascade import Palm, decide
+from edge.recognition.matching import scan
+from edge.recognition.matching.cascade import decide
+from edge.recognition.matching.finalists import FINALISTS_BY_SCAN, Palm
 from edge.recognition.matching.probe import Comparison, Probe
 from edge.recognition.matching.threshold import gallery_threshold, threshold
 from firmware_bridge.frame import Modality
@@ -35,6 +38,27 @@ def test_a_palm_stored_for_two_people_opens_for_neither(door):
     door.gallery.store.palms.add("bob", pack(templates))
     verdict = door.present(roi(palm(0)))
     assert (verdict.reason, verdict.person) == (Matching.AMBIGUOUS, None)
+
+
+def test_a_second_owner_whom_the_scan_puts_far_behind_still_makes_a_denial(door):
+    door.enrol(ann=samples(0), **{f"p{hand}": samples(hand) for hand in range(1, 20)})
+    store = door.gallery.store
+    turned = cv2.warpAffine(
+        palm(0, 1), cv2.getRotationMatrix2D((64, 64), 10, 1.07), (128, 128), None, 1, cv2.BORDER_REFLECT
+    )
+    other = Probe(acquire(roi(turned)), None).template()
+    for person, template in (("ann", Probe(acquire(roi(palm(0, 0))), None).template()), ("bob", other)):
+        store.people.put(Person(person))
+        store.palms.add(person, pack([template]))
+    queries = scan.queries(Probe(acquire(roi(palm(0, 0))), None).field)
+    assert scan.close_similarities(queries, scan.packed(other.sketch[None])) < 0.95 - scan.FAR_BEHIND
+    assert door.present(roi(palm(0, 0))).reason is Matching.AMBIGUOUS
+
+
+def test_a_plain_member_is_compared_with_few_and_a_stranger_with_every_finalist(door):
+    door.enrol(**{f"p{hand}": samples(hand) for hand in range(20)})
+    assert len(door.present(roi(palm(0))).compared) in (2, 3)
+    assert len(door.present(roi(palm(30))).compared) >= FINALISTS_BY_SCAN
 
 
 def test_forgeries_are_denied(door):

@@ -52,3 +52,18 @@ def test_the_peak_is_the_best_mean_of_patches_that_each_slip_a_cell(search):
         for rows, columns in zip(*search.corners, strict=True)
     ]
     assert each.align(codes)[0].peak == pytest.approx(np.max(means), abs=1e-3)
+
+
+def test_rescoring_the_same_code_gives_its_score_and_another_no_more_than_a_search():
+    each = verifier.Verifier(field(palm(0)), verifier.WIDE)
+    codes = np.array([verifier.encode(field(palm(hand, 0))) for hand in range(2)], np.float32)
+    own, other = each.align(codes)
+    assert each.rescore(codes[0], own) == pytest.approx(own.score, abs=2e-3)
+    assert each.rescore(codes[1], own) < other.peak
+
+
+def test_the_distance_from_a_motion_is_that_of_the_nearest_patch():
+    moved = np.roll(palm(0), (6, -8), axis=(0, 1))
+    (found,) = verifier.Verifier(field(moved), verifier.WIDE).align(verifier.encode(field(palm(0)))[None])
+    assert found.distance(np.eye(3)) == pytest.approx(10, abs=3)
+    assert found.distance(np.array([[1, 0, -8], [0, 1, 6], [0, 0, 1]])) <= 2

@@ -111,11 +111,11 @@ def test_the_wheels_selftests_pass_with_nothing_configured_and_fail_on_a_damaged
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "0"
     assert machine.run("ls", STATE) == "config.toml\n"
 
-    (model,) = machine.path("/opt/palmgate").glob("*/lib/*/site-packages/palmgate_models/scan.onnx")
+    (model,) = machine.path("/opt/palmgate").glob("*/lib/*/site-packages/palmgate_models/products.onnx")
     intact = model.read_bytes()
     try:
         model.write_bytes(intact.replace(b"products", b"produCts"))  # it still loads, and computes the same
-        assert "models/scan.onnx does not match" in machine.run("palmgate", "selftest", status=1)
+        assert "models/products.onnx does not match" in machine.run("palmgate", "selftest", status=1)
     finally:
         model.write_bytes(intact)
 

@@ -22,6 +22,7 @@ from edge.recognition.arrays import Array
 from edge.recognition.capture import acquire, hand_in
 from edge.recognition.hand_check.check import check_hand
 from edge.recognition.matching import cascade, scan
+from edge.recognition.matching.finalists import FINALISTS_BY_SCAN, SHORTLIST
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.probe import Probe
 from edge.recognition.matching.template import Templates
@@ -39,10 +40,10 @@ FUSION_SAMPLES = 4000
 LDP_MS, FUSION_FEATURES_MS, FUSION_MS = 0.35, 2, 4.5
 HAND_CHECK_MS = 3
 LIBRARY_RATIO = 1.1
-DECISION_MS = {
-    (Modality.IMAGE, USUAL_PALMS): 3.6,
-    (Modality.IMAGE, LARGE_PALMS): 12,
-    (Modality.DEPTH, USUAL_PALMS): 6.5,
+DECISION_MS: dict[tuple[Modality, int], dict[str, float]] = {
+    (Modality.IMAGE, USUAL_PALMS): {"members": 3.6, "strangers": 5},
+    (Modality.IMAGE, LARGE_PALMS): {"members": 9, "strangers": 9},
+    (Modality.DEPTH, USUAL_PALMS): {"members": 6.5, "strangers": 6.5},
 }
 
 
@@ -80,7 +81,8 @@ def decisions(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
     filled.gallery.refresh()
     for role, attempts in filled.population.rois.items():
         timing, work = time_calls(decide, attempts, repeats), f"{modality.title()} RoI to decision, {filled}, {role}"
-        yield timing.row(Group.DECISION, work, DECISION_MS.get((modality, filled.palms)), tally.take_note())
+        limit = DECISION_MS.get((modality, filled.palms), {}).get(role)
+        yield timing.row(Group.DECISION, work, limit, tally.take_note())
 
 
 def library_calls(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
@@ -103,15 +105,15 @@ def _decide(frame: Frame, filled: FilledGallery, rate: float) -> None:
 
 
 def stages(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
-    """The steps of a decision, one at a time."""
+    """The steps of a stranger's decision, one at a time."""
     modality, gallery = filled.population.modality, filled.gallery
     frames, rois = (
-        [attempt.frame for attempt in attempts["members"]]
+        [attempt.frame for attempt in attempts["strangers"]]
         for attempts in (filled.population.frames, filled.population.rois)
     )
     captures = list(map(acquire, rois))
     queries = [scan.queries(LineField(capture.relief)) for capture in captures]
-    shortlists = [gallery.shortlist(modality, each, cascade.SHORTLIST) for each in queries]
+    shortlists = [gallery.shortlist(modality, each, SHORTLIST) for each in queries]
     cases = range(len(rois))
 
     def rank(case: int) -> None:
@@ -120,7 +122,7 @@ def stages(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
         classifier.scores(methods.features(captures[case].relief.roi)[None])
 
     def glance(case: int) -> float:
-        probe, finalists = Probe(captures[case], None), shortlists[case][: cascade.FINALISTS_BY_SCAN]
+        probe, finalists = Probe(captures[case], None), shortlists[case][:FINALISTS_BY_SCAN]
         return processor_ms(lambda: probe.glance([palm.templates[0] for palm in finalists]))
 
     ids = [[palm.id for palm in shortlist] for shortlist in shortlists]
@@ -128,10 +130,10 @@ def stages(filled: FilledGallery, repeats: int) -> Iterator[BenchRow]:
         "find the hand in a 640×480 frame": time_calls(hand_in, frames, repeats),
         "cut the RoI and judge its quality": time_calls(acquire, rois, repeats),
         "line field and scan queries": time_calls(lambda each: scan.queries(LineField(each.relief)), captures, repeats),
-        f"scan {filled}": time_calls(lambda each: gallery.scan(modality, each, cascade.SHORTLIST), queries, repeats),
-        f"read and decrypt {cascade.SHORTLIST} palms": time_calls(gallery.read_palms, ids, repeats),
+        f"scan {filled}": time_calls(lambda each: gallery.scan(modality, each, SHORTLIST), queries, repeats),
+        f"read and decrypt {SHORTLIST} palms": time_calls(gallery.read_palms, ids, repeats),
         "published method on the shortlist": time_calls(rank, cases, repeats),
-        f"verifier's glance at {cascade.FINALISTS_BY_SCAN} palms": sample(glance, cases, repeats),
+        f"verifier's glance at {FINALISTS_BY_SCAN} palms": sample(glance, cases, repeats),
     }
     for stage, timing in timings.items():
         yield timing.row(Group.STAGES, f"{modality.title()} stage: {stage}")

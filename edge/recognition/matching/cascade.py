@@ -1,54 +1,25 @@
 """Who a palm belongs to: the scan narrows the gallery, the published method ranks, and the verifier decides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Protocol
-
-import numpy as np
 
 from edge.core.errors import Refusal
 from edge.core.reasons import Fault, Matching, Reason
-from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture, in_even_light
 from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.marks import LEAST_MARKED, marked_share
-from edge.recognition.matching import scan
 from edge.recognition.matching.combining import combined
-from edge.recognition.matching.fixed_pattern import FixedPattern
-from edge.recognition.matching.line_field import LineField
+from edge.recognition.matching.finalists import FINALISTS_BY_SCAN, SHORTLIST, Finalists, Palm, Palms, finalists
 from edge.recognition.matching.probe import Comparison, Probe, RoiView
-from edge.recognition.matching.template import Template, Templates
 from edge.recognition.matching.threshold import PROMISING, gallery_threshold, threshold
-from edge.recognition.published import methods
 from firmware_bridge.frame import Modality
 
-SHORTLIST = 16
-FINALISTS_BY_SCAN = 5
-PALMS_A_SHORTLIST = 20_000  # for each so many palms the scan keeps another shortlist, and one more finalist
 UNMISTAKABLE = 0.1  # over the threshold: more than the whole spread of strangers' scores
 CHANCE_DISCOUNT = 0.04  # the fixed-pattern discount may take this much from a palm behind a clean window
 SECOND_SEARCH_SHARE = 0.1  # of the false-accept rate
 
+_LEAD_WEIGHT = 1 / 3  # of the favourite's lead in the scan, which counts towards a promising glance
 _DECISIVE = (Matching.MATCH, Matching.AMBIGUOUS)
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Palm:
-    id: int
-    person: str
-    templates: Sequence[Template]
-
-
-class Palms(Protocol):
-    """What recognition asks of a gallery."""
-
-    def count(self, modality: Modality) -> int: ...
-
-    def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
-        """The palms with the highest `scan.close_similarities`, best first."""
-
-    def pattern(self, camera: str) -> FixedPattern | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,45 +113,22 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
     for placement in probe.hand.placements:
         view = probe.at(placement)
         compared += verify(
-            view, _finalists(view.field, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
+            view, finalists(view.field, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
         )
         if any(comparison.score >= needed for _, comparison in compared):
             break
     return sorted(compared, key=lambda pair: -pair[1].score)
 
 
-def _finalists(field: LineField, palms: Palms, by_scan: int) -> list[Palm]:
-    """The few palms that are worth verifying, each with its likeliest sample first."""
-    modality, queries = field.roi.modality, scan.queries(field)
-    extra = palms.count(modality) / PALMS_A_SHORTLIST
-    shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + extra)))
-    if not shortlist:
-        return []
-    templates = [template for palm in shortlist for template in palm.templates]
-    owners = np.repeat(np.arange(len(shortlist)), [len(palm.templates) for palm in shortlist])
-    ranked: dict[int, list[Template]] = {}
-    for sample in np.argsort(-scan.close_similarities(queries, scan.packed(Templates(templates).sketches()))).tolist():
-        ranked.setdefault(int(owners[sample]), []).append(templates[sample])
-    best = [replace(shortlist[index], templates=ranked[index]) for index in islice(ranked, SHORTLIST)]
-    by_scan += int(extra)
-    if len(best) > by_scan and (winner := _published_winner(field, best)) >= by_scan:
-        return [*best[:by_scan], best[winner]]
-    return best[:by_scan]
-
-
-def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
-    samples = Templates([template for palm in palms for template in palm.templates]).counts()
-    labels = np.repeat(np.arange(len(palms)), [len(palm.templates) for palm in palms])
-    classifier = methods.classifier(field.roi.modality, samples, labels)
-    return int(classifier.scores(methods.features(field.roi)[None]).argmax())
-
-
-def verify(view: RoiView, finalists: Sequence[Palm], needed: float) -> Iterator[tuple[Palm, Comparison]]:
-    """A glance at each palm's likeliest sample. The favourite, and any palm that comes near, gets the full work."""
-    if not finalists:
-        return
-    for palm, first in zip(finalists, view.glance([palm.templates[0] for palm in finalists]), strict=True):
-        if palm is finalists[0] or first.alignment.peak >= PROMISING:
-            yield palm, view.compare(palm.templates, needed, first)
-        else:
-            yield palm, Comparison(first.alignment.score, first.alignment.score)
+def verify(view: RoiView, finalists: Finalists, needed: float) -> list[tuple[Palm, Comparison]]:
+    """A glance at each palm's likeliest sample. Any palm that comes near gets the full work."""
+    compared: list[tuple[Palm, Comparison]] = []
+    for palms in (finalists.rivals, finalists.outsiders):
+        if not palms or any(comparison.score >= needed for _, comparison in compared):
+            break
+        for palm, first in zip(palms, view.glance([palm.templates[0] for palm in palms]), strict=True):
+            found = Comparison(first.alignment.score, first.alignment.score)
+            if first.alignment.peak + (0 if compared else _LEAD_WEIGHT * finalists.lead) >= PROMISING:
+                found = view.compare(palm.templates, needed, first)
+            compared.append((palm, found))
+    return compared

@@ -17,7 +17,7 @@ from edge.recognition.arrays import Array, Floats
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
 from edge.recognition.matching.line_field import LineField
-from edge.recognition.matching.verifier import CODE_CELLS, CODE_SHAPE, PATCH, PATCHES
+from edge.recognition.matching.verifier import CODE_CELLS, PATCH, PATCHES
 from edge.recognition.relief import DARK_FLOOR, Relief, heights, local_mean
 from edge.recognition.roi import scaling
 from firmware_bridge.frame import Modality
@@ -33,6 +33,7 @@ _STEPS = 8  # quantisation steps to one RMS of a stored pattern
 _GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
 _RIM = np.ones((5, 5), np.uint8)
 _SAME_SHADE = 0.01  # RMS difference, in log grey or millimetres. Two hands differ by 0.015 at the very least
+_IN_PATCH = np.eye(PATCHES, dtype=np.float32).repeat(PATCH, axis=0)  # of each row or column of a code
 _HEAD = struct.Struct("<HHf")  # height, width, and one step
 
 
@@ -155,7 +156,7 @@ def shade(relief: Relief) -> Floats:
 
 
 def is_same_picture(stored_shade: Floats, in_place: Relief) -> bool:
-    return bool(np.std(stored_shade - shade(in_place)) < _SAME_SHADE)
+    return bool(cv2.meanStdDev(stored_shade - shade(in_place))[1] < _SAME_SHADE)
 
 
 def discounted(code: Array, in_place: LineField) -> Floats:
@@ -163,11 +164,9 @@ def discounted(code: Array, in_place: LineField) -> Floats:
 
     `in_place` is the probe cut where the code was. Each patch keeps its length, so strangers score as ever.
     """
-    shape = (CODE_SHAPE[0], PATCHES, PATCH, PATCHES, PATCH)
-    own, shared = code.reshape(shape).astype(np.float32), (in_place.fine[CODE_CELLS] * (code != 0)).reshape(shape)
-
-    def dot(one: Array, other: Array) -> Array:
-        return np.asarray(np.einsum("dyixj,dyixj->yx", one, other)[:, None, :, None])
-
-    rest = own - shared * np.maximum(dot(own, shared), 0) / (dot(shared, shared) + 1e-6)
-    return np.asarray(rest * np.sqrt(dot(own, own) / (dot(rest, rest) + 1e-6))).reshape(CODE_SHAPE)
+    own, shared = code.astype(np.float32), in_place.fine[CODE_CELLS] * (code != 0)
+    length, overlap, power = _IN_PATCH.T @ np.sum([own * own, own * shared, shared * shared], axis=1) @ _IN_PATCH
+    share = np.maximum(overlap, 0) / (power + 1e-6)
+    gain = np.sqrt(length / (np.abs(length - share * overlap) + 1e-3))
+    of_own, of_shared = _IN_PATCH @ np.array([gain, gain * share]) @ _IN_PATCH.T
+    return np.asarray(own * of_own - shared * of_shared)

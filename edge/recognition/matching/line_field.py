@@ -34,7 +34,8 @@ def _gabors(across: float, along: float, wavelength: float) -> Floats:
 
 _FINE = _gabors(across=2.6, along=5.5, wavelength=12)
 _FINE -= _FINE.mean(axis=0) / 2  # a dot answers in every direction, and is half as telling as a line
-_CREASE_BAND = _FINE.max(axis=0) > _FINE.max() / 2
+_CREASE_BAND = (_FINE.max(axis=0) > _FINE.max() / 2).ravel().astype(np.float32)
+_CREASE_BAND /= _CREASE_BAND.sum()  # as the weights of a mean
 _COARSE = np.tensordot(
     np.array([np.cos(2 * _ANGLES), np.sin(2 * _ANGLES), np.full(DIRECTIONS, 0.35)], np.float32),
     _gabors(across=1.9, along=4, wavelength=8.5),
@@ -68,7 +69,7 @@ class LineField:
         """
         peaks = self._spectrum.real**2 + self._spectrum.imag**2 + _TINY
         power = _ROW_BLUR @ peaks @ _COLUMN_BLUR.T
-        typical = np.exp(np.log(power[_CREASE_BAND]).mean())
+        typical = np.exp(np.log(power).ravel() @ _CREASE_BAND)
         gain = np.minimum(_RIPPLE * typical / power, 1) * np.minimum(_PEAK * power / peaks, 1)
         return self._filtered(self._spectrum * (gain / np.sqrt(power + _SPECTRUM_FLOOR * typical)) * _FINE)
 
@@ -82,7 +83,7 @@ class LineField:
         field: Array = fft.irfft(fft.ifft(spectra, axis=1, out=spectra)[:, :CELLS])[..., :CELLS]
         strength = np.sqrt(np.einsum("dyx,dyx->yx", field, field)) * usable
         gain = _levelling(strength) * usable
-        energy = float(np.linalg.norm(strength * gain)) ** 2
+        energy = cv2.norm(strength * gain, cv2.NORM_L2SQR)
         return np.asarray(field * (gain * (len(field) * int(np.count_nonzero(usable)) / (energy + 1e-12)) ** 0.5))
 
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
@@ -24,6 +25,8 @@ from firmware_bridge.frame import Modality
 
 _MOST_LOOKS = 3
 _PROGRESS = 0.02
+_CLEAR = 0.05  # over the threshold: a score that needs no search for what is left of it after the discount
+_MOVED = 8  # pixels from its place at enrolment, where a patch no longer meets the same dirt
 
 
 class Glance(NamedTuple):
@@ -103,14 +106,21 @@ class RoiView:
         score, apparent, best = 0.0, 0.0, None
         for verifier, look in islice(self._looks(glance), _MOST_LOOKS):
             counted = look.alignment.score
-            if counted >= PROMISING:
-                counted = min(counted, verifier.align(skin()[None])[0].score)
+            is_clear = counted >= needed + _CLEAR
+            if counted >= PROMISING and not (is_clear and self._has_moved(glance.template, look)):
+                left = verifier.rescore(skin(), look.alignment) if is_clear else 0
+                counted = min(counted, left if left >= needed + _CLEAR else verifier.align(skin()[None])[0].score)
             apparent = max(apparent, look.alignment.score)
             if counted > score:
                 score, best = counted, look
             if score >= needed:
                 break
         return Comparison(score, apparent, best)
+
+    def _has_moved(self, template: Template, look: Look) -> bool:
+        """Whether all the skin lies elsewhere on the sensor than at enrolment, so that no pattern explains it."""
+        in_place = cv2.invert(look.placement)[1] @ fixed_pattern.from_sensor(self.hand, template.placement)
+        return self.hand.unaligned is None and look.alignment.distance(in_place) >= _MOVED
 
     def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Look]]:
         """The glance, then the hand cut again as the sample was cut, for as long as that helps."""

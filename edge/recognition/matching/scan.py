@@ -1,9 +1,13 @@
-"""The scan: 300 numbers a palm, and one int8 matrix product that narrows any gallery to a shortlist.
+"""The scan: 300 numbers a palm, and int8 matrix products that narrow any gallery to a shortlist.
 
 For each of four directions the RoI is cut into 5 strips across the lines that run that way, and each strip gives a
 profile of 15 points. Sliding a palm along a line changes nothing, so each direction needs a search in one dimension
 only. That is a fifth of the work of trying every shift in two.
+
+There are three similarities, each truer and slower than the last: condensed, rough and close.
 """
+
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -17,6 +21,7 @@ WAYS, STRIPS, POINTS = 4, 5, 15
 PART = STRIPS * POINTS
 SCAN_SIZE = WAYS * PART
 SKETCH_MOST = 7
+FAR_BEHIND = 0.25  # in similarity. A palm's own is about 0.75, and the best of 10,000 strangers' about 0.47
 
 _ANGLES = np.arange(WAYS) * np.pi / WAYS
 _STEERING = np.column_stack([np.cos(2 * _ANGLES), np.sin(2 * _ANGLES), np.ones(WAYS)]).astype(np.float32)
@@ -30,7 +35,10 @@ _HALF = _POINT_SPACING * (POINTS // 2) + _REACH + STRIPS // 2  # a profile's hal
 
 _SKETCH_STEPS, _VECTOR_STEPS, _QUERY_STEPS = 2.5, 30, 14  # quantisation steps to one RMS
 _QUERY_MOST = 63  # seven bits, or AVX2's uint8 × int8 could saturate
-_ZERO = np.array(128, np.uint8)
+_ZERO = np.uint8(128)
+_SHARE = 1 / (WAYS * _VECTOR_STEPS * _QUERY_STEPS)  # of the products, that makes them a mean correlation
+_WAVES = 48  # that a condensed direction keeps, of its 75 cosine waves
+_USUAL_SHIFTS = _REACH + np.array([-6, -4, -2, -1, 1, 2, 4, 6])
 
 
 def sketch(field: LineField) -> Array:
@@ -61,10 +69,39 @@ def packed(vectors: Array) -> Array:
     return np.ascontiguousarray((vectors.view(np.uint8) ^ _ZERO).reshape(-1, WAYS, PART).transpose(1, 0, 2))
 
 
-def similarities(queries: Array, palms: Array) -> Array:
-    """(n,) int32 for packed palms: the sum over directions of the best dot product at any shift."""
-    level = np.ascontiguousarray(queries[:, 0, 1:].transpose(0, 2, 1))
-    return runtime.run("scan", palms=palms, queries=level, zero=_ZERO)
+def condensed(vectors: Array) -> Array:
+    """(n, 300) int8 to (2, n, 96) uint8: each direction's strongest cosine waves, and two directions to a row."""
+    waves = _quantised(vectors.reshape(-1, PART).astype(np.float32) @ _COSINES, _VECTOR_STEPS, 127)
+    return np.ascontiguousarray((waves.view(np.uint8) ^ _ZERO).reshape(-1, 2, 2 * _WAVES).transpose(1, 0, 2))
+
+
+def condensed_similarities(queries: Array, chunks: Iterable[Array]) -> Floats:
+    """As `rough_similarities`, for chunks of condensed palms and at half the shifts.
+
+    The processor takes 16 columns at a time, so the two directions of a row have eight each.
+    """
+    waves = _quantised(queries[:, 0, _USUAL_SHIFTS].astype(np.float32) @ _COSINES, _QUERY_STEPS, _QUERY_MOST)
+    columns = np.zeros((2, 2 * _WAVES, 2 * len(_USUAL_SHIFTS)), np.int8)
+    columns[:, :_WAVES, : len(_USUAL_SHIFTS)] = waves[::2].mT
+    columns[:, _WAVES:, len(_USUAL_SHIFTS) :] = waves[1::2].mT
+    best = np.concatenate([_best_products(palms, columns, len(_USUAL_SHIFTS)) for palms in chunks], axis=1)
+    pairs = best[0] + best[1]
+    return np.asarray(pairs[::2] + pairs[1::2], np.float32) * np.float32(_SHARE / _WAVES)
+
+
+def rough_similarities(queries: Array, palms: Array) -> Floats:
+    """(n,) for packed palms: the mean over directions of the best correlation at any shift."""
+    best = _best_products(palms, np.ascontiguousarray(queries[:, 0, 1:].mT), 2 * _REACH)
+    return np.asarray(best.sum(axis=0, dtype=np.int32), np.float32) * np.float32(_SHARE / PART)
+
+
+def _best_products(palms: Array, columns: Array, shifts: int) -> Array:
+    """A maximum along a short last axis is slow, so the products lie end to end and each pass halves the shifts."""
+    best = runtime.products(palms, columns, int(_ZERO)).ravel()
+    gap = shifts // 2
+    while gap > 1:
+        best, gap = np.maximum(best[:-gap], best[gap:]), gap // 2
+    return np.asarray(np.maximum(best[::shifts], best[1::shifts]).reshape(len(palms), -1))
 
 
 def close_similarities(queries: Array, palms: Array) -> Floats:
@@ -74,7 +111,9 @@ def close_similarities(queries: Array, palms: Array) -> Floats:
     best = products.reshape(*queries.shape[:3], -1).max(axis=1)
     best /= np.sqrt(np.vecdot(vectors, vectors))[:, None] + 1
     slipped = np.maximum(np.maximum(best[:, :-2], best[:, 2:]), best[:, 1:-1])
-    return np.asarray(slipped[np.arange(WAYS)[:, None], _JOINT_SHIFTS].sum(axis=0).max(axis=0))
+    return np.asarray(
+        slipped[np.arange(WAYS)[:, None], _JOINT_SHIFTS].sum(axis=0).max(axis=0) / (WAYS * _QUERY_STEPS * PART**0.5)
+    )
 
 
 def _profiles(field: LineField) -> Floats:
@@ -86,7 +125,7 @@ def _profiles(field: LineField) -> Floats:
 
 
 def _quantised(vectors: Array, steps: float, most: int) -> Array:
-    gain = steps / (np.sqrt(np.vecdot(vectors, vectors) / PART) + 1e-9)
+    gain = steps / (np.sqrt(np.vecdot(vectors, vectors) / vectors.shape[-1]) + 1e-9)
     return np.asarray(np.rint(vectors * gain[..., None]).clip(-most, most), np.int8)
 
 
@@ -104,6 +143,14 @@ def _turn(angle: float) -> Array:
     return np.column_stack([rotation, (CELLS - 1) / 2 - rotation @ ((_LENGTH - 1) / 2, (CELLS - 1) / 2)])
 
 
+def _strongest_cosines() -> Floats:
+    """(75, 48): the waves that the blurs let through, which are slow from strip to strip and middling across lines."""
+    waves = np.kron(*(cv2.dct(np.eye(count, dtype=np.float32), flags=cv2.DCT_ROWS) for count in (STRIPS, POINTS)))
+    along, across = np.divmod(np.arange(PART), POINTS)
+    return np.asarray(waves[:, np.argsort(np.hypot(2 * along, across - POINTS / 2), kind="stable")[:_WAVES]])
+
+
+_COSINES = _strongest_cosines()
 _LENGTH = 2 * _HALF + 11  # with room for the blur
 _TURNS = [_turn(angle) for angle in _ANGLES]
 _ALONG = _bell(_STRIP_SPACING * _centred(STRIPS)[:, None] - _centred(CELLS), _STRIP_SIGMA)

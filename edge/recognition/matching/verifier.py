@@ -64,20 +64,30 @@ class Alignment:
     _correlations: Floats  # (patches, rows, columns), with no shift in the middle
     _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch, perhaps outside
 
-    def motion(self) -> Array:
-        """The 3×3 affine map from the code's RoI to the probe's that best explains where the patches went."""
+    def slips(self) -> tuple[Array, Array, Array]:
+        """Rows and columns within a slip of the best pose, and (patches, 3, 3) whether each was searched."""
         wanted = self._chosen[..., None] + _SLIPS
         rows, columns = searched = wanted.clip(0, self._correlations.shape[1] - 1)
         is_row, is_column = searched == wanted
-        around = self._correlations[_EVERY_PATCH[:, None, None], rows[:, :, None], columns[:, None]]
-        around *= is_row[:, :, None] & is_column[:, None]
+        return rows[:, :, None], columns[:, None], is_row[:, :, None] & is_column[:, None]
+
+    def distance(self, motion: Array) -> float:
+        """In pixels, how near any patch comes to where a 3×3 map from the code's RoI to the probe's would put it."""
+        x, y, depth = motion @ _ORIGINS.T
+        rows, columns = CELL * (self._chosen - self._correlations.shape[1] // 2)
+        return float(np.hypot(_ORIGINS[:, 0] + columns - x / depth, _ORIGINS[:, 1] + rows - y / depth).min())
+
+    def motion(self) -> Array:
+        """The 3×3 affine map from the code's RoI to the probe's that best explains where the patches went."""
+        rows, columns, is_searched = self.slips()
+        around = self._correlations[_EVERY_PATCH[:, None, None], rows, columns] * is_searched
         pull = np.maximum(around, 0) ** 3 + 1e-6
         weights = pull.sum(axis=(1, 2))
         slips = np.array([pull.sum(axis=2), pull.sum(axis=1)]) @ _SLIPS / weights
         moves = CELL * (self._chosen + slips - self._correlations.shape[1] // 2)[::-1]
         weighted = _ORIGINS.T * np.sqrt(weights)
         motion = np.eye(3)
-        motion[:2] += np.linalg.solve(weighted @ _ORIGINS, weighted @ moves.T).T  # weighted least squares
+        motion[:2] += cv2.solve(weighted @ _ORIGINS, weighted @ moves.T)[1].T  # weighted least squares
         return motion
 
 
@@ -108,6 +118,12 @@ class Verifier:
         padded = np.zeros((DIRECTIONS, 2 * CODE_SIDE + span, 2 * CODE_SIDE + span), np.float32)
         padded[:, start : start + CELLS, start : start + CELLS] = field
         direction, row, column = padded.strides
+        self._points: Floats = np.ndarray(  # what each point of a code meets, at each shift
+            (PATCHES, PATCHES, span - 1, span - 1, DIRECTIONS, PATCH, PATCH),
+            np.float32,
+            padded,
+            strides=(2 * PATCH * row, 2 * PATCH * column, row, column, direction, 2 * row, 2 * column),
+        )
         self._strips: Array = np.ndarray(  # one for each column of patches
             (PATCHES, CODE_SIDE + span // 2, PATCH, DIRECTIONS, 2),
             f"V{span * column}",  # a row of shifts is copied as one item
@@ -119,16 +135,16 @@ class Verifier:
         """(n, patches, 2·reach + 1, 2·reach + 1): the mean product of each patch with the field at each shift.
 
         Only the columns of the windows are copied out, one strip at a time, which stays in the cache. Their rows are
-        then a strided view that BLAS can read. Each code is a vector: at this size a matrix of a few is slower.
+        then a strided view that BLAS can read.
         """
         span, strip = self._span, np.empty_like(self._strips[0], order="C")
         pair, _, point, _ = strip.strides
-        shape, strides = (PATCHES, span // 2, 1, _PATCH_SIZE, 2 * span), (PATCH * pair, pair, 0, point, _FLOAT_BYTES)
+        shape, strides = (PATCHES, span // 2, _PATCH_SIZE, 2 * span), (PATCH * pair, pair, point, _FLOAT_BYTES)
         windows: Floats = np.ndarray(shape, np.float32, strip, strides=strides)
         patches = codes.reshape(-1, DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(4, 2, 0, 3, 5, 1)
-        weights = patches.reshape(PATCHES, PATCHES, 1, -1, 1, _PATCH_SIZE) * np.float32(1 / _PATCH_SIZE)
-        products = np.empty((len(codes), PATCHES, PATCHES, span // 2, 1, 2 * span), np.float32)
-        for column, out in enumerate(products.transpose(2, 1, 3, 0, 4, 5)):
+        weights = patches.reshape(PATCHES, PATCHES, 1, -1, _PATCH_SIZE) * np.float32(1 / _PATCH_SIZE)
+        products = np.empty((len(codes), PATCHES, PATCHES, span // 2, 2 * span), np.float32)
+        for column, out in enumerate(products.transpose(2, 1, 3, 0, 4)):
             strip[:] = self._strips[column]
             np.matmul(weights[column], windows, out=out)
         return products.reshape(len(codes), PATCHES**2, span, span)[..., :-1, :-1]
@@ -136,6 +152,15 @@ class Verifier:
     def align(self, codes: Array) -> list[Alignment]:
         """The best pose of each of (n, 6, 30, 30) codes."""
         return [self._best_pose(own) for own in self.correlations(codes)]
+
+    def rescore(self, code: Floats, alignment: Alignment) -> float:
+        """What a changed code scores under the same pose, and with the same rival. A search could only find more."""
+        rows, columns, is_searched = alignment.slips()
+        points = self._points[*np.divmod(_EVERY_PATCH[:, None, None], PATCHES), rows, columns]
+        patches = code.reshape(DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(1, 3, 0, 2, 4)
+        products = points.reshape(PATCHES**2, -1, _PATCH_SIZE) @ patches.reshape(PATCHES**2, _PATCH_SIZE, 1)
+        best = (products.reshape(is_searched.shape) * is_searched).max(axis=(1, 2)) / _PATCH_SIZE
+        return float(np.maximum(best, _CHANCE).mean()) - (alignment.peak - alignment.score)
 
     def _best_pose(self, correlations: Floats) -> Alignment:
         """In bytes, and with the rows end to end, a pose is the sum of 25 short runs of memory."""

@@ -8,7 +8,8 @@ from edge.core.errors import Refusal
 from edge.core.reasons import Advice, Fault, Matching
 from edge.recognition.capture import Capture
 from edge.recognition.hand_check.check import check_hand, depth_palm
-from edge.recognition.matching.cascade import UNMISTAKABLE, Palms, compare, decide
+from edge.recognition.matching.cascade import UNMISTAKABLE, compare, decide
+from edge.recognition.matching.finalists import Palms
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.probe import Comparison, Probe
 from edge.recognition.matching.template import Template

@@ -95,7 +95,7 @@ class _Dual:
         step = (solved.max(axis=2, keepdims=True) - least) / (_BASE**3 - 1) + _TINY
         upper, low = np.divmod(np.rint((solved - least) / step).astype(np.int32), _BASE)
         rows = np.concatenate([probes, *np.divmod(upper, _BASE), low], axis=1).astype(np.uint8)
-        products = runtime.run("products", rows=rows, columns=self._columns)
+        products = runtime.products(rows, self._columns)
         overlaps, *digits = np.split(products + _MIDDLE * rows.sum(axis=2, keepdims=True, dtype=float), 4, axis=1)
         steps = (digits[0] * _BASE + digits[1]) * _BASE + digits[2]
         return overlaps * self._scales, (step * steps + least * self._totals) * self._scales

@@ -19,7 +19,8 @@ from edge.gallery.people_service import NoSuchPerson, PeopleService
 from edge.gallery.person_change import PersonChange
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
-from edge.recognition.matching.cascade import Palm, identify
+from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.template import Template
 from edge.recognition.matching.vetting import Vetted, vet_palm

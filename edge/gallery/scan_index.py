@@ -1,70 +1,59 @@
-"""The scan vectors of one modality in RAM, in chunks so that a change copies one chunk only."""
+"""The scan vectors of one modality in RAM, and the passes that narrow them to a shortlist."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from edge.recognition.arrays import Array
 from edge.recognition.matching import scan
 
-CHUNK_PALMS = 4096
+_ROOM = 4  # times the palms, whenever the arrays must grow
+_FAR_BEHIND_AT_FIRST = 0.3  # with two directions of the four, a stranger can lead by more
+_SECOND_PASS_SHARE = 1 / 3  # of the gallery, at most
 _LOOKED_AT_ROUGHLY, _LOOKED_AT_CLOSELY = 50, 12  # palms for each place on the shortlist, at most
 _FEWEST_LOOKED_AT, _FEWEST_SHORTLISTED = 16, 4
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class _Chunk:
-    palms: Array  # (n,) ids
-    vectors: Array  # (n, SCAN_SIZE) int8
-    condensed: Array  # as `scan.condensed` lays them out
-
-    def joined(self, palms: Sequence[int], vectors: Array) -> "_Chunk":
-        return _Chunk(
-            np.concatenate([self.palms, palms]),
-            np.concatenate([self.vectors, vectors]),
-            np.concatenate([self.condensed, scan.condensed(vectors)], axis=1),
-        )
-
-    def only(self, kept: Array) -> "_Chunk":
-        return _Chunk(self.palms[kept], self.vectors[kept], self.condensed.compress(kept, axis=1))
-
-
 class ScanIndex:
+    """A change moves only its own rows, since the arrays have room to spare. That takes no RAM until it is used."""
+
     def __init__(self) -> None:
-        self._chunks: list[_Chunk] = []
+        self._arrays = _rows([], np.empty((0, scan.SCAN_SIZE), np.int8))
+        self._count = 0
 
     def __len__(self) -> int:
-        return sum(len(chunk.palms) for chunk in self._chunks)
+        return self._count
 
     def add(self, palms: Sequence[int], vectors: Array) -> None:
-        """Add palms that are not here yet, with their (n, SCAN_SIZE) int8 vectors. Gaps are filled first."""
-        done = position = 0
-        while done < len(palms):
-            if position == len(self._chunks):
-                self._chunks.append(_Chunk(np.empty(0, np.int64), vectors[:0], scan.condensed(vectors[:0])))
-            chunk = self._chunks[position]
-            if room := CHUNK_PALMS - len(chunk.palms):
-                self._chunks[position] = chunk.joined(palms[done : done + room], vectors[done : done + room])
-                done += room
-            position += 1
+        """Add palms that are not here yet, with their (n, SCAN_SIZE) int8 vectors."""
+        start, end = self._count, self._count + len(palms)
+        for which, rows in enumerate(_rows(palms, vectors)):
+            if len(array := self._arrays[which]) < end:
+                self._arrays[which] = np.empty((_ROOM * end, *rows.shape[1:]), rows.dtype)
+                self._arrays[which][:start] = array[:start]
+            self._arrays[which][start:end] = rows
+        self._count = end
 
     def discard(self, palms: Collection[int]) -> None:
-        gone = np.fromiter(palms, np.int64)
-        for position, chunk in enumerate(self._chunks):
-            kept = np.isin(chunk.palms, gone, invert=True)
-            if not kept.all():
-                self._chunks[position] = chunk.only(kept)
-        self._chunks = [chunk for chunk in self._chunks if len(chunk.palms)]
+        """The last rows fill the gaps, and are wiped."""
+        is_gone = np.isin(self._arrays[0][: self._count], np.fromiter(palms, np.int64))
+        left = self._count - int(np.count_nonzero(is_gone))
+        gaps, fillers = np.flatnonzero(is_gone[:left]), left + np.flatnonzero(~is_gone[left:])
+        for array in self._arrays:
+            array[gaps] = array[fillers]
+            array[left : self._count] = 0
+        self._count = left
 
     def best(self, queries: Array, size: int) -> list[tuple[float, int]]:
         """The (close similarity, palm) of the palms nearest to a probe's queries, best first.
 
         There are `size` of them, or fewer if the best leaves the rest far behind.
         """
-        if not self._chunks:
+        if not len(self):
             return []
-        palms, vectors = self._nearest_when_condensed(queries, _LOOKED_AT_ROUGHLY * size)
+        palms, vectors, straight, diagonal = (array[: self._count] for array in self._arrays)
+        rows = _nearest_when_condensed(queries, straight, diagonal, _LOOKED_AT_ROUGHLY * size)
+        palms, vectors = palms[rows], scan.packed(vectors.take(rows, axis=0))
         if len(palms) > (most := _LOOKED_AT_CLOSELY * size):
             rows = _leading(scan.rough_similarities(queries, vectors), _FEWEST_LOOKED_AT, most)
             palms, vectors = palms[rows], vectors.take(rows, axis=1)
@@ -72,26 +61,25 @@ class ScanIndex:
         rows = _leading(scores, _FEWEST_SHORTLISTED, size)
         return sorted(zip(scores[rows].tolist(), palms[rows].tolist(), strict=True), reverse=True)[:size]
 
-    def _nearest_when_condensed(self, queries: Array, most: int) -> tuple[Array, Array]:
-        """Ids and packed vectors. Where this pass would discard too few to pay, they are those of all palms."""
-        starts = np.cumsum([0, *(len(chunk.palms) for chunk in self._chunks)])
-        if starts[-1] > 3 * most:
-            scores = scan.condensed_similarities(queries, [chunk.condensed for chunk in self._chunks])
-            rows = _leading(scores, _FEWEST_LOOKED_AT, most)
-        else:
-            rows = np.arange(starts[-1])
-        ends = rows.searchsorted(starts).tolist()
-        near = [
-            (chunk, rows[first:last] - start)
-            for chunk, start, first, last in zip(self._chunks, starts, ends, ends[1:], strict=False)
-            if first < last
-        ]
-        palms = np.concatenate([chunk.palms[own] for chunk, own in near])
-        return palms, scan.packed(np.concatenate([chunk.vectors.take(own, axis=0) for chunk, own in near]))
+
+def _rows(palms: Sequence[int], vectors: Array) -> list[Array]:
+    return [np.array(palms, np.int64), vectors, *scan.condensed(vectors)]
 
 
-def _leading(scores: Array, fewest: int, most: int) -> Array:
+def _nearest_when_condensed(queries: Array, straight: Array, diagonal: Array, most: int) -> Array:
+    """Their rows. Where these two passes would discard too few to pay, all rows."""
+    if (second_pass := int(_SECOND_PASS_SHARE * len(straight))) <= most:
+        return np.arange(len(straight))
+    for_straight, for_diagonal = scan.condensed_queries(queries)
+    first = scan.condensed_similarities(for_straight, straight)
+    rows = _leading(first, _FEWEST_LOOKED_AT, second_pass, _FAR_BEHIND_AT_FIRST)
+    second = scan.condensed_similarities(for_diagonal, diagonal.take(rows, axis=0))
+    return np.asarray(rows[_leading((first[rows] + second) / 2, _FEWEST_LOOKED_AT, most)])
+
+
+def _leading(scores: Array, fewest: int, most: int, far_behind: float = scan.FAR_BEHIND) -> Array:
     """The rows, in order, of the scores that come near the best."""
-    rows = np.flatnonzero(scores >= scores.max() - scan.FAR_BEHIND)
-    count = min(max(len(rows), fewest), most, len(scores))
-    return rows if count == len(rows) else np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    is_near = scores >= scores.max() - far_behind
+    near = int(np.count_nonzero(is_near))
+    count = min(max(near, fewest), most, len(scores))
+    return np.flatnonzero(is_near if count == near else scores >= np.partition(scores, -count)[-count])

@@ -7,8 +7,7 @@ from edge.recognition.matching.template import palm_vector
 from tests import hands
 
 
-def test_chunks_rank_as_one_matrix_would_through_any_changes(monkeypatch):
-    monkeypatch.setattr(scan_index, "CHUNK_PALMS", 7)
+def test_the_index_ranks_as_a_fresh_one_would_through_any_changes():
     rng = np.random.default_rng(0)
     vectors = rng.integers(-127, 128, (200, scan.SCAN_SIZE), np.int8)
     queries = rng.integers(-24, 25, (scan.WAYS, 3, 17, scan.PART), np.int8)
@@ -32,6 +31,8 @@ def test_the_rough_pass_keeps_the_right_palm_in_a_crowd():
     vectors[7777] = palm_vector([Probe(hands.capture(0, 0), None).template()])
     index = scan_index.ScanIndex()
     index.add(range(len(vectors)), vectors)
+    assert index.best(scan.queries(field), 1)[0][1] == 7777
+    index.discard(range(3000))
     assert index.best(scan.queries(field), 1)[0][1] == 7777
 
 

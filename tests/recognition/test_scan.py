@@ -19,7 +19,7 @@ def test_the_rough_similarity_is_exact_at_the_extremes_of_both_ranges():
 def test_the_three_similarities_are_on_one_scale():
     vectors = np.array([palm_vector([Probe(hands.capture(hand, 0), None).template()]) for hand in range(6)])
     queries = scan.queries(Probe(hands.capture(0, 0), None).field)
-    condensed = scan.condensed_similarities(queries, [scan.condensed(vectors[:2]), scan.condensed(vectors[2:])])
+    condensed = sum(map(scan.condensed_similarities, scan.condensed_queries(queries), scan.condensed(vectors))) / 2
     rough = scan.rough_similarities(queries, scan.packed(vectors))
     close = scan.close_similarities(queries, scan.packed(vectors))
     assert all(0.8 < each[0] < 1.05 for each in (condensed, rough, close))  # the first may be a cell off

@@ -7,8 +7,6 @@ only. That is a fifth of the work of trying every shift in two.
 There are three similarities, each truer and slower than the last: condensed, rough and close.
 """
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
 
@@ -36,7 +34,8 @@ _HALF = _POINT_SPACING * (POINTS // 2) + _REACH + STRIPS // 2  # a profile's hal
 _SKETCH_STEPS, _VECTOR_STEPS, _QUERY_STEPS = 2.5, 30, 14  # quantisation steps to one RMS
 _QUERY_MOST = 63  # seven bits, or AVX2's uint8 × int8 could saturate
 _ZERO = np.uint8(128)
-_SHARE = 1 / (WAYS * _VECTOR_STEPS * _QUERY_STEPS)  # of the products, that makes them a mean correlation
+_STEP = 1 / (_VECTOR_STEPS * _QUERY_STEPS)  # of a product
+_ROWS_IN_CACHE = 4096
 _WAVES = 48  # that a condensed direction keeps, of its 75 cosine waves
 _USUAL_SHIFTS = _REACH + np.array([-6, -4, -2, -1, 1, 2, 4, 6])
 
@@ -70,29 +69,32 @@ def packed(vectors: Array) -> Array:
 
 
 def condensed(vectors: Array) -> Array:
-    """(n, 300) int8 to (2, n, 96) uint8: each direction's strongest cosine waves, and two directions to a row."""
+    """(n, 300) int8 to (2, n, 96) uint8: the strongest cosine waves of the straight directions, and the diagonal."""
     waves = _quantised(vectors.reshape(-1, PART).astype(np.float32) @ _COSINES, _VECTOR_STEPS, 127)
-    return np.ascontiguousarray((waves.view(np.uint8) ^ _ZERO).reshape(-1, 2, 2 * _WAVES).transpose(1, 0, 2))
+    pairs = (waves.view(np.uint8) ^ _ZERO).reshape(-1, 2, 2, _WAVES).transpose(2, 0, 1, 3)
+    return pairs.reshape(2, -1, 2 * _WAVES)
 
 
-def condensed_similarities(queries: Array, chunks: Iterable[Array]) -> Floats:
-    """As `rough_similarities`, for chunks of condensed palms and at half the shifts.
-
-    The processor takes 16 columns at a time, so the two directions of a row have eight each.
-    """
+def condensed_queries(queries: Array) -> Array:
+    """(2, 96, 16) int8, for the same two pairs. The processor takes 16 columns at a time, so a direction has eight."""
     waves = _quantised(queries[:, 0, _USUAL_SHIFTS].astype(np.float32) @ _COSINES, _QUERY_STEPS, _QUERY_MOST)
     columns = np.zeros((2, 2 * _WAVES, 2 * len(_USUAL_SHIFTS)), np.int8)
-    columns[:, :_WAVES, : len(_USUAL_SHIFTS)] = waves[::2].mT
-    columns[:, _WAVES:, len(_USUAL_SHIFTS) :] = waves[1::2].mT
-    best = np.concatenate([_best_products(palms, columns, len(_USUAL_SHIFTS)) for palms in chunks], axis=1)
-    pairs = best[0] + best[1]
-    return np.asarray(pairs[::2] + pairs[1::2], np.float32) * np.float32(_SHARE / _WAVES)
+    columns[:, :_WAVES, : len(_USUAL_SHIFTS)] = waves[:2].mT
+    columns[:, _WAVES:, len(_USUAL_SHIFTS) :] = waves[2:].mT
+    return columns
+
+
+def condensed_similarities(queries: Array, palms: Array) -> Floats:
+    """(n,): as `rough_similarities`, for one condensed pair of directions and at half the shifts."""
+    blocks = (palms[start : start + _ROWS_IN_CACHE] for start in range(0, len(palms), _ROWS_IN_CACHE))
+    best = np.concatenate([_best_products(block[None], queries[None], len(_USUAL_SHIFTS)) for block in blocks])
+    return np.asarray(best[::2] + best[1::2], np.float32) * np.float32(_STEP / (2 * _WAVES))
 
 
 def rough_similarities(queries: Array, palms: Array) -> Floats:
     """(n,) for packed palms: the mean over directions of the best correlation at any shift."""
-    best = _best_products(palms, np.ascontiguousarray(queries[:, 0, 1:].mT), 2 * _REACH)
-    return np.asarray(best.sum(axis=0, dtype=np.int32), np.float32) * np.float32(_SHARE / PART)
+    best = _best_products(palms, np.ascontiguousarray(queries[:, 0, 1:].mT), 2 * _REACH).reshape(WAYS, -1)
+    return np.asarray(best.sum(axis=0, dtype=np.int32), np.float32) * np.float32(_STEP / SCAN_SIZE)
 
 
 def _best_products(palms: Array, columns: Array, shifts: int) -> Array:
@@ -101,7 +103,7 @@ def _best_products(palms: Array, columns: Array, shifts: int) -> Array:
     gap = shifts // 2
     while gap > 1:
         best, gap = np.maximum(best[:-gap], best[gap:]), gap // 2
-    return np.asarray(np.maximum(best[::shifts], best[1::shifts]).reshape(len(palms), -1))
+    return np.asarray(np.maximum(best[::shifts], best[1::shifts]))
 
 
 def close_similarities(queries: Array, palms: Array) -> Floats:

@@ -1,10 +1,11 @@
 """One request: its caller, its own connection to the store, and what both pages and the API do with them."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
+from itertools import chain
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
@@ -84,11 +85,15 @@ class RequestContext:
 
     def export(self, wanted: EventFilter, *, with_names: bool) -> Response:
         def pieces() -> Iterator[str]:
-            yield "\N{ZERO WIDTH NO-BREAK SPACE}"  # by which a spreadsheet knows UTF-8
             with Store(self.console.folder, read_only=True) as store:
                 yield from (partial(named_table, store) if with_names else event_table)(store.events.read(wanted))
 
-        return StreamingResponse(pieces(), media_type="text/csv", headers=download("events.csv"))
+        return table_download("events.csv", pieces())
+
+
+def table_download(name: str, pieces: Iterable[str]) -> Response:
+    mark = "\N{ZERO WIDTH NO-BREAK SPACE}"  # by which a spreadsheet knows UTF-8
+    return StreamingResponse(chain([mark], pieces), media_type="text/csv", headers=download(name))
 
 
 def pairing_download(content: bytes) -> Response:

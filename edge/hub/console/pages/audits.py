@@ -11,7 +11,7 @@ from edge.core.errors import PalmgateError
 from edge.core.event_table import struct_table
 from edge.core.person import person_id
 from edge.gallery import audits
-from edge.hub.console.context import Context, RequestContext, download
+from edge.hub.console.context import Context, RequestContext, download, table_download
 from edge.hub.console.pages.events import Blank, Day
 from edge.hub.console.views import PAGE_ROWS, Start, page, pages
 
@@ -51,8 +51,7 @@ def attendance(context: Context, form: Annotated[PeriodForm, Query()]) -> Respon
     except PalmgateError as error:
         problem = error
     if form.csv and not problem:
-        table = "".join(["\N{ZERO WIDTH NO-BREAK SPACE}", *struct_table(audits.Attendance, rows)])
-        return Response(table, media_type="text/csv", headers=download("attendance.csv"))
+        return table_download("attendance.csv", struct_table(audits.Attendance, rows))
     shown = {"rows": rows[form.start : form.start + PAGE_ROWS], "start": form.start, "total": len(rows)}
     query = {"first": first, "last": last, "exit": form.exit}
     return page(context, "attendance", doors=_doors(context), query=query, **shown, problem=problem)

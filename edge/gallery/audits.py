@@ -1,8 +1,10 @@
 """What an auditor asks: who may enter a door, who came in, and all that is held about a person."""
 
+import sys
 from collections.abc import Collection, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -12,7 +14,7 @@ from edge.core.event import EventType
 from edge.core.group import grants_at
 from edge.core.person_text import details
 from edge.core.schedule import schedule_text
-from edge.gallery.names import names_in
+from edge.gallery.names import with_names
 from edge.gallery.people_service import NoSuchPerson, waiting_vetoes
 from edge.store.event_log import EventFilter
 from edge.store.hub import event_search
@@ -92,15 +94,17 @@ def attendance(store: Store, first: date, last: date, exits: Collection[str] = (
     site = store.site.get()
     since, until = (site.instant(datetime.combine(day, time())) for day in (first, last + timedelta(1)))
     accepts = event_search.every(store, EventFilter(event_type=EventType.ACCEPT, since=since, until=until))
-    events = sorted((event for event in accepts if event.person and not event.replay), key=lambda event: event.time)
-    names, days = names_in(store, events), dict[tuple[date, str, str], Attendance]()
-    for event in events:
-        local, person, name = site.local(event.time).replace(microsecond=0), str(event.person), names.get(event.id)
-        row = days.setdefault((local.date(), person, name or ""), Attendance(local.date(), person, name))
-        if row.first_in is None and event.terminal not in exits:
-            row.first_in, row.first_door = local, event.terminal
-        elif not exits or event.terminal in exits:
-            row.last_out, row.last_door = local, event.terminal
+    named = with_names(store, (event for event in accepts if event.person and not event.replay))
+    passages = [(event.time, sys.intern(str(event.person)), name, sys.intern(event.terminal)) for event, name in named]
+    days: dict[tuple[date, str, str], Attendance] = {}
+    for instant, person, name, door in sorted(passages, key=itemgetter(0)):
+        local = site.local(instant).replace(microsecond=0)
+        day = local.date()
+        row = days.setdefault((day, person, name or ""), Attendance(day, person, name))
+        if row.first_in is None and door not in exits:
+            row.first_in, row.first_door = local, door
+        elif not exits or door in exits:
+            row.last_out, row.last_door = local, door
     return [days[key] for key in sorted(days)]
 
 

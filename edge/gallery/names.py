@@ -1,7 +1,7 @@
 """Whose an event is. An id may pass on once its holder is erased, and the old entries are not the new holder's."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from datetime import datetime
 from itertools import islice
 
 from msgspec.structs import asdict
@@ -13,16 +13,25 @@ from edge.store.hub.audit_log import HUB_NAME
 from edge.store.store import Store
 
 
+def with_names(store: Store, events: Iterable[Event]) -> Iterator[tuple[Event, str | None]]:
+    """Each with the name, or else the id, of the person who is known to be the event's, if they are still here."""
+    names: dict[str | None, str | None] = {}
+    reused: dict[str | None, datetime] = {}
+    remaining = iter(events)
+    while page := list(islice(remaining, PAGE_ROWS)):
+        new = {event.person for event in page if event.person and event.person not in names}
+        names.update(dict.fromkeys(new).items())
+        names.update((each.person.id, each.person.name or each.person.id) for each in store.people.members_among(new))
+        reused.update(store.erasures.reused_among(new))
+        for event in page:
+            since = reused.get(event.person)
+            is_theirs = since is None or (event.time >= since and (event.clock_trusted or event.terminal == HUB_NAME))
+            yield event, names.get(event.person) if is_theirs else None
+
+
 def names_in(store: Store, events: Iterable[Event]) -> dict[str, str]:
-    """By event id: the name, or else the id, of the person who is known to be the event's, if they are still here."""
-    member_of, reused_since = cache(store.people.member), cache(store.erasures.reused_since)
-    names = {}
-    for event in events:
-        if event.person and (member := member_of(event.person)):
-            since = reused_since(event.person)
-            if since is None or (event.time >= since and (event.clock_trusted or event.terminal == HUB_NAME)):
-                names[event.id] = member.person.name or member.person.id
-    return names
+    """By event id."""
+    return {event.id: name for event, name in with_names(store, events) if name}
 
 
 class NamedEvent(Event, frozen=True, kw_only=True):
@@ -32,13 +41,9 @@ class NamedEvent(Event, frozen=True, kw_only=True):
 
 def named_table(store: Store, events: Iterable[Event]) -> Iterator[str]:
     """The log as CSV, with what a person reading it needs."""
-    site, remaining = store.site.get(), iter(events)
-
-    def rows() -> Iterator[NamedEvent]:
-        while batch := list(islice(remaining, PAGE_ROWS)):
-            names = names_in(store, batch)
-            for event in batch:
-                local = site.shown(event.time).isoformat(timespec="seconds")
-                yield NamedEvent(**asdict(event), name=names.get(event.id), local_time=local)
-
-    return struct_table(NamedEvent, rows())
+    site = store.site.get()
+    rows = (
+        NamedEvent(**asdict(event), name=name, local_time=site.shown(event.time).isoformat(timespec="seconds"))
+        for event, name in with_names(store, events)
+    )
+    return struct_table(NamedEvent, rows)

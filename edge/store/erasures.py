@@ -1,6 +1,9 @@
 """The ids of people who were erased, so that no older list or slower job brings one back unasked."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
+
+import msgspec
 
 from edge.store.database import Database
 
@@ -28,5 +31,9 @@ class Erasures:
 
     def reused_since(self, person: str) -> datetime | None:
         """Earlier events with this id are of someone who was erased."""
-        time = self._database.value("SELECT time FROM erasures WHERE person = ?", person)
-        return None if time is None else datetime.fromtimestamp(time, UTC)
+        return dict(self.reused_among([person])).get(person)
+
+    def reused_among(self, people: Collection[str]) -> list[tuple[str, datetime]]:
+        select = "SELECT person, time FROM erasures WHERE person IN (SELECT value FROM json_each(?))"
+        rows = self._database.run(select, msgspec.json.encode(list(people)).decode())
+        return [(person, datetime.fromtimestamp(time, UTC)) for person, time in rows if time is not None]

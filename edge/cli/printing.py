@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def say(*columns: object) -> None:
     """One line of results, with tabs between its columns and a dash for None."""
-    print(*("-" if column is None else _one_line(str(column)) for column in columns), sep="\t")
+    sys.stdout.write("\t".join(["-" if column is None else _one_line(str(column)) for column in columns]) + "\n")
 
 
 def say_json(fields: Mapping[str, object]) -> None:

@@ -42,6 +42,8 @@ def parse_date(text: str, order: DateOrder | None = None) -> date:
 
 def folded(text: str) -> str:
     """Lower case, with plain digits, dashes and single spaces."""
+    if text.isascii():
+        return " ".join(text.lower().split())
     plain = normalised(text, "NFKC").casefold()
     return " ".join(re.sub(r"[\u2010-\u2015\u2212]", "-", plain).split())
 

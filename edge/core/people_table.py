@@ -1,7 +1,7 @@
 """A table of people: what it asks for each, and what is wrong with each row. Reading one changes nothing."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,7 +20,9 @@ from edge.core.rules import check_dates
 from edge.core.table import Row, parse_table
 
 _FORMULA_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!)")
-_parse_rule = lru_cache(256)(parse_details)  # most people share their rules with many others
+_FIELDS = frozenset(FIELDS)
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_parse_rule = lru_cache(1024)(parse_details)  # most people share their rules with many others
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +59,8 @@ def parse_people(
     entries: dict[str, Entry] = {}
     problems = 0
     rename = partial(renamed, columns or {})
-    for row in parse_table(
-        path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=not required
-    ):
+    rows = parse_table(path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=not required)
+    for row in _without_total(rows):
         try:
             person = _whose(row, entries)
         except PalmgateError as error:
@@ -80,6 +81,15 @@ def unread_columns(entries: Sequence[Entry]) -> str | None:
     """A warning, since a misspelt heading would otherwise drop a restriction unnoticed."""
     columns = entries[0].rows[0].unread
     return f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}." if columns else None
+
+
+def _without_total(rows: Iterable[Row]) -> Iterator[Row]:
+    """A last row with `Total` for an id or a name sums up the others."""
+    held: list[Row] = []
+    for row in rows:
+        yield from held
+        held = [row]
+    yield from (row for row in held if not (_TOTAL.fullmatch(row["person"]) or _TOTAL.fullmatch(row["name"])))
 
 
 def _whose(row: Row, entries: dict[str, Entry]) -> str:
@@ -109,7 +119,7 @@ def _add(entry: Entry, row: Row, order: DateOrder | None) -> int:
     if row.flaw:
         entry.problems.append(Problem(row, row.flaw))
         return 1
-    for column in filter(row.cells.get, FIELDS):
+    for column in [column for column in row.columns if column in _FIELDS and row[column]]:
         try:
             values = _parse_cell(column, row[column], order)
             value = values[column]
@@ -117,7 +127,7 @@ def _add(entry: Entry, row: Row, order: DateOrder | None) -> int:
                 earlier = next(filter(None, (each[column] for each in entry.rows)))
                 raise PalmgateError(f"an earlier row gives {entry.person} the {column} {earlier}, not {row[column]}")
             entry.update = replace(entry.update, **values)
-            if column in ("valid_from", "valid_until"):
+            if column in ("valid_from", "valid_until") and entry.update.valid_from and entry.update.valid_until:
                 check_dates(entry.update.applied_to(Person(entry.person)).rules)
         except PalmgateError as error:
             entry.problems.append(Problem(row, f"{error} (column {column})"))

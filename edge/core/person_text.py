@@ -19,6 +19,7 @@ from edge.core.unicode_text import normalised
 FIELDS = PersonUpdate.__struct_fields__
 DOOR_WORDS = ("all", "any", "none")  # in a rule they stand for a set of doors, so none is a door's name
 
+_DETAILS = [field for field in FIELDS if field != "name"]
 _LONGEST_DATE = 100  # characters
 _TIMED = re.compile(  # but not with the midnight by which a spreadsheet pads a plain date
     r"(?:(?P<day>.+?)(?:t|,? (?:at )?))?(?!0?0:00|12:00(:00)? ?am)(?P<time>\d\d?(:\d\d(:00)?( ?[ap]m)?| ?[ap]m))"
@@ -30,22 +31,9 @@ def parse_detail(field: str, text: str, order: DateOrder | None = None) -> Any:
     """The value of one of FIELDS, from text that is not blank."""
     if len(text) > limits.DETAIL_CHARACTERS:
         raise PalmgateError(f"longer than the limit of {limits.DETAIL_CHARACTERS:,} characters")
-
-    def day(text: str) -> date | None:
-        return None if folded(text) in ("none", "any") else parse_date(text, order)
-
-    parsers: dict[str, Callable[[str], Any]] = {
-        "name": person_name,
-        "card": _card,
-        "doors": parse_doors,
-        "schedule": parse_hours,
-        "suspended": _yes_or_no,
-        "card_alone": _yes_or_no,
-        "groups": _groups,
-        "until_time": lambda text: None if folded(text) == "none" else parse_time_of_day(text),
-        "visitor": _yes_or_no,
-    }
-    return parsers.get(field, day)(text)
+    if field in _PARSERS:
+        return _PARSERS[field](text)
+    return None if folded(text) in ("none", "any") else parse_date(text, order)
 
 
 def parse_details(
@@ -122,7 +110,7 @@ def detail_texts(person: Person) -> dict[str, str]:
 def all_texts(person: Person) -> dict[str, str]:
     """Also those that are not set."""
     unset = {"doors": "all", "schedule": "always", "suspended": "no", "card_alone": "no", "visitor": "no"}
-    return dict.fromkeys(details(person), "none") | unset | detail_texts(person)
+    return dict.fromkeys(_DETAILS, "none") | unset | detail_texts(person)
 
 
 def _card(text: str) -> str | None:
@@ -154,3 +142,16 @@ def _yes_or_no(text: str) -> bool:
     if folded(text) not in _YES_NO:
         raise PalmgateError(f"{text!r} is neither yes nor no")
     return _YES_NO[folded(text)]
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {  # of the fields that are not dates
+    "name": person_name,
+    "card": _card,
+    "doors": parse_doors,
+    "schedule": parse_hours,
+    "suspended": _yes_or_no,
+    "card_alone": _yes_or_no,
+    "groups": _groups,
+    "until_time": lambda text: None if folded(text) == "none" else parse_time_of_day(text),
+    "visitor": _yes_or_no,
+}

@@ -2,10 +2,12 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
@@ -20,16 +22,18 @@ class NoHeader(PalmgateError):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(Struct, frozen=True, gc=False):
+    """A table may have hundreds of thousands, so they share all but their cells."""
+
     table: Path
     line: int
-    cells: dict[str, str]  # those asked for that are not blank, without padding
+    columns: Mapping[str, int]  # the place in `cells` of each that was asked for, and is in the table
+    cells: tuple[str, ...]  # without padding
     unread: tuple[str, ...] = ()  # the names of the table's other columns
     flaw: str | None = None  # why its cells cannot be trusted
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        return self.cells[self.columns[column]] if column in self.columns else ""
 
     @property
     def place(self) -> str:
@@ -64,19 +68,20 @@ def parse_table(
         heading for heading, column in zip(headings, header, strict=True) if heading and column not in wanted
     )
     places = {column: [at for at, each in enumerate(header) if each == column] for column in wanted if column in header}
-    broken = 0
+    columns, shared = {column: at for at, column in enumerate(places)}, lru_cache(2048)(str)  # most cells are repeated
+    too_many, broken = f"more cells than the header has; quote any cell that holds {separator!r}", 0
     for line, padded, problem in _records(text, start, header_line + 1, separator):
         if len(padded) > limits.TABLE_COLUMNS:
             raise PalmgateError(f"{path}, line {line}: more than the limit of {limits.TABLE_COLUMNS:,} columns")
         cells = [_unguarded(cell.strip()) for cell in padded]
-        too_many = f"more cells than the header has; quote any cell that holds {separator!r}"
         flaw = problem or (too_many if any(cells[len(header) :]) else None)
         broken += bool(flaw)
         if flaw and not (keep_broken and broken <= limits.TABLE_BROKEN_ROWS):
             raise PalmgateError(f"{path}, line {line}: {flaw}")
-        if flaw or (any(cells) and column_names(cells) != headings):
-            given = {column: " ".join(cells[n] for n in at if n < len(cells)).strip() for column, at in places.items()}
-            yield Row(path, line, {column: cell for column, cell in given.items() if cell}, unread, flaw)
+        is_header = column_names(cells[:1]) == headings[:1] and column_names(cells) == headings
+        if flaw or (any(cells) and not is_header):
+            given = [shared(" ".join([cells[n] for n in at if n < len(cells)]).strip()) for at in places.values()]
+            yield Row(path, line, columns, tuple(given), unread, flaw)
 
 
 def _records(text: str, start: int, line: int, separator: str) -> Iterator[tuple[int, list[str], str | None]]:

@@ -18,7 +18,7 @@ from edge.core.palm import PackedPalm
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Audit, Denial
 from edge.gallery import warnings
-from edge.gallery.person_change import BATCH_PEOPLE, PersonChange, batches, plan, plan_again, refuse_held_cards
+from edge.gallery.person_change import BATCH_PEOPLE, PersonChange, Planner, batches, plan, refuse_held_cards
 from edge.gallery.table_plan import old_and_new
 from edge.store.database import GIVE_WAY_SECONDS
 from edge.store.hub.terminals import PairedTerminal
@@ -88,7 +88,7 @@ class PeopleService:
         done: list[PersonChange] = []
         for batch in batches(planned):
             with self.store.database.transaction():
-                changes = [plan_again(self.store, each) for each in batch]
+                changes = [*map(Planner(self.store).plan_again, batch)]
                 refuse_held_cards(self.store, changes)
                 done += (self.write(change, is_urgent=len(planned) <= BATCH_PEOPLE) for change in changes)
             time.sleep(GIVE_WAY_SECONDS)
@@ -108,7 +108,7 @@ class PeopleService:
         """Store palms that have been vetted in the caller's transaction. `replace` erases the earlier ones."""
         refuse_if_paired(self.store.folder)
         with self.store.database.transaction():
-            change, person = plan_again(self.store, planned), planned.after.id
+            change, person = Planner(self.store).plan_again(planned), planned.after.id
             refuse_held_cards(self.store, [change])
             if not change.problems:
                 change.adds_palm, change.erases_palms = bool(palms), replace

@@ -9,7 +9,7 @@ from edge.core.people_table import Entry
 from edge.core.person import Person
 from edge.core.person_text import all_texts, details
 from edge.core.person_update import PersonUpdate
-from edge.gallery.person_change import PersonChange, plan, refuse_held_cards
+from edge.gallery.person_change import PersonChange, Planner, refuse_held_cards
 from edge.store.people import UNKNOWN_CARD
 from edge.store.store import Store
 
@@ -27,31 +27,36 @@ def plan_table(
     store: Store | None, entries: Sequence[Entry], may_restore: MayRestore, *, pass_cards: bool = True
 ) -> list[PersonChange]:
     """If an entry may yet fail for another reason, turn `pass_cards` off: its person would keep the card."""
-    changes = [
-        PersonChange(PersonUpdate(), None, _as_written(entry), problems=list(map(str, entry.problems)))
-        if entry.problems
-        else plan(store, entry.person, entry.update, f"{entry.rows[0].place}: ")
-        for entry in entries
-    ]
+    planner = Planner(store)
+
+    def plan(entry: Entry) -> PersonChange:
+        if entry.problems:
+            return PersonChange(PersonUpdate(), None, _as_written(entry), problems=list(map(str, entry.problems)))
+        return planner.plan(entry.person, entry.update, f"{entry.rows[0].place}: ")
+
+    changes = store.database.read_each(plan, entries) if store else list(map(plan, entries))
     _refuse_mangled_ids(store, changes)
     if store is not None:
         for change in changes:
             change.is_from_table = True
-            _refuse_restoring(store, change, may_restore)
+        store.database.read_each(lambda change: _refuse_restoring(store, change, may_restore), changes)
         refuse_held_cards(store, changes, pass_cards=pass_cards)
     return changes
 
 
 def missing_people(store: Store | None, entries: Sequence[Entry]) -> list[Person]:
     """Those whom a full list leaves out, but for visitors and whoever is suspended already."""
-    listed = {entry.person for entry in entries}
-    others = (member.person for member in store.people.members() if member.person.id not in listed) if store else ()
+    unlisted = set(store.people.ids() if store else ()).difference(entry.person for entry in entries)
+    others = (member.person for member in store.people.members_among(unlisted)) if store else ()
     return [person for person in others if not (person.visitor or person.rules.suspended)]
 
 
 def plan_suspensions(store: Store | None, entries: Sequence[Entry]) -> list[PersonChange]:
     """Of the missing people. A later table may lift them."""
-    changes = [plan(store, person.id, PersonUpdate(suspended=True)) for person in missing_people(store, entries)]
+    if store is None:
+        return []
+    planner, update = Planner(store), PersonUpdate(suspended=True)
+    changes = store.database.read_each(lambda person: planner.plan(person.id, update), missing_people(store, entries))
     for change in changes:
         change.is_from_table = True
     return changes
@@ -59,6 +64,8 @@ def plan_suspensions(store: Store | None, entries: Sequence[Entry]) -> list[Pers
 
 def old_and_new(change: PersonChange) -> dict[str, tuple[str, str]]:
     """The text of each field that changes."""
+    if change.before in (None, change.after):
+        return {}
     old, new = ({"name": each.name, **all_texts(each)} for each in (change.before or change.after, change.after))
     return {field: (old[field], new[field]) for field in change.was.given}
 
@@ -77,7 +84,9 @@ def _refuse_restoring(store: Store, change: PersonChange, may_restore: MayRestor
     person = change.after.id
     if change.outcome == "added" and not may_restore.erased and store.erasures.has(person):
         change.refuse(f"{person} was erased; to add them again, give --add-erased")
-    is_lifted = change.outcome == "changed" and change.difference.suspended is False
+    is_lifted = (
+        change.outcome == "changed" and change.before and change.before.rules.suspended > change.after.rules.suspended
+    )
     if is_lifted and not (may_restore.suspensions or store.people.is_suspended_by_table(person)):
         change.refuse(f"{person} was suspended, and not by a table; to lift that, give --lift-suspensions")
     if change.before and change.after.card != change.before.card and not may_restore.cards:
@@ -100,7 +109,7 @@ def _refuse_mangled_ids(store: Store | None, changes: Sequence[PersonChange]) ->
     lookalikes = {spelling: person for person in sorted(others) for spelling in spellings(person)}
     for change in (each for each in new if each.after.id not in known):
         person, advice = change.after.id, "format the column as text, and enter the ids again"
-        if known_id := lookalikes.get(spellings(person)[0]):
+        if lookalikes and (known_id := lookalikes.get(spellings(person)[0])):
             change.refuse(
                 f"the new id {person} looks like {known_id}, as a spreadsheet may change it: {advice}."
                 f" If they are two people, list {known_id} too"

@@ -3,15 +3,18 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from edge.core import limits
 from edge.core.errors import StoreFault
 from edge.core.reasons import Fault
 from edge.system.owner import leads_out
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 PAGE_ROWS = 1000  # long reads go by pages, since an open read would hold up an erasure
 BRIEF_WAIT_SECONDS = 0.1  # an erasure's wait in a service, which can try again later
@@ -111,6 +114,19 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.run(statement, *values)
         return rows[0][0] if rows else None
+
+    def read_each(self, read: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """`read` must not write. A page of items shares one read lock, which costs more than a look-up does."""
+        if self._connection.in_transaction or len(items) < 2:
+            return list(map(read, items))
+        results: list[R] = []
+        for start in range(0, len(items), PAGE_ROWS):
+            self.run("BEGIN")
+            try:
+                results += map(read, items[start : start + PAGE_ROWS])
+            finally:
+                self._connection.rollback()
+        return results
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
+from edge.core.people_table import parse_people
 from edge.core.table import guarded, parse_table
 from edge.system.files import read_text
 
@@ -64,3 +67,9 @@ def test_a_cell_guarded_for_a_spreadsheet_reads_back_as_it_was(tmp_path, text):
     (tmp_path / "table.csv").write_text(f"person\n{guarded(text)}\n")
     assert guarded(text)[0] not in "=+-@"
     assert [row["person"] for row in read_table(tmp_path / "table.csv", ["person"])] == [text]
+
+
+@pytest.mark.parametrize("total", ["Total,,2", "GRAND TOTAL:,,", ",Totals,2", "2,Total,"])
+def test_a_closing_total_is_nobody_but_anyone_above_it_may_have_that_id(total):
+    entries = parse_people(Path("people.csv"), f"person,name,card\ntotal,,7\nb,Total,\n{total}\n,,\n")
+    assert [(entry.person, entry.problems) for entry in entries] == [("total", []), ("b", [])]

@@ -1,7 +1,8 @@
 """Who a palm belongs to: the scan narrows the gallery, the published method ranks, and the verifier decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from edge.core.errors import Refusal
 from edge.core.reasons import Fault, Matching, Reason
@@ -10,6 +11,7 @@ from edge.recognition.hand_check.check import check_hand, depth_palm
 from edge.recognition.marks import LEAST_MARKED, marked_share
 from edge.recognition.matching.combining import combined
 from edge.recognition.matching.finalists import FINALISTS_BY_SCAN, SHORTLIST, Finalists, Palm, Palms, finalists
+from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.probe import Comparison, Probe, RoiView
 from edge.recognition.matching.threshold import PROMISING, gallery_threshold, threshold
 from firmware_bridge.frame import Modality
@@ -20,6 +22,8 @@ SECOND_SEARCH_SHARE = 0.1  # of the false-accept rate
 
 _LEAD_WEIGHT = 1 / 3  # of the favourite's lead in the scan, which counts towards a promising glance
 _DECISIVE = (Matching.MATCH, Matching.AMBIGUOUS)
+
+ProbeMaker = Callable[[Capture, FixedPattern | None], Probe]  # by which several galleries can share one
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +36,9 @@ class Verdict:
     pictured: str | None = None  # whose picture it was; set only with `Matching.NOT_A_HAND`
 
 
-def identify(capture: Capture, palms: Palms, false_accept_rate: float) -> Verdict:
+def identify(capture: Capture, palms: Palms, false_accept_rate: float, probe_of: ProbeMaker = Probe) -> Verdict:
     """A match stands only if whatever shape the frame brought is that of a hand, and of that person's."""
-    capture, verdict = _match(capture, palms, false_accept_rate)
+    capture, verdict = _match(capture, palms, false_accept_rate, probe_of)
     if verdict.reason is Matching.MATCH and not _is_their_hand(capture, verdict, palms, false_accept_rate):
         return replace(verdict, reason=Matching.NOT_A_HAND, person=None, palm=None, pictured=verdict.person)
     return verdict
@@ -54,30 +58,30 @@ def _is_their_hand(capture: Capture, verdict: Verdict, palms: Palms, false_accep
     return in_depth is None or _search(in_depth, palms, false_accept_rate).person == verdict.person
 
 
-def _match(capture: Capture, palms: Palms, false_accept_rate: float) -> tuple[Capture, Verdict]:
+def _match(capture: Capture, palms: Palms, false_accept_rate: float, probe_of: ProbeMaker) -> tuple[Capture, Verdict]:
     """The verdict, with the capture that earned it.
 
     An image that matches nobody is searched once more if its noise, uneven light, glare or marks can be lessened.
     That is another chance for a stranger, so the two searches share the rate.
     """
     if capture.modality is Modality.DEPTH:
-        return capture, _search(capture, palms, false_accept_rate)
-    verdict = _search(capture, palms, (1 - SECOND_SEARCH_SHARE) * false_accept_rate)
+        return capture, _search(capture, palms, false_accept_rate, probe_of)
+    verdict = _search(capture, palms, (1 - SECOND_SEARCH_SHARE) * false_accept_rate, probe_of)
     if verdict.reason in _DECISIVE or not verdict.compared:
         return capture, verdict
     better = combined(capture) or capture
     better = in_even_light(better) or better
     roi = capture.relief.roi
     if better is not capture or marked_share(roi) + (roi.skin & ~roi.usable).mean() > LEAST_MARKED:
-        second = _search(better, palms, SECOND_SEARCH_SHARE * false_accept_rate, without_marks=True)
+        second = _search(better, palms, SECOND_SEARCH_SHARE * false_accept_rate, partial(Probe, without_marks=True))
         if second.reason in _DECISIVE:
             return better, second
     return capture, verdict
 
 
-def _search(capture: Capture, palms: Palms, false_accept_rate: float, *, without_marks: bool = False) -> Verdict:
+def _search(capture: Capture, palms: Palms, false_accept_rate: float, probe_of: ProbeMaker = Probe) -> Verdict:
     count = palms.count(capture.modality)
-    probe = Probe(capture, palms.pattern(capture.camera), without_marks=without_marks)
+    probe = probe_of(capture, palms.pattern(capture.camera))
     compared = compare(probe, palms, gallery_threshold(false_accept_rate, count))
     return decide(capture, compared, false_accept_rate, count)
 
@@ -113,7 +117,7 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
     for placement in probe.hand.placements:
         view = probe.at(placement)
         compared += verify(
-            view, finalists(view.field, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
+            view, finalists(view, palms, SHORTLIST if probe.without_marks else FINALISTS_BY_SCAN), needed
         )
         if any(comparison.score >= needed for _, comparison in compared):
             break

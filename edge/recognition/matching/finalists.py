@@ -9,7 +9,7 @@ import numpy as np
 from edge.recognition.arrays import Array
 from edge.recognition.matching import scan
 from edge.recognition.matching.fixed_pattern import FixedPattern
-from edge.recognition.matching.line_field import LineField
+from edge.recognition.matching.probe import RoiView
 from edge.recognition.matching.template import Template, Templates
 from edge.recognition.published import methods
 from firmware_bridge.frame import Modality
@@ -65,9 +65,9 @@ class Ranking:
         return [Palm(palm.id, palm.person, own) for palm, _, own in top], [score for _, score, _ in top]
 
 
-def finalists(field: LineField, palms: Palms, by_scan: int = FINALISTS_BY_SCAN) -> Finalists:
+def finalists(view: RoiView, palms: Palms, by_scan: int = FINALISTS_BY_SCAN) -> Finalists:
     """The rivals always include the best palm of a second person, and the published method's winner."""
-    modality, queries = field.roi.modality, scan.queries(field)
+    modality, queries = view.field.roi.modality, view.queries
     extra = palms.count(modality) / PALMS_A_SHORTLIST
     shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + extra)))
     if not shortlist:
@@ -75,7 +75,7 @@ def finalists(field: LineField, palms: Palms, by_scan: int = FINALISTS_BY_SCAN) 
     best, scores = Ranking(shortlist).best(queries, SHORTLIST)
     by_scan = min(by_scan + int(extra), len(best))
     second_person = next((index for index, palm in enumerate(best) if palm.person != best[0].person), 0)
-    rivals = {0, second_person, _published_winner(field, best)}
+    rivals = {0, second_person, _published_winner(view, best)}
     rivals.update(index for index in range(by_scan) if scores[index] >= scores[0] - scan.FAR_BEHIND)
     return Finalists(
         [best[index] for index in sorted(rivals)],
@@ -84,8 +84,8 @@ def finalists(field: LineField, palms: Palms, by_scan: int = FINALISTS_BY_SCAN) 
     )
 
 
-def _published_winner(field: LineField, palms: Sequence[Palm]) -> int:
+def _published_winner(view: RoiView, palms: Sequence[Palm]) -> int:
     samples = Templates([template for palm in palms for template in palm.templates]).counts()
     labels = np.repeat(np.arange(len(palms)), [len(palm.templates) for palm in palms])
-    classifier = methods.classifier(field.roi.modality, samples, labels)
-    return int(classifier.scores(methods.features(field.roi)[None]).argmax())
+    classifier = methods.classifier(view.field.roi.modality, samples, labels)
+    return int(classifier.scores(view.features[None]).argmax())

@@ -13,12 +13,13 @@ from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture
 from edge.recognition.hand import Hand
 from edge.recognition.marks import PLAINLY_MARKED, marked_share, unmarked
-from edge.recognition.matching import fixed_pattern
+from edge.recognition.matching import fixed_pattern, scan
 from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.template import Template, Templates
 from edge.recognition.matching.threshold import PROMISING
 from edge.recognition.matching.verifier import NARROW, WIDE, Alignment, Verifier
+from edge.recognition.published import methods
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut
 from firmware_bridge.frame import Modality
@@ -66,6 +67,16 @@ class RoiView:
         self.field = LineField(Relief(replace(unmarked(roi), usable=roi.skin)) if without_marks else relief)
         self._as_seen = relief
         self.without_marks = without_marks
+
+    @cached_property
+    def queries(self) -> Array:
+        """The scan's."""
+        return scan.queries(self.field)
+
+    @cached_property
+    def features(self) -> Array:
+        """The published method's."""
+        return methods.features(self.field.roi)
 
     def at(self, placement: Array) -> "RoiView":
         if np.abs(placement - self.field.roi.placement).max() < 1e-4:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from edge.gallery.gallery import Gallery
 from edge.gallery.shared_gallery import SharedGallery
 from edge.recognition.capture import acquire
 from edge.recognition.matching.cascade import identify
+from edge.recognition.matching.probe import Glance, Probe
+from edge.recognition.matching.template import Template
 from edge.recognition.matching.threshold import gallery_threshold
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
@@ -34,6 +36,19 @@ class _Decision(NamedTuple):
     scores: dict[str, float] | None = None  # of the finalists. None for a failure to acquire
 
 
+class _SharedProbe(Probe):
+    """A half of a gallery holds the same samples as the whole, so each needs only one glance."""
+
+    def glance(self, templates: Sequence[Template]) -> list[Glance]:
+        if new := [template for template in templates if template.to_bytes() not in self._glances]:
+            self._glances.update((glance.template.to_bytes(), glance) for glance in super().glance(new))
+        return [self._glances[template.to_bytes()] for template in templates]
+
+    @cached_property
+    def _glances(self) -> dict[bytes, Glance]:
+        return {}
+
+
 class DoorMethod:
     """Each palm is a person, and each probe a presentation of one frame. Only the finalists get a score."""
 
@@ -43,7 +58,7 @@ class DoorMethod:
         self._progress = progress
 
     def run(self, splits: Mapping[str, Split]) -> list[Trial]:
-        """Each probe is read and located once, for all the galleries."""
+        """Each probe is read and located once for all the galleries, and filtered once if they have no pattern."""
         with ExitStack() as stack:
             galleries = [_temporary_gallery(stack) for _ in splits]
             trials = list(map(self._enrol, galleries, splits.values(), splits))
@@ -94,10 +109,10 @@ def _read_palm(reader: Reader, samples: Sequence[LabelledSample]) -> tuple[list[
 
 
 def _present(galleries: Sequence[Gallery], false_accept_rate: float, frame: Frame) -> list[_Decision]:
-    capture, decisions = acquire(frame), []
+    capture, probe_of, decisions = acquire(frame), cache(_SharedProbe), []
     for gallery in galleries:
         try:
-            verdict = identify(capture, gallery, false_accept_rate)
+            verdict = identify(capture, gallery, false_accept_rate, probe_of)
         except Refusal as refusal:
             decisions.append(_Decision(refusal.reason))
             continue

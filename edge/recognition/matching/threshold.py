@@ -1,7 +1,7 @@
 """From a false-accept rate to the score that a palm must reach.
 
 The chance that one stranger's palm outscores s against one enrolled palm falls tenfold with each step in s. The
-line follows the tails measured on real palms, which reach about one pair in a million. Past that it is extrapolated.
+line lies above the tails measured on real palms, which reach one pair in five million. Past that it is extrapolated.
 """
 
 import math

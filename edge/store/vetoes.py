@@ -39,7 +39,13 @@ class Vetoes:
         return any(self.has(cause, person) for cause in KEEP_OUT)
 
     def has(self, cause: Cause, person: str) -> bool:
-        return any(map(self._is_laid, self._paths(_name(cause, person))))
+        name = _name(cause, person)
+        for path in (f"{self._card}/{name}", f"{self._memory}/{self._prefix}{name}"):
+            with suppress(FileNotFoundError):
+                os.lstat(path)  # every accept looks for a dozen, and a `Path` costs more than the look
+                if self._is_laid(Path(path)):
+                    return True
+        return False
 
     def of(self, cause: Cause, ids: Callable[[], Iterable[str]]) -> list[str]:
         """Those of `ids()` who have such a veto. It is called only if anyone has."""

@@ -24,6 +24,7 @@ MOST_CHANGED = 0.005  # of the cells: a fifth of what the smallest hand covers
 BLACK = 16  # grey levels added before the logarithm, so that noise in the dark is no change
 DEPTH_GAIN = 4
 LEAST_DISC = 1.5  # cells of radius: a change that holds no such disc is no palm
+MOST_COVERED = 0.8  # of the cells, by a hand
 MOSTLY = 0.9  # of a region's cells
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -92,16 +93,19 @@ class Background:
         distances = cv2.distanceTransform(np.pad(solid, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
         if (radius := float(distances.max())) < LEAST_DISC:
             return None
-        centre = np.argwhere(distances == radius)[:, ::-1]
+        widest = np.argwhere(distances == radius)[:, ::-1]
+        centre = widest[np.abs(widest - widest.mean(axis=0)).sum(axis=1).argmin()]
         cell = np.divide(frame.pixels.shape[1::-1], CELLS)
         reach = min(radius - 0.5, min(CELLS) / 4)
-        corner, size = (centre[len(centre) // 2] + 0.5 - reach) * cell, np.maximum(2 * reach * cell, 1)
+        corner, size = (centre + 0.5 - reach) * cell, np.maximum(2 * reach * cell, 1)
         return Region(*corner.astype(int).tolist(), *size.astype(int).tolist())
 
     def _changed(self, frame: Frame) -> Mask | None:
+        """A near hand fills most cells, so its change must not be taken for a change of exposure."""
         if self._empty is None or (cells := self._cells(frame)).shape != self._empty.shape:
             return None
-        return _differs(cells, self._empty)
+        plainly: Mask = (np.abs(cells - self._empty) >= CHANGE).any(axis=2)
+        return plainly if plainly.mean() <= MOST_COVERED else _differs(cells, self._empty)
 
     def _cells(self, frame: Frame) -> Floats:
         if self._last is None or self._last[0] is not frame:

@@ -38,12 +38,13 @@ class Metering:
             self.region = None
         elif frame.exposure is Exposure.AT_REST and self.region is None:
             self._watch(frame, now, background)
+        elif self._thing is None and advice is Advice.NO_HAND:  # a palm has gone, and the next may take its place
+            self.region = None
         elif self.region:
             is_hopeful = frame.exposure is Exposure.CHANGING or _is_badly_exposed(frame, self.region)
-            is_wanted = advice is not Advice.NO_HAND or (self._thing is not None and is_hopeful)
             self._since = self._since if self._thing else now
             self._thing, self._was_metered = self.region, True
-            if not is_wanted or now - self._since >= PATIENCE_SECONDS:
+            if (advice is Advice.NO_HAND and not is_hopeful) or now - self._since >= PATIENCE_SECONDS:
                 self.region = None
 
     def _watch(self, frame: Frame, now: float, background: Background) -> None:

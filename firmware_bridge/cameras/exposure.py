@@ -19,9 +19,10 @@ from firmware_bridge.frame import Exposure, Frame, Region
 
 HOLD_S = 0.5  # a palm's exposure outlasts the last request for it by this long
 SCENE_S = 0.25  # between two looks at a scene with no palm
+BLACK_SCENE_S = 0.004  # the most for a black scene: it may be a good backdrop, before which a lit hand will come
 SETTLING_FRAMES = 8  # a change that has not shown after so many never will
 BURNT_GREY = 230  # video clips at 235
-_DIM_GREY, _BLACK_GREY, _BRIGHT_GREY = 40, 3, 128
+_BLACK_GREY, _DIM_GREY, _BRIGHT_GREY, _CLIPPED_GREY = 3, 40, 128, 250
 _HIGHLIGHT = 0.82  # a palm's ninth decile counts as a median of this share of it
 _RESPONSE = 1.3  # light is grey to a power from 1 to 2.2. The steps converge at either end
 _LARGEST_STEP = 6.0
@@ -121,6 +122,8 @@ class ExposureControl:
             level = max(median, _HIGHLIGHT * high, 1)
             if low >= BURNT_GREY:  # by how much, nothing tells
                 self._scale(1 / _LARGEST_STEP)
+            elif median >= _CLIPPED_GREY:
+                self._scale(2 / _LARGEST_STEP)
             elif not self._aim.darkest <= level <= self._aim.brightest:
                 self._scale(min((self._aim.best / level) ** _RESPONSE, _LARGEST_STEP))
 
@@ -160,8 +163,8 @@ class ExposureControl:
             self._return_to_rest()
         elif low >= BURNT_GREY:
             self._scale(1 / 2)
-        elif top < _BLACK_GREY and (light := self._present().light) < self._aim.longest_s:
-            self._scale(min(self._aim.longest_s / light, _LARGEST_STEP))
+        elif top < _BLACK_GREY and (light := self._present().light) < BLACK_SCENE_S:
+            self._scale(min(BLACK_SCENE_S / light, _LARGEST_STEP))
         self._at_rest = self._setting
 
     def _return_to_rest(self) -> None:

@@ -5,7 +5,7 @@ import errno
 import numpy as np
 import pytest
 
-from firmware_bridge.cameras.exposure import FOR_LAMPS, FOR_MATCHING, ExposureControl
+from firmware_bridge.cameras.exposure import FOR_LAMPS, FOR_MATCHING, ExposureControl, Setting
 from firmware_bridge.frame import Exposure, Frame, Region
 from firmware_bridge.simulator.sensor import USUAL, SimulatedSensor
 
@@ -60,9 +60,17 @@ def test_the_camera_is_given_back_when_the_palm_has_gone():
     assert (rig.sensor.setting, rig.frame.exposure) == (USUAL, Exposure.AT_REST)
 
 
-@pytest.mark.parametrize("light", [20, 0.01])
-def test_an_empty_scene_that_is_all_white_or_all_black_is_followed_until_the_light_returns(light):
-    rig = Rig(SimulatedSensor(light))
+def test_a_black_backdrop_is_not_brightened_but_a_far_too_short_time_is_lengthened():
+    rig = Rig(SimulatedSensor())
+    rig.show(0 * WALL, 30)
+    assert set(rig.settings) == {USUAL}
+    rig.sensor.set(Setting(0.0001, 1))
+    rig.show(WALL / 2, 30)
+    assert rig.sensor.setting.seconds > 0.0005
+
+
+def test_an_empty_scene_that_is_all_white_is_darkened_until_the_light_returns():
+    rig = Rig(SimulatedSensor(20))
     assert 1 <= rig.show(WALL, 60) < 230
     assert (rig.frame.exposure, rig.sensor.setting.gain) == (Exposure.AT_REST, 1)
     assert rig.sensor.setting != USUAL

@@ -130,3 +130,11 @@ def test_frame_of_another_format_is_searched(watch):
 def test_noise_around_black_is_no_change():
     frames = [Frame((NOISE[moment:][:480] / 2 + 0.5).clip(0).astype(np.uint8)) for moment in range(30)]
     assert Watch().searched(frames) <= 11
+
+
+def test_the_largest_change_is_in_a_thing_that_fills_most_of_the_frame():
+    watch, pixels = Watch(), np.zeros((480, 640), np.uint8)
+    watch.searched([Frame(pixels.copy())] * 12)
+    pixels[:, 220:] = 255
+    left, top, width, height = watch.background.largest_change(Frame(pixels))
+    assert pixels[top : top + height, left : left + width].all()

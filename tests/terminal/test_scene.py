@@ -8,11 +8,14 @@ import pytest
 
 from edge.core.reasons import Advice
 from edge.door.presentation import CapturedSample
+from edge.recognition.background import Background
 from edge.terminal.decider import PresentationDecider
+from edge.terminal.metering import Metering
+from edge.terminal.palm_place import shift
 from edge.terminal.recognition import acquire_sample
 from edge.terminal.scene import Scene
 from firmware_bridge.cameras.exposure import ExposureControl
-from firmware_bridge.frame import Exposure, Frame, Modality
+from firmware_bridge.frame import Exposure, Frame, Modality, Region
 from firmware_bridge.simulator import SimulatedHand, SimulatedSensor
 from firmware_bridge.simulator.hand import GEOMETRY
 from firmware_bridge.simulator.sensor import USUAL
@@ -133,6 +136,20 @@ def test_a_hand_as_white_as_its_backdrop_is_found_by_the_exposure_and_leaves_the
         door.show(hand, 2)
         door.show(empty, 2)
         assert (door.events, door.sensor.setting) == ([ACCEPTED] * visits, USUAL)
+
+
+def test_a_burnt_out_hand_that_takes_a_palms_place_at_once_is_exposed_for_too():
+    metering, background, place = Metering(), Background(), Region(430, 120, 240, 240)
+    empty, burnt = view(), replace(view(), exposure=Exposure.AT_REST)
+    burnt.pixels[100:380, 410:690] = 255
+    for now in (0, 1):
+        background.learn(empty, now, Advice.NO_HAND)
+    metering.see_palm(place)
+    metering.see_thing(replace(empty, exposure=Exposure.FOR_PALM), 2, Advice.NO_HAND, background)
+    assert metering.region is None
+    for now in (3, 3.2):
+        metering.see_thing(burnt, now, Advice.GLARE, background)
+    assert shift(place, metering.region) < 0.3
 
 
 def test_a_bright_thing_that_is_no_hand_gives_the_exposure_back(door):

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -9,14 +10,16 @@ from PIL import Image
 
 from edge.demo.site import SAMPLES
 from edge.diagnostics.bench.galleries import PALM_BYTES, FilledGallery, Galleries
-from edge.diagnostics.bench.plan import Group
+from edge.diagnostics.bench.plan import LARGE_PALMS, Group
 from edge.diagnostics.bench.population import POSES, Population
 from edge.diagnostics.bench.processes import command_ms
 from edge.diagnostics.bench.rows import BenchRow
-from edge.diagnostics.bench.stopwatch import sample
+from edge.diagnostics.bench.stopwatch import clock_ms, sample
+from edge.system.cores import usable_cores
 
 STORED_TO_ENROLLED = 500  # enrolment and evaluation work on a set this many times smaller than the gallery
 FEWEST_ENROLLED = 2
+TWO_CORES_PERCENT = 100 / 1.7
 
 
 def growth(galleries: Galleries, filled: FilledGallery) -> Iterator[BenchRow]:
@@ -33,6 +36,22 @@ def growth(galleries: Galleries, filled: FilledGallery) -> Iterator[BenchRow]:
     for work, arguments in jobs.items():
         yield sample(command_ms, [arguments], 1).row(Group.GROWTH, work)
     backup.unlink()
+    if usable_cores() > 1:
+        yield from _on_two_cores(folder, palms)
+
+
+def _on_two_cores(folder: Path, palms: int) -> Iterator[BenchRow]:
+    """By the wall clock. The limit is for a job that is long enough for its start not to count."""
+    jobs: dict[str, Sequence[object]] = {
+        "enroll --csv": ["enroll", "--roi", "--csv", folder / "people.csv"],
+        "identify": ["identify", "--roi", *sorted(folder.glob("*.png"))],
+        "evaluate": ["evaluate", folder],
+    }
+    limit = TWO_CORES_PERCENT if palms >= LARGE_PALMS // STORED_TO_ENROLLED else None
+    for job, arguments in jobs.items():
+        one, two = (clock_ms(partial(command_ms, [*arguments, "--state", folder / str(n)], cores=n)) for n in (1, 2))
+        work = f"`{job}`, {palms:,} palms: two cores' share of one's time"
+        yield BenchRow(Group.GROWTH, work, 100 * two / one, "%", limit, note=f"{one / two:.2f} times as fast")
 
 
 def _write_set(folder: Path, population: Population, palms: int) -> Path:

@@ -146,11 +146,15 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def command_ms(arguments: Sequence[object]) -> float:
-    """Of processor time."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = subprocess.run([*PALMGATE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    if result.returncode:
+def command_ms(arguments: Sequence[object], cores: int | None = None) -> float:
+    """Of processor time, on at most so many cores. A denial is no failure."""
+    before, allowed = resource.getrusage(resource.RUSAGE_CHILDREN), os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:cores])  # of this thread, which the command inherits
+    try:
+        result = subprocess.run([*PALMGATE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    if result.returncode and (result.stderr or arguments[0] != "identify"):
         raise PalmgateError(f"`palmgate {arguments[0]}` failed: {result.stderr.decode(errors='replace')}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return 1000 * (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)

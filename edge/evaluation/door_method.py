@@ -3,14 +3,15 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.core.errors import Refusal
-from edge.core.reasons import Matching, Reason
+from edge.core.person import Person
+from edge.core.reasons import Fault, Matching, Reason
 from edge.evaluation.frames import Frames, Opened, Reader
 from edge.evaluation.protocols import Split, by_palm
 from edge.evaluation.sets import LabelledSample
@@ -18,15 +19,18 @@ from edge.evaluation.trial import UNSCORED, ProgressBar, Trial
 from edge.gallery.enrolment import Candidate, Enroller
 from edge.gallery.gallery import Gallery
 from edge.gallery.shared_gallery import SharedGallery
-from edge.recognition.capture import acquire
+from edge.recognition.arrays import Array
+from edge.recognition.capture import Capture, acquire
 from edge.recognition.matching.cascade import identify
-from edge.recognition.matching.probe import Glance, Probe
+from edge.recognition.matching.fixed_pattern import FixedPattern
+from edge.recognition.matching.probe import Glance, Probe, RoiView
 from edge.recognition.matching.template import Template
 from edge.recognition.matching.threshold import gallery_threshold
 from edge.store.store import Store
 from edge.system.state_folder import StateFolder
 from firmware_bridge.frame import Frame
 
+_BY_OTHERS = {Matching.ALREADY_ENROLLED, Fault.FIXED_PATTERN}  # the refusals that other palms can cause
 _Notes = tuple[list[Opened], list[tuple[str, Reason]]]  # on a palm's files, and the palm with each one's refusal
 
 
@@ -37,16 +41,21 @@ class _Decision(NamedTuple):
 
 
 class _SharedProbe(Probe):
-    """A half of a gallery holds the same samples as the whole, so each needs only one glance."""
+    """A half of a gallery holds the same samples as the whole, so each needs only one glance, and one closer cut."""
+
+    def __init__(self, capture: Capture, pattern: FixedPattern | None) -> None:
+        super().__init__(capture, pattern)
+        self._glances: dict[bytes, Glance] = {}
+        self._views: dict[bytes, RoiView] = {}
 
     def glance(self, templates: Sequence[Template]) -> list[Glance]:
         if new := [template for template in templates if template.to_bytes() not in self._glances]:
             self._glances.update((glance.template.to_bytes(), glance) for glance in super().glance(new))
         return [self._glances[template.to_bytes()] for template in templates]
 
-    @cached_property
-    def _glances(self) -> dict[bytes, Glance]:
-        return {}
+    def at(self, placement: Array) -> RoiView:
+        view = self._views.get(placement.tobytes()) or super().at(placement)
+        return view if view is self else self._views.setdefault(placement.tobytes(), view)
 
 
 class DoorMethod:
@@ -61,10 +70,18 @@ class DoorMethod:
         """Each probe is read and located once for all the galleries, and filtered once if they have no pattern."""
         with ExitStack() as stack:
             galleries = [_temporary_gallery(stack) for _ in splits]
-            trials = list(map(self._enrol, galleries, splits.values(), splits))
-            probes = trials[0].split.probes
+            (description, whole), *parts = splits.items()
+            trials = [self._enrol(galleries[0], whole, description)]
+            can_copy = not galleries[0].store.palms.cameras() and _BY_OTHERS.isdisjoint(trials[0].not_enrolled.values())
+            for gallery, (name, part) in zip(galleries[1:], parts, strict=True):
+                trials.append(
+                    _copy(galleries[0], trials[0], gallery, part) if can_copy else self._enrol(gallery, part, name)
+                )
+            for trial in trials:
+                trial.threshold = gallery_threshold(self._false_accept_rate, len(trial.gallery))
+            probes = whole.probes
             found = self._frames.map(partial(_present, galleries, self._false_accept_rate), [p.path for p in probes])
-            with self._progress(found, len(probes), f"Searching: {next(iter(splits))}") as each:
+            with self._progress(found, len(probes), f"Searching: {description}") as each:
                 for probe, result in zip(probes, each, strict=True):
                     decisions = [_Decision(result.reason)] * len(trials) if isinstance(result, Refusal) else result
                     for trial, decision in zip(trials, decisions, strict=True):
@@ -88,9 +105,18 @@ class DoorMethod:
                     refusals[outcome.person] = outcome.refusal.reason
                 else:
                     enrolled.append(outcome.person)
-        trial = Trial(split, enrolled, refusals)
-        trial.threshold = gallery_threshold(self._false_accept_rate, len(enrolled))
-        return trial
+        return Trial(split, enrolled, refusals)
+
+
+def _copy(source: Gallery, whole: Trial, gallery: Gallery, part: Split) -> Trial:
+    """Where no palm's enrolment depended on the others, enrolling some of them again would give the same templates."""
+    enrolled = [palm for palm in by_palm(part.enrolled) if palm in whole.columns]
+    with gallery.store.database.transaction():
+        for palm in enrolled:
+            gallery.store.people.put(Person(palm))
+            for stored in source.store.palms.of(palm):
+                gallery.store.palms.add(palm, stored)
+    return Trial(part, enrolled, whole.not_enrolled)
 
 
 def _temporary_gallery(stack: ExitStack) -> Gallery:

@@ -74,7 +74,7 @@ class Trial:
 
 class Matcher(Protocol):
     def run(self, splits: Mapping[str, Split]) -> list[Trial]:
-        """The splits have the same probes. Each is under its description."""
+        """Each is under its description. Those after the first enrol some of its palms, and have the same probes."""
 
 
 def mated(trials: Iterable[Trial]) -> list[Search]:

@@ -168,3 +168,14 @@ def test_only_the_report_needs_matplotlib(palmgate, rois, monkeypatch):
 
 def test_ldp_pnn_has_its_reference_accuracy_on_real_palms(evaluate, real_palms):
     assert evaluate(real_palms / "tongji-roi", "--method", "ldp-pnn")["rank1"] == pytest.approx(85.4, abs=0.3)
+
+
+def test_a_palm_that_the_whole_gallery_refuses_as_a_duplicate_is_a_member_of_its_half(evaluate, tmp_path):
+    rows = [(f"{label}_{sample}.png", label, role) for label in "ab" for sample, role in enumerate(["enrol", "probe"])]
+    for sample, (name, _, _) in enumerate(rows):
+        skin = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(150, 150)), (0, 0), 2)[5 * sample :, 4 * sample :]
+        cv2.imwrite(str(tmp_path / name), (128 + 90 * skin[:128, :128]).astype(np.uint8))
+    write_manifest(tmp_path, rows)
+    results = evaluate(tmp_path)
+    door = results["open_set"]["door"]
+    assert (results["experiments"][0]["gallery_size"], door["reasons"], door["wrong_accepts"]) == (1, {}, 2)

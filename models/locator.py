@@ -1,11 +1,12 @@
-"""The two networks that find a palm in a grey picture, and how to read what they give.
+"""The networks that find a palm in a grey picture, and how to read what they give.
 
-Both take (n, 1, h, w) grey levels from 0 to 255, with h and w multiples of `BLOCK`. Both give, for each cell of
+All take (n, 1, h, w) grey levels from 0 to 255, with h and w multiples of `BLOCK`. All give, for each cell of
 `CELL`×`CELL` pixels, the channels below. Points are complex, x + iy. A hand's *middle* lies between its two outer
 finger valleys, and its *span* runs from the left one to the right one, with the fingers up.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,14 @@ SCOUT = Network("palm_scout", 12.0)  # any rotation, and 2/3 to 3/2 of its usual
 TRACER = Network("palm_tracer", 19.0)  # one hand, roughly upright, in a view of this shape and with its middle here:
 VIEW_SHAPE, VIEW_MIDDLE = (80, 64), 31.5 + 37.5j
 
+# Sees a whole frame in this shape, with a hand so near that its valleys may be out of view. So its odds are that a cell
+# lies on such a hand, and its offsets lead to the palm's centre, which is this many spans below the middle.
+NEAR_SCOUT = Network("palm_near_scout", 28.0)
+NEAR_SHAPE, NEAR_CENTRE, PALM_BELOW = (48, 64), 31.5 + 23.5j, 0.88
+UPRIGHT_SPAN = 20.0  # it is surer of the pose on a second look, with the palm upright at the centre and of this span
 
+
+@cache
 def cell_centres(rows: int, columns: int) -> NDArray[Any]:
     """(rows, columns) x + iy in pixels."""
     return np.asarray(CELL * (np.arange(columns) + 1j * np.arange(rows)[:, None]) + (CELL - 1) / 2 * (1 + 1j))

@@ -47,6 +47,10 @@ def acquire(frame: Frame) -> Capture:
     hand = hand_in(frame)
     relief = Relief(cut(hand, frame.modality, hand.placements[0]))
     quality = assess(relief)
+    # A band or a shadow can pass for the hand's outline, and leave most of the palm outside it.
+    if quality.advice is Advice.NO_PALM and not quality.is_matchable and (evened := _in_even_light(hand)):
+        hand, relief = evened, Relief(cut(evened, frame.modality, evened.placements[0]))
+        quality = assess(relief)
     advice = Advice.TOO_NEAR if hand.overflows else quality.advice
     if advice and not quality.is_matchable:
         raise Refusal(advice)
@@ -55,11 +59,15 @@ def acquire(frame: Frame) -> Capture:
 
 def in_even_light(capture: Capture) -> Capture | None:
     """The palm of a whole image, found again without its bands or its shadow. None if it has neither."""
-    hand = find_in_even_light(capture.hand.surface) if len(capture.hand.outline) else None
+    hand = _in_even_light(capture.hand)
     if hand is None:
         return None
-    hand = replace(hand, unaligned=capture.hand.unaligned)
     return replace(capture, hand=hand, relief=Relief(cut(hand, capture.modality, hand.placements[0])))
+
+
+def _in_even_light(hand: Hand) -> Hand | None:
+    evened = find_in_even_light(hand.surface) if len(hand.outline) else None
+    return evened and replace(evened, unaligned=hand.unaligned)
 
 
 def hand_in(frame: Frame) -> Hand:

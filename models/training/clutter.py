@@ -13,15 +13,15 @@ SHAPE = (SIDE, SIDE)
 
 def random_clutter(rng: Rng) -> Array:
     """(SIDE, SIDE) uint8."""
-    scene = _litter(rng) if rng.random() < 0.3 else _surface(rng, SHAPE)
+    scene = _litter(rng) if rng.random() < 0.3 else random_paint(rng, SHAPE)
     for size in np.sort([log_uniform(rng, 8, 170) for _ in range(int(log_uniform(rng, 4, 130)))])[::-1]:
         side = int(size)
         top, left = rng.integers(0, SIDE - side, 2)
         patch = scene[top : top + side, left : left + side]
-        cover = _THINGS[rng.integers(len(_THINGS))](rng, side)
+        cover = THINGS[rng.integers(len(THINGS))](rng, side)
         turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360) * (rng.random() < 0.6), 1)
         cover = blur(cv2.warpAffine(cover, turn, (side, side)).astype(np.float32) / 255, log_uniform(rng, 0.3, 1.5))
-        paint = _surface(rng, (side, side))
+        paint = random_paint(rng, (side, side))
         if rng.random() < 0.5:  # rounded, and lit from one side
             bulge = np.roll(blur(cover, min(6, side * rng.uniform(0.02, 0.1))), rng.integers(-2, 3, 2), (0, 1))
             paint *= 1.1 - rng.uniform(0.4, 1.1) * (1 - bulge)
@@ -35,7 +35,7 @@ def random_clutter(rng: Rng) -> Array:
     return np.asarray(scene.clip(0, 255), np.uint8)
 
 
-def _surface(rng: Rng, shape: tuple[int, int]) -> Array:
+def random_paint(rng: Rng, shape: tuple[int, int]) -> Array:
     """Plain, cloudy, streaked or spotted paint."""
     texture = rng.uniform(0, 0.25) * clouds(rng, shape, max(shape) / rng.uniform(1, 3))
     kind, grain, strength = rng.random(), log_uniform(rng, 1.3, 12), log_uniform(rng, 0.03, 0.5)
@@ -51,7 +51,7 @@ def _surface(rng: Rng, shape: tuple[int, int]) -> Array:
 
 def _litter(rng: Rng) -> Array:
     """Many small strokes: grass, fur, gravel or leaves."""
-    scene, length = _surface(rng, SHAPE).clip(0, 255).astype(np.uint8), log_uniform(rng, 3, 30)
+    scene, length = random_paint(rng, SHAPE).clip(0, 255).astype(np.uint8), log_uniform(rng, 3, 30)
     count, thickness = int(log_uniform(rng, 100, 1200)), log_uniform(rng, 1, 9)
     starts = rng.uniform(0, SIDE, (count, 2))
     angles = clouds(rng, SHAPE, 60)[*starts.astype(int).T] + rng.normal(0, log_uniform(rng, 0.1, 2), count)
@@ -124,4 +124,4 @@ def _writing(rng: Rng, side: int) -> Array:
     return cover
 
 
-_THINGS = (_oval, _oval, _box, _box, _box, _shard, _shard, _blot, _blot, _rods, _rods, _rods, _face, _writing)
+THINGS = (_oval, _oval, _box, _box, _box, _shard, _shard, _blot, _blot, _rods, _rods, _rods, _face, _writing)

@@ -45,10 +45,11 @@ class Stage(nn.Module):
 
 
 class PalmNet(nn.Module):
-    def __init__(self, fine_mask: bool) -> None:
+    def __init__(self, fine_mask: bool, widths: tuple[int, ...] = WIDTHS, faint: float = FAINT) -> None:
         """A network that needs no mask still learns a coarse one, which teaches it what a hand is."""
         super().__init__()
-        half, quarter, eighth, sixteenth = WIDTHS
+        half, quarter, eighth, sixteenth = widths
+        self.faint = faint
         self.stem = _layer(2, half, 4, 2)
         self.stages = nn.ModuleList([Stage(half, quarter), Stage(quarter, eighth), Stage(eighth, sixteenth)])
         self.context = _layer(sixteenth, eighth, 1)
@@ -64,7 +65,7 @@ class PalmNet(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         light = torch.log(pictures + BLACK)
         detail = light - _local_mean(light)
-        planes = torch.cat([detail / (_local_mean(detail.abs()) + FAINT), light - 4.5], 1)
+        planes = torch.cat([detail / (_local_mean(detail.abs()) + self.faint), light - 4.5], 1)
         with torch.autocast("cpu", enabled=self.training):
             quarter = self.stages[0](self.stem(planes.contiguous(memory_format=torch.channels_last)))
             eighth = self.stages[1](quarter)

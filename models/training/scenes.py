@@ -10,7 +10,7 @@ from palmgate_models.locator import SCOUT, TRACER, VIEW_MIDDLE, VIEW_SHAPE
 from palmgate_models.training.anatomy import UNIT
 from palmgate_models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
 from palmgate_models.training.clutter import SIDE, random_clutter
-from palmgate_models.training.sprites import MID_GREY, Sprite, random_sprite
+from palmgate_models.training.sprites import CREASES, MID_GREY, Sprite, random_sprite
 
 SCOUT_SHAPE = (96, 96)
 LURES = 6  # places kept from each picture of clutter
@@ -45,11 +45,15 @@ def pose_of(landmarks: Array, splay: float) -> tuple[complex, complex]:
 class PictureGenerator:
     """Holds a stock of sprites and clutter, and makes endless scenes of them."""
 
+    SPANS: tuple[float, ...] = (SCOUT.span, TRACER.span)  # for which the sprites are kept
+    CREASES = CREASES
+    NOISE = (0.2, 4.0)  # grey levels
+
     def __init__(self, rng: Rng, hands: int, backdrops: int) -> None:
         self.rng = rng
-        self._sprites: dict[float, list[Sprite]] = {SCOUT.span: [], TRACER.span: []}
+        self._sprites: dict[float, list[Sprite]] = {span: [] for span in self.SPANS}
         for _ in range(hands):
-            sprite = random_sprite(rng)
+            sprite = random_sprite(rng, self.CREASES)
             for span, stock in self._sprites.items():
                 stock.append(sprite.shrunk(OVERSAMPLING * span / UNIT))
         self._clutter = [random_clutter(rng) for _ in range(backdrops)]
@@ -106,12 +110,12 @@ class PictureGenerator:
         rng = self.rng
         step = cmath.rect(log_uniform(rng, nearest, farthest), rng.uniform(0, 2 * np.pi))
         corner = SIDE * (0.5 + 0.5j + jitter(rng, 0.18)) - step * complex(shape[1], shape[0]) / 2
-        return _view(self._clutter[rng.integers(len(self._clutter))], step, corner, shape)
+        return view_of(self._clutter[rng.integers(len(self._clutter))], step, corner, shape)
 
     def _hard_negative(self) -> Array:
         clutter, middle, span = self._hard_negatives[self.rng.integers(len(self._hard_negatives))]
         step = span / TRACER.span * cmath.exp(jitter(self.rng, 0.12))
-        view = _view(clutter, step, middle - step * (VIEW_MIDDLE + jitter(self.rng, 2.5)), VIEW_SHAPE)
+        view = view_of(clutter, step, middle - step * (VIEW_MIDDLE + jitter(self.rng, 2.5)), VIEW_SHAPE)
         return view[:, ::-1] if self.rng.random() < 0.5 else view
 
     def _backdrop(self, view: Array) -> TrainingPicture:
@@ -157,7 +161,8 @@ class PictureGenerator:
         exposure = 255 * (log_uniform(rng, 0.25, 1) if rng.random() < 0.2 else rng.uniform(0.9, 1.1))
         picture = exposure * (np.maximum(picture, 0.1) / 255) ** log_uniform(rng, 0.7, 1.4)
         top, left = rng.integers(0, SIDE - max(height, width), 2)
-        picture += log_uniform(rng, 0.2, 4) * exposure / 255 * self._noise[top : top + height, left : left + width]
+        noise = self._noise[top : top + height, left : left + width]
+        picture += log_uniform(rng, *self.NOISE) * exposure / 255 * noise
         scene.picture = picture.clip(0, 255)
         if rng.random() < cropping:
             self._crop(scene)
@@ -179,9 +184,11 @@ class PictureGenerator:
         return self._glows[self.rng.integers(len(self._glows))][: shape[0], : shape[1]]
 
 
-def _view(picture: Array, step: complex, corner: complex, shape: tuple[int, int]) -> Array:
+def view_of(
+    picture: Array, step: complex, corner: complex, shape: tuple[int, int], border: int = cv2.BORDER_REFLECT
+) -> Array:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(picture, _similarity(step, corner)[:2], shape[::-1], None, flags, cv2.BORDER_REFLECT)
+    return cv2.warpAffine(picture, _similarity(step, corner)[:2], shape[::-1], None, flags, border)
 
 
 def _similarity(factor: complex, shift: complex) -> Array:

@@ -9,6 +9,7 @@ from palmgate_models.training.anatomy import GRID, SHAPE, UNIT, WEB, Anatomy, Li
 from palmgate_models.training.chance import Array, Rng, blur, clouds, jitter, log_uniform
 
 MID_GREY = 110  # of the palm in a sprite
+CREASES = (0.05, 0.6)  # how dark they may be, in log grey before they are blurred
 PRINCIPAL_LINES = (  # three control points each: heart, head, life and fate
     (-0.95 + 0.62j, 0.6j, 0.5 + 0.12j),
     (0.95 + 0.55j, 0.1 + 0.6j, -0.6 + 1.15j),
@@ -30,10 +31,10 @@ class Sprite:
         return Sprite(layers, (self.landmarks + 0.5 + 0.5j) * factor - 0.5 - 0.5j, self.splay)
 
 
-def random_sprite(rng: Rng) -> Sprite:
+def random_sprite(rng: Rng, creases: tuple[float, float] = CREASES) -> Sprite:
     anatomy = random_anatomy(rng)
     skin = (anatomy.height > 0).astype(np.float32)
-    shade = _light(rng, anatomy.height) * _complexion(rng, anatomy)
+    shade = _light(rng, anatomy.height) * _complexion(rng, anatomy, creases)
     shade /= np.median(shade[np.abs(GRID - 0.8j) < 0.7])
     for finger in anatomy.fingers:
         if rng.random() < 0.12:
@@ -64,7 +65,7 @@ def _light(rng: Rng, height: Array) -> Array:
     return np.asarray((shade + 0.03) * np.exp(-rng.uniform(1, 14) * folds) / (1 + fading))
 
 
-def _complexion(rng: Rng, anatomy: Anatomy) -> Array:
+def _complexion(rng: Rng, anatomy: Anatomy, darkness: tuple[float, float]) -> Array:
     lines = np.zeros(SHAPE, np.uint8)
 
     def crease(points: Array | list[complex], strength: float) -> None:
@@ -82,7 +83,7 @@ def _complexion(rng: Rng, anatomy: Anatomy) -> Array:
     for limb, along in joints:
         crease([limb.at(along + rng.normal(0, 0.025), side * limb.radius) for side in (-0.9, 0.9)], 0.9)
     mottle = sum(rng.uniform(0, most) * clouds(rng, SHAPE, grain) for grain, most in ((2, 0.03), (7, 0.05), (24, 0.1)))
-    creases = blur(lines.astype(np.float32), rng.uniform(0.4, 1.2)) * rng.uniform(0.05, 0.6) / 255
+    creases = blur(lines.astype(np.float32), rng.uniform(0.4, 1.2)) * rng.uniform(*darkness) / 255
     return np.asarray(np.exp(mottle - creases))
 
 

@@ -10,13 +10,25 @@ from edge.core.errors import Refusal
 from edge.recognition.locator.backdrop import candidates
 from edge.recognition.locator.search import search
 from edge.recognition.locator.tracing import Pose
-from palmgate_models.locator import SCOUT, TRACER, VIEW_SHAPE
+from palmgate_models.locator import NEAR_SCOUT, SCOUT, TRACER, VIEW_SHAPE
+from palmgate_models.training.near_scenes import NearPictureGenerator
 from palmgate_models.training.scenes import SCOUT_SHAPE, PictureGenerator, pose_of
 from palmgate_models.training.sprites import random_sprite
 
 
-def test_both_networks_together_are_under_two_megabytes():
+def test_scout_and_tracer_together_are_under_two_megabytes():
     assert sum(len(files("models").joinpath(f"{net.name}.onnx").read_bytes()) for net in (SCOUT, TRACER)) < 2e6
+
+
+def test_near_scout_is_under_half_a_megabyte():
+    assert len(files("models").joinpath(f"{NEAR_SCOUT.name}.onnx").read_bytes()) < 5e5
+
+
+def test_shipped_near_scout_tells_new_scenes_with_a_near_hand_from_the_others():
+    generator = NearPictureGenerator(np.random.default_rng(1), 20, 10)
+    scenes = [generator.near() for _ in range(100)]
+    odds = NEAR_SCOUT.read(np.stack([scene.picture for scene in scenes])).odds.max(axis=(1, 2))
+    assert np.mean((odds > 1) == [bool(scene.hands) for scene in scenes]) > 0.9
 
 
 def test_one_seed_gives_the_same_scenes():

@@ -1,13 +1,15 @@
 """What to tell someone in whose frame no RoI could be placed."""
 
+import math
 from itertools import combinations
 
 import cv2
 import numpy as np
 
 from edge.core.reasons import Advice, Reason
+from edge.recognition.arrays import Array
 from edge.recognition.locator.closeup import RADIUS, Closeup
-from edge.recognition.locator.silhouette import Backdrop, largest_outline, rim
+from edge.recognition.locator.silhouette import Backdrop, largest_outline, rim, shrink_roughly
 from edge.recognition.locator.valleys import SLIT, find_valleys
 
 NEAR, FAR = 0.42, 0.07  # the disc's radius as a share of the frame's shorter side
@@ -18,6 +20,12 @@ STUBS = 1.7  # radii: a shape that stands free and is rounder than this has no f
 MITTEN = 11.0  # square radii: the most that closed fingers, palm and wrist cover in a close-up
 MOST_GAPS = 6  # anything more ragged is clutter
 OPPOSED, ALONGSIDE = -0.5, 0.7  # cosines between the directions of two gaps
+
+WHITE, MOSTLY_WHITE, WHITE_RIM = 250, 0.78, 0.85  # grey, and the shares of the frame and of its border
+STREAK_SIDE = 200  # pixels: the most that the search for streaks looks at
+STREAK, FAINTEST_STREAK = np.ones((5, 5), np.uint8), 5  # the widest, and its least depth in grey levels
+SLEEVE, SLEEVE_GREY = np.ones((11, 11), np.uint8), 200  # anything so wide and dark has folds, not fingers
+SPREAD = (0.05, 0.36)  # the streaks' deviation over the frame's shorter side: more than a speck's, less than print's
 
 
 def advise(closeup: Closeup) -> Reason:
@@ -36,13 +44,25 @@ def advise(closeup: Closeup) -> Reason:
     overflows = size > OVERFLOWING[0] and rim(closeup.silhouette.mask).mean() > 255 * OVERFLOWING[1]
     if gaps > MOST_GAPS or _is_neck(directions) or not (mitten or fingered or (overflows and gaps)):
         return Advice.NO_HAND
-    if np.median(closeup.picture[rows, columns]) < DARK:
-        return Advice.TOO_DARK
+    grey = np.median(closeup.picture[rows, columns])
+    if grey < DARK or (grey >= WHITE and not closeup.silhouette.is_drawn):
+        return Advice.TOO_DARK if grey < DARK else Advice.GLARE
     if size > NEAR or overflows:
         return Advice.TOO_NEAR
     if size < FAR:
         return Advice.TOO_FAR
     return Advice.NO_PALM if cut_off or gaps > 2 else Advice.SPREAD_FINGERS
+
+
+def is_burnt_out(picture: Array) -> bool:
+    """Whether a uint8 picture is white but for a hand-sized group of streaks, such as the shadows between fingers."""
+    small = shrink_roughly(picture, -(-max(picture.shape) // STREAK_SIDE))
+    white = small >= WHITE
+    if np.count_nonzero(white) < MOSTLY_WHITE * white.size or rim(white).mean() < WHITE_RIM:
+        return False
+    sleeve = cv2.dilate((cv2.morphologyEx(small, cv2.MORPH_CLOSE, SLEEVE) < SLEEVE_GREY).view(np.uint8), SLEEVE)
+    rows, columns = np.nonzero((cv2.morphologyEx(small, cv2.MORPH_BLACKHAT, STREAK) > FAINTEST_STREAK) & (sleeve == 0))
+    return len(rows) > 0 and SPREAD[0] < math.hypot(rows.std(), columns.std()) / min(small.shape) < SPREAD[1]
 
 
 def _is_neck(directions: list[complex]) -> bool:

@@ -1,9 +1,12 @@
 """Picks, among a mask's valleys, the two that anchor the RoI: index–middle and ring–little."""
 
 import cmath
+import math
 from dataclasses import dataclass
 from itertools import permutations
+from operator import attrgetter
 
+import cv2
 import numpy as np
 
 from edge.recognition.arrays import Array
@@ -12,6 +15,7 @@ from edge.recognition.locator.valleys import SLIT, Valley, find_valleys
 
 MAX_VALLEYS = 18  # anything more ragged is no hand
 MAX_PAIRS = 4
+CLOCKWISE = 0.3  # square radii: the least cross product of the left valley with the right one
 
 # What hands look like, as (usual value, spread). Lengths are in spans, the distance between the two valleys.
 LOG_SPAN = (-0.22, 0.16)  # of the span in radii of the palm's disc, with the gaps parallel
@@ -39,8 +43,10 @@ GUESSED = 9.0  # an outer valley that was not seen
 
 # Points on the finger to the right of a gap, from its valley: along the gap + i·across it.
 FINGER = np.linspace(0.15, 0.9, 6)[:, None] + 1j * np.array([0.17, 0.25, 0.33])
+_BOTH_FINGERS = np.array([FINGER.conj(), FINGER]).ravel()
 STUB = 0.3  # the share of those points that even a finger hidden by a guide covers
 NEIGHBOUR = (0.35, 0.8)  # radii between two valleys in a row
+ASTRAY = 0.85  # spans from the middle of a pair: a valley so far aside fits worse than none
 ARCH = 0.35  # radians by which the row turns at its middle valley
 
 
@@ -54,43 +60,40 @@ class Knuckles:
     misfit: float  # how unlike a usual hand they are: a sum of `odd` terms and penalties
 
 
-def rank_knuckles(mask: Array, centre: Array) -> list[Knuckles]:
-    """The best few pairs of the mask's valleys, best first."""
+def rank_knuckles(mask: Array, centre: Array, worst: float) -> list[Knuckles]:
+    """The best few pairs of the mask's valleys whose misfit is under `worst`, best first."""
     seen = find_valleys(mask, centre)
     if not 2 <= len(seen) <= MAX_VALLEYS:
         return []
-    valleys = seen + _hidden(seen)
-    point = np.array([valley.point for valley in valleys], complex)
-    direction = np.array([valley.direction for valley in valleys], complex)
-    depth = np.array([valley.depth for valley in valleys])
-    guessed = np.arange(len(valleys)) >= len(seen)
-    clockwise = (point.conj()[:, None] * point).imag > 0.3
-    left, right = np.nonzero(clockwise & ~(guessed[:, None] & guessed))
-
-    span, middle = point[right] - point[left], (point[right] + point[left]) / 2
-    disc = -middle * np.abs(span) / span
-    lean = np.angle(1j * direction / span[:, None])  # (pairs, valleys)
-    left_lean, right_lean = lean[np.arange(len(span)), [left, right]]
-    both, splay = (right_lean + left_lean) / 2, (right_lean - left_lean) / 2
-    between = (point[~guessed] - middle[:, None]) / span[:, None]
-    pixel, gap = complex(*centre) + RADIUS * point, RADIUS * np.abs(span) * direction[[left, right]]
-    misfit = (
-        odd(np.log(np.abs(span)) - WIDENING * splay, LOG_SPAN)
-        + odd(disc.imag, CENTRE_BELOW)
-        + odd(disc.real, CENTRE_ASIDE)
-        + odd(both, LEAN)
-        + odd(splay, SPLAY)
-        + (odd(depth, DEPTH) + GUESSED * guessed)[[left, right]].sum(axis=0)
-        + _middle_misfit(between, lean[:, ~guessed] - both[:, None], depth[~guessed])
-        + NO_FINGER * _shortfall(mask, pixel[[left, right]], gap)
-    )
-    best = np.argsort(misfit)[:MAX_PAIRS]
-    return [Knuckles(pixel[left[pair]], pixel[right[pair]], splay[pair], misfit[pair]) for pair in best]
+    valleys = [
+        (valley, odd(valley.depth, DEPTH) + (GUESSED if index >= len(seen) else 0))
+        for index, valley in enumerate(seen + _hidden(seen))
+    ]
+    origin, pairs = complex(*centre), []
+    for (left, left_misfit), (right, right_misfit) in permutations(valleys, 2):
+        misfit = left_misfit + right_misfit  # no term is negative, so a pair is dropped as soon as it is too bad
+        if misfit >= worst or (left.point.conjugate() * right.point).imag <= CLOCKWISE:
+            continue
+        span, middle = right.point - left.point, (right.point + left.point) / 2
+        disc = -middle * abs(span) / span
+        left_lean, right_lean = cmath.phase(1j * left.direction / span), cmath.phase(1j * right.direction / span)
+        both, splay = (right_lean + left_lean) / 2, (right_lean - left_lean) / 2
+        misfit += odd(math.log(abs(span)) - WIDENING * splay, LOG_SPAN) + odd(both, LEAN) + odd(splay, SPLAY)
+        misfit += odd(disc.imag, CENTRE_BELOW) + odd(disc.real, CENTRE_ASIDE)
+        if misfit < worst:
+            misfit += _middle_misfit(seen, middle, span, both)
+        if misfit < worst:
+            pixels = [origin + RADIUS * valley.point for valley in (left, right)]
+            gaps = [RADIUS * abs(span) * valley.direction for valley in (left, right)]
+            misfit += NO_FINGER * _shortfall(mask, pixels, gaps)
+            if misfit < worst:
+                pairs.append(Knuckles(pixels[0], pixels[1], splay, misfit))
+    return sorted(pairs, key=attrgetter("misfit"))[:MAX_PAIRS]
 
 
-def odd(value: Array, usual: tuple[float, float]) -> Array:
+def odd(value: float, usual: tuple[float, float]) -> float:
     """TAIL·ln(1 + z²/TAIL) for the standard score z: about z², but one wild measurement is not fatal."""
-    return np.asarray(TAIL * np.log1p(((value - usual[0]) / usual[1]) ** 2 / TAIL))
+    return TAIL * math.log1p(((value - usual[0]) / usual[1]) ** 2 / TAIL)
 
 
 def _hidden(seen: list[Valley]) -> list[Valley]:
@@ -106,24 +109,28 @@ def _hidden(seen: list[Valley]) -> list[Valley]:
     return hidden[:MAX_VALLEYS]
 
 
-def _middle_misfit(between: Array, lean: Array, depth: Array) -> Array:
-    """For each pair, how unlike one valley halfway along are the (pairs, valleys) positions `between` them."""
-    aside, above = between.real, -between.imag
-    free = odd(aside, MIDDLE_ASIDE) + odd(above, MIDDLE_ABOVE) + odd(depth, MIDDLE_DEPTH)
-    guided = odd(aside, GUIDE_ASIDE) + odd(above, GUIDE_ABOVE) + odd(depth, GUIDE_DEPTH) + GUIDED
-    stray = (np.abs(np.abs(aside) - 0.25) < 0.11) & (np.abs(above - 0.1) < 0.25) & (depth > 0.8)
-    best = (np.minimum(free, guided) + odd(lean, MIDDLE_LEAN)).min(axis=1, initial=NO_MIDDLE)
-    return np.asarray(best + STRAY * stray.any(axis=1))
+def _middle_misfit(valleys: list[Valley], middle: complex, span: complex, lean: float) -> float:
+    """How unlike one valley halfway along are the `valleys` that lie between a pair."""
+    best, has_stray = NO_MIDDLE, False
+    for valley in valleys:
+        between, depth = (valley.point - middle) / span, valley.depth
+        aside, above = between.real, -between.imag
+        if abs(aside) > ASTRAY:
+            continue
+        free = odd(aside, MIDDLE_ASIDE) + odd(above, MIDDLE_ABOVE) + odd(depth, MIDDLE_DEPTH)
+        guided = odd(aside, GUIDE_ASIDE) + odd(above, GUIDE_ABOVE) + odd(depth, GUIDE_DEPTH) + GUIDED
+        best = min(best, min(free, guided) + odd(cmath.phase(1j * valley.direction / span) - lean, MIDDLE_LEAN))
+        has_stray |= abs(abs(aside) - 0.25) < 0.11 and abs(above - 0.1) < 0.25 and depth > 0.8
+    return best + STRAY * has_stray
 
 
-def _shortfall(mask: Array, valleys: Array, gaps: Array) -> Array:
+def _shortfall(mask: Array, valleys: list[complex], gaps: list[complex]) -> float:
     """How much shorter an outer finger is than an inner one, plus how much shorter that is than a stub.
 
-    `valleys` and `gaps` are (2, pairs), and each gap is a span long.
+    `valleys` and `gaps` are left then right, and each gap is a span long.
     """
-    spots = valleys[..., None, None] + gaps[..., None, None] * np.array([FINGER.conj(), FINGER])[:, None, None]
-    rows = np.rint(spots.imag).astype(int).clip(0, mask.shape[0] - 1)
-    columns = np.rint(spots.real).astype(int).clip(0, mask.shape[1] - 1)
-    (first, third), (second, fourth) = mask[rows, columns].any(axis=-1).mean(axis=-1)
-    inner = np.maximum(second, third)
-    return np.asarray(np.maximum(inner - np.minimum(first, fourth), 0) + np.maximum(1 - inner / STUB, 0))
+    spots = (np.array(valleys)[:, None] + np.array(gaps)[:, None] * _BOTH_FINGERS).astype(np.complex64)
+    skin = cv2.remap(mask, spots.real, spots.imag, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    first, second, third, fourth = (sum(map(any, rows)) / len(rows) for rows in skin.reshape(4, *FINGER.shape).tolist())
+    inner = max(second, third)
+    return max(inner - min(first, fourth), 0) + max(1 - inner / STUB, 0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.recognition.arrays import Array
 from edge.recognition.locator.backdrop import find_edges
-from edge.recognition.locator.silhouette import shrink
+from edge.recognition.locator.silhouette import shrink_roughly
 from edge.recognition.locator.tracing import Pose, Tracing, trace
 from palmgate_models.locator import BLOCK, SCOUT
 
@@ -43,13 +43,14 @@ def find_tracing(picture: Array) -> Tracing | None:
 def _scout(picture: Array) -> Iterator[tuple[float, Pose]]:
     """The best few places at each scale, with their odds."""
     step = max(1, int((picture.size / SCOUTED_AREAS[-1]) ** 0.5))
-    small = shrink(picture, step)
+    small = shrink_roughly(picture, step)
     if find_edges(small) is None:
         return
     for area in SCOUTED_AREAS:
         factor = (area / small.size) ** 0.5
         level = cv2.resize(small, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-        reading = SCOUT.read(np.pad(level, [(0, -side % BLOCK) for side in level.shape])[None])
+        padded = cv2.copyMakeBorder(level, 0, -len(level) % BLOCK, 0, -level.shape[1] % BLOCK, cv2.BORDER_CONSTANT)
+        reading = SCOUT.read(padded[None])
         odds, spans = reading.odds.flatten(), reading.spans.ravel() * step / factor
         middles = (reading.middles.ravel() + 0.5 + 0.5j) * step / factor - 0.5 - 0.5j
         for _ in range(MAX_LEADS):

@@ -4,27 +4,34 @@ Such light multiplies hand and backdrop alike. So all along a line across that d
 slope, and the median slope is the light's. A hand's own edges are too short to move a median.
 """
 
+from collections.abc import Iterator
+from itertools import islice
+
 import cv2
 import numpy as np
 
-from edge.recognition.arrays import Array, Floats
-from edge.recognition.locator.silhouette import shrink, sketch_step
+from edge.recognition.arrays import Array, Floats, Mask
+from edge.recognition.locator.silhouette import shrink_roughly, sketch_step
 
 LIT = 0.12  # of the brightest grey: anything darker says little about the light
+MOST_OVERSHOOT = 1.06  # times white: so much is the error of the estimate, and is cut off
 
 BAND_COLUMNS = 100  # that are read
 BAND_PERIODS = (5, 0.25)  # the shortest in rows, and the longest as a share of the frame's height
 BAND_HARMONICS = 3  # a dimmer's wave is no sine
 LEAST_BAND = 0.03  # amplitude, in log grey
 LEAST_BAND_SHARE = 0.3  # of the power of the rows' slopes
+LEAST_PEAK_SHARE = 0.08  # the same, for the wave without its harmonics
 _FINER = 16  # frequencies tried, for each that the rows can tell apart
 
 EDGE_SLOPE = 0.05  # of log grey, from one sketch pixel to the next
 EDGE_LENGTH = 0.2  # of the frame's shorter side
 EDGE_REACH = 5  # sketch pixels to each side, within which the shadow sets in
-EDGES_TRIED = 8
+EDGE_SAMPLING = 2  # sketch pixels along it
+ROUGH_EDGES, EDGES_TRIED = 40, 4  # that are looked at as first found, and that are then fitted
 LEAST_STEP = 0.25  # of log grey
 STEP_TOLERANCE, LEAST_EVEN = 0.3, 0.6  # so much of a shadow's edge has a step this near to the median step
+ROUGHLY_EVEN = 0.55  # the same, before the edge is fitted
 
 
 def evenly_lit(grey: Floats) -> Floats | None:
@@ -32,18 +39,22 @@ def evenly_lit(grey: Floats) -> Floats | None:
     evened = grey
     for find in (_bands, _shadow):
         if (light := find(evened)) is not None:
-            evened = np.minimum(evened * np.exp(light.max() - light), 255)
-    return None if evened is grey else evened
+            evened = evened * np.exp(light.max() - light)
+    # A long straight edge may pass for a shadow's, and brightening its side must not burn the palm out.
+    return None if evened is grey else np.minimum(evened * min(MOST_OVERSHOOT * 255 / evened.max(), 1), 255)
 
 
 def _bands(grey: Floats) -> Floats | None:
     """(rows, 1) log light: the periodic wave that best explains the slopes from row to row."""
-    slopes, shares = _slopes(_log(grey[:, :: max(grey.shape[1] // BAND_COLUMNS, 1)]))
+    slopes, shares = _slopes(_log(grey[:, :: max(grey.shape[1] // BAND_COLUMNS, 1)].copy()))
     rows, weights = np.arange(len(grey)), np.sqrt(shares)
     spectrum = np.abs(np.fft.rfft(slopes * shares, _FINER * len(grey)))
     frequencies = np.fft.rfftfreq(_FINER * len(grey))
     possible = (frequencies * BAND_PERIODS[0] < 1) & (frequencies * BAND_PERIODS[1] * len(grey) > 1)
-    harmonics = frequencies[(spectrum * possible).argmax()] * np.arange(1, BAND_HARMONICS + 1)
+    peak = (spectrum * possible).argmax()
+    if 2 * spectrum[peak] ** 2 <= LEAST_PEAK_SHARE * shares.sum() * (shares @ slopes**2):
+        return None
+    harmonics = frequencies[peak] * np.arange(1, BAND_HARMONICS + 1)
     phases = 2 * np.pi * rows[:, None] * harmonics[harmonics < 0.5]
     waves = np.hstack([np.cos(phases), np.sin(phases)])
     basis, seen = np.diff(waves, axis=0) * weights[:, None], slopes * weights
@@ -57,15 +68,9 @@ def _bands(grey: Floats) -> Floats | None:
 def _shadow(grey: Floats) -> Floats | None:
     """Log light at each pixel, if one of the longest straight edges is as deep on the hand as beside it."""
     step = sketch_step(grey.shape)
-    sketch = _log(shrink(grey, step))
-    for line in _straight_edges(sketch):
-        strip = _across(sketch, line, EDGE_REACH)
-        steps = strip[-1] - strip[0]
-        steps = steps[np.isfinite(steps)]
-        if len(steps) < EDGE_LENGTH * min(sketch.shape):
-            continue
-        usual = np.median(steps)
-        if abs(usual) > LEAST_STEP and np.mean(np.abs(steps / usual - 1) < STEP_TOLERANCE) > LEAST_EVEN:
+    sketch = _log(shrink_roughly(grey, step))
+    for line in islice(_straight_edges(sketch), EDGES_TRIED):
+        if _is_even_step(sketch, line[None], LEAST_EVEN)[0]:
             normal, reach = line[:2], EDGE_REACH * step
             offset = line[2] * step - normal.sum() * (step - 1) / 2
             profile = np.cumsum([0, *_slopes(_across(_log(grey), np.append(normal, offset), reach))[0]])
@@ -75,21 +80,38 @@ def _shadow(grey: Floats) -> Floats | None:
     return None
 
 
-def _straight_edges(light: Floats) -> list[Array]:
-    """Longest first, each as (a, b, c) with ax + by + c the distance from it."""
+def _straight_edges(light: Floats) -> Iterator[Array]:
+    """Those that could be a shadow's, longest first, each as (a, b, c) with ax + by + c the distance from it."""
     soft = cv2.GaussianBlur(light, (3, 3), 0)  # this also widens what is unknown over the hand's own dim rim
-    slope_x, slope_y = (np.nan_to_num(cv2.Sobel(soft, -1, *order, scale=1 / 8)) for order in ((1, 0), (0, 1)))
-    levels = [np.asarray(1000 * slope, np.int16) for slope in (slope_x, slope_y)]
-    edges = cv2.Canny(levels[0], levels[1], 1000 * EDGE_SLOPE, 1000 * EDGE_SLOPE, L2gradient=True)
-    found = cv2.HoughLines(edges, 1.5, np.radians(1), round(EDGE_LENGTH * min(light.shape)))
-    points, lines = np.argwhere(edges)[:, ::-1].astype(np.float32), []
-    for distance, angle in () if found is None else found.reshape(-1, 2)[: 10 * EDGES_TRIED]:
-        near = np.abs(points @ [np.cos(angle), np.sin(angle)] - distance) < 1.5
-        if near.sum() >= EDGE_LENGTH * min(light.shape):
+    slopes = [cv2.patchNaNs(cv2.Sobel(soft, -1, *order, scale=1000 / 8), 0) for order in ((1, 0), (0, 1))]
+    slope_x, slope_y = (slope.astype(np.int16) for slope in slopes)
+    edges = cv2.Canny(slope_x, slope_y, 1000 * EDGE_SLOPE, 1000 * EDGE_SLOPE, L2gradient=True)
+    found = cv2.HoughLines(edges, 1.5, np.radians(2), round(EDGE_LENGTH * min(light.shape)))
+    if found is None or not len(found):
+        return
+    distances, angles = found.reshape(-1, 2)[:ROUGH_EDGES].T
+    rough = np.array([np.cos(angles), np.sin(angles), -distances]).T
+    points = cv2.findNonZero(edges).reshape(-1, 2).astype(np.float32)
+    for line in rough[_is_even_step(light, rough, ROUGHLY_EVEN)]:
+        near = np.abs(points @ line[:2] + line[2]) < 1.5
+        if np.count_nonzero(near) >= EDGE_LENGTH * min(light.shape):
             along_x, along_y, x, y = cv2.fitLine(points[near], cv2.DIST_HUBER, 0.5, 0.01, 0.001).ravel()
-            lines.append(np.array([-along_y, along_x, along_y * x - along_x * y]))
+            yield np.array([-along_y, along_x, along_y * x - along_x * y])
             points = points[~near]
-    return lines[:EDGES_TRIED]
+
+
+def _is_even_step(light: Floats, lines: Array, share: float) -> Mask:
+    """For (n, 3) lines, whether the light differs between the two sides, and by as much along that share of each."""
+    normals, centre = lines[:, :1] + 1j * lines[:, 1:2], complex(*light.shape[::-1]) / 2
+    feet = centre - ((centre * normals.conj()).real + lines[:, 2:]) * normals
+    along = np.arange(-abs(centre), abs(centre), EDGE_SAMPLING)
+    sides = ((feet + normals * (1j * along + reach)).astype(np.complex64) for reach in (-EDGE_REACH, EDGE_REACH))
+    before, after = (cv2.remap(light, side.real, side.imag, cv2.INTER_LINEAR, borderValue=np.nan) for side in sides)
+    steps = after - before
+    usual, known = _medians(steps)
+    even = np.abs(steps - usual[:, None]) < STEP_TOLERANCE * np.abs(usual[:, None])
+    is_long = known * EDGE_SAMPLING >= EDGE_LENGTH * min(light.shape)
+    return np.asarray(is_long & (np.abs(usual) > LEAST_STEP) & (even.sum(axis=1) > share * known))
 
 
 def _across(light: Floats, line: Array, reach: int) -> Floats:
@@ -108,6 +130,11 @@ def _log(grey: Floats) -> Floats:
 
 def _slopes(light: Floats) -> tuple[Floats, Floats]:
     """From each row to the next: the median change, and the share of the row that is known. Both are 0 if none is."""
-    changes = np.sort(np.diff(light, axis=0))
-    known = np.isfinite(changes).sum(axis=1)
-    return np.nan_to_num(changes[np.arange(len(known)), known // 2]), known / changes.shape[1]
+    changes, known = _medians(light[1:] - light[:-1])
+    return changes, (known / light.shape[1]).astype(np.float32)
+
+
+def _medians(rows: Floats) -> tuple[Floats, Array]:
+    """Of each row: the median of what is not NaN, or else 0, and how many values that is."""
+    known = np.count_nonzero(np.isfinite(rows), axis=1)
+    return np.where(known, np.sort(rows)[np.arange(len(rows)), known // 2], 0), known

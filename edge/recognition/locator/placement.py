@@ -1,5 +1,7 @@
 """Where the RoI lies, given two finger valleys."""
 
+import math
+
 import numpy as np
 
 from edge.recognition.arrays import ROI_SIZE, Array
@@ -14,15 +16,16 @@ def square(valleys: Array, down: Array, pitch: float) -> Array:
 
     `down` is the unit vector towards the wrist, and `pitch` the length of one RoI pixel.
     """
-    across = valleys[1] - valleys[0]
-    span = np.linalg.norm(across)
-    axes = pitch * np.column_stack([across / span, down])
-    centre = valleys.mean(axis=0) + DROP * span * down
-    return np.column_stack([axes, centre - axes.sum(axis=1) * (ROI_SIZE - 1) / 2])
+    left, right = valleys
+    span = math.dist(left, right)
+    across, along = (right - left) * (pitch / span), pitch * down
+    centre = (left + right) / 2 + DROP * span * down
+    return np.array([across, along, centre - (across + along) * ((ROI_SIZE - 1) / 2)]).T
 
 
 def place_on_image(valleys: Array) -> Array:
     """3×3 similarity from the RoI to the surface. Its size follows the hand's."""
-    x, y = valleys[1] - valleys[0]
-    span = float(np.hypot(x, y))
-    return np.vstack([square(valleys, np.array([-y, x]) / span, SIDE * span / ROI_SIZE), [0, 0, 1]])
+    left, right = (complex(*point) for point in valleys.tolist())
+    step = (right - left) * SIDE / ROI_SIZE
+    corner = (left + right) / 2 + 1j * DROP * (right - left) - step * (1 + 1j) * (ROI_SIZE - 1) / 2
+    return np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag], [0, 0, 1]])

@@ -5,6 +5,7 @@ The direction of the fingers and the width of the palm are measured over whole e
 """
 
 import cmath
+import math
 
 import cv2
 import numpy as np
@@ -27,11 +28,11 @@ def steady(mask: Array, knuckles: Knuckles) -> Knuckles:
     """Where a usual hand of this direction and width has its valleys. An unusual width adds to the misfit."""
     middle, span = (knuckles.left + knuckles.right) / 2, knuckles.right - knuckles.left
     lean = _finger_lean(_view(mask, middle, span, FINGERS))
-    width = _palm_width(_view(mask, middle, span, KNUCKLES)) * np.cos(lean) / WIDTH
+    width = _palm_width(_view(mask, middle, span, KNUCKLES)) * math.cos(lean) / WIDTH
     span *= cmath.rect(
         max(width, NARROWEST) ** WIDTH_WEIGHT, float(np.interp(knuckles.splay, SPLAYS, FINGER_WEIGHTS)) * lean
     )
-    misfit = knuckles.misfit + float(odd(np.log(width), LOG_WIDTH))
+    misfit = knuckles.misfit + odd(math.log(width), LOG_WIDTH)
     return Knuckles(middle - span / 2, middle + span / 2, knuckles.splay, misfit)
 
 
@@ -47,8 +48,10 @@ def _view(mask: Array, middle: complex, span: complex, box: tuple[float, float, 
 def _finger_lean(view: Array) -> float:
     """Radians clockwise from upright: ½·arg Σ g², over the gradients g that could be a finger's side."""
     soft = cv2.GaussianBlur(view.astype(np.float32), (0, 0), 1.2)
-    doubled = (cv2.Scharr(soft, cv2.CV_32F, 1, 0) + 1j * cv2.Scharr(soft, cv2.CV_32F, 0, 1))[2:-2, 2:-2] ** 2
-    return cmath.phase(doubled[np.abs(np.angle(doubled)) < 2 * MAX_LEAN].sum()) / 2
+    x, y = (cv2.Scharr(soft, cv2.CV_32F, *order)[2:-2, 2:-2] for order in ((1, 0), (0, 1)))
+    is_side = np.abs(y) < math.tan(MAX_LEAN) * np.abs(x)
+    x, y = x[is_side], y[is_side]
+    return math.atan2(2 * (x @ y), x @ x - y @ y) / 2
 
 
 def _palm_width(view: Array) -> float:

@@ -1,5 +1,6 @@
 """The geometry of a depth surface: from pixels to millimetres and back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,9 +32,9 @@ class Projection:
 
     def points(self, pixels: Array, depth: Array) -> Array:
         """(n, 3) millimetres for (n, 2) surface x, y and their (n,) depths."""
-        weight = self.projection[2, 2] * depth + self.projection[2, 3]
-        centre = self.projection[:2, 2:].sum(axis=1)
-        return np.column_stack([(pixels - centre) * weight[:, None] / self.projection[0, 0], depth])
+        (density, _, *x), (_, _, *y), (_, _, growth, base) = self.projection.tolist()
+        pitch = depth * (growth / density) + base / density
+        return np.array([(pixels[:, 0] - sum(x)) * pitch, (pixels[:, 1] - sum(y)) * pitch, depth]).T
 
     def on_plane(self, pixels: Array, plane: Array) -> Array:
         """(n, 3) points where the pixels' rays meet the plane Z = plane · (X, Y, 1)."""
@@ -44,8 +45,8 @@ class Projection:
     def tilt(self, pixels: Array, plane: Array) -> float:
         """The widest angle, in radians, between the plane's normal and the pixels' rays."""
         normal, ray = np.array([-plane[0], -plane[1], 1]), self._rays(pixels)[1]
-        cosine = ray @ normal / np.linalg.norm(ray, axis=1) / np.linalg.norm(normal)
-        return float(np.arccos(cosine.min().clip(-1, 1)))
+        cosine = min(float(each @ normal) / math.hypot(*each) for each in ray) / math.hypot(*normal)
+        return math.acos(min(max(cosine, -1), 1))
 
     def _rays(self, pixels: Array) -> tuple[Array, Array]:
         """Each pixel's point at depth 0, and its step for one millimetre of depth."""

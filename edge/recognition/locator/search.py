@@ -1,5 +1,6 @@
 """Goes through silhouettes and their discs until one has the valleys of a hand."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
@@ -42,8 +43,8 @@ class Detection:
     misfit: float
 
     def agrees_with(self, other: "Detection") -> bool:
-        span = np.linalg.norm(self.valleys[1] - self.valleys[0])
-        return bool(np.linalg.norm(other.valleys - self.valleys, axis=1).max() < SAME * span)
+        own, others = self.valleys.tolist(), other.valleys.tolist()
+        return max(map(math.dist, own, others)) < SAME * math.dist(*own)
 
 
 def search(candidates: Iterable[tuple[Silhouette, Disc]]) -> list[Detection]:
@@ -75,12 +76,11 @@ def _detections(closeup: Closeup, doubt: float) -> Iterator[Detection]:
     for read, extra in READINGS:
         if best < SURE + extra or (mask := read(closeup)) is None:
             continue
-        whole = restore_rim(mask, closeup)
-        for knuckles in rank_knuckles(mask, closeup.centre):
-            if knuckles.misfit + extra < min(WORST - doubt, best + RIVAL):
-                pose = steady(whole, knuckles)
+        for knuckles in rank_knuckles(mask, closeup.centre, min(WORST - doubt, best + RIVAL) - extra):
+            if knuckles.misfit + extra < best + RIVAL:
+                pose = steady(restore_rim(mask, closeup), knuckles)
                 best = min(best, pose.misfit + extra)
-                points = np.array([[point.real, point.imag] for point in (pose.left, pose.right)])
+                points = np.array([[pose.left.real, pose.left.imag], [pose.right.real, pose.right.imag]])
                 yield Detection(closeup, closeup.to_surface(points), pose.misfit + extra + doubt)
 
 

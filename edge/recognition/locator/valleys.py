@@ -17,6 +17,7 @@ TWIN = 0.2  # radii: under half a finger's width
 BEYOND = 0.4
 FARTHEST = 2.3  # radii
 BOTTOM = 1.0  # pixels: outline this close to the deepest point is averaged into it
+_NEIGHBOURHOOD = np.ones((1, 2 * NEIGHBOURS + 1), np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +31,21 @@ class Valley:
 
 def find_valleys(mask: Array, centre: Array) -> list[Valley]:
     """Where an outline, or the rim of a hole, comes nearest to the centre and turns back."""
-    valleys = []
+    valleys, origin = [], complex(*centre)
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         if len(contour) < 1.5 * ARM:
             continue
-        points = (contour[:, 0] - centre) @ np.array([1, 1j])
+        points = np.concatenate([contour[-ARM:], contour, contour[:ARM]], dtype=float).ravel().view(complex) - origin
         distance = np.abs(points)
-        wrapped = np.concatenate([distance[-NEIGHBOURS:], distance, distance[:NEIGHBOURS]])
-        least = cv2.erode(wrapped[None], np.ones((1, 2 * NEIGHBOURS + 1), np.uint8))[0, NEIGHBOURS:-NEIGHBOURS]
-        for index in np.flatnonzero((distance == least) & (distance < FARTHEST * RADIUS)):
-            around = points.take(np.arange(index - ARM, index + ARM + 1), mode="wrap")
-            tip, first, last = complex(around[ARM]), complex(around[0]), complex(around[-1])
+        is_least = distance == cv2.erode(distance[None], _NEIGHBOURHOOD)[0]
+        for start in is_least[ARM:-ARM].nonzero()[0].tolist():
+            first, tip, last = points[start : start + 2 * ARM + 1 : ARM].tolist()
             opening = (first + last) / 2 - tip
             depth = 2 * abs(opening) / (abs(first - tip) + abs(last - tip) + 1e-9)
-            if depth > MIN_DEPTH and (opening * tip.conjugate()).real > 0:
-                bottom = complex(around[np.abs(around) < abs(tip) + BOTTOM].mean())
-                valleys.append(Valley(bottom / RADIUS, opening / abs(opening), depth))
+            if abs(tip) < FARTHEST * RADIUS and depth > MIN_DEPTH and (opening * tip.conjugate()).real > 0:
+                floor = abs(tip) + BOTTOM
+                bottom = [point for point in points[start : start + 2 * ARM + 1].tolist() if abs(point) < floor]
+                valleys.append(Valley(sum(bottom) / len(bottom) / RADIUS, opening / abs(opening), depth))
     return _merged(valleys)
 
 

@@ -32,6 +32,7 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 STRONG = 0.25  # of the contrast with the backdrop: an edge that could mislead
 BUSY = 250  # sketch pixels of strong edge to one of the disc's radius. A hand alone has about 100
 STRAY = 12  # the same, away from the hand
+SWALLOWED = (0.2, 0.3)  # shares of strong edge on the frame's border and in a mask that has taken clutter in
 ALL_EDGES = 0.6  # of the frame: with so much strong edge there is no need to look for a disc
 MAX_CLUTTERED = 2  # guesses in clutter, where the networks do better
 
@@ -81,6 +82,8 @@ def _backdrop(strong: Array, mask: Array, disc: Disc, step: int, bright: bool) -
     cv2.floodFill(pieces, None, centre, 1)
     near = cv2.dilate((pieces == 1).view(np.uint8), EDGE_BAND)
     if np.count_nonzero(strong & (near == 0)) > STRAY * disc.radius / step:
+        return Backdrop.CLUTTERED
+    if rim(strong).mean() > SWALLOWED[0] and strong[mask > 0].mean() > SWALLOWED[1]:
         return Backdrop.CLUTTERED
     return Backdrop.BRIGHT if bright else Backdrop.CLEAR
 

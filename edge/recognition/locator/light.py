@@ -40,8 +40,11 @@ def evenly_lit(grey: Floats) -> Floats | None:
     for find in (_bands, _shadow):
         if (light := find(evened)) is not None:
             evened = evened * np.exp(light.max() - light)
+    if evened is grey:
+        return None
     # A long straight edge may pass for a shadow's, and brightening its side must not burn the palm out.
-    return None if evened is grey else np.minimum(evened * min(MOST_OVERSHOOT * 255 / evened.max(), 1), 255)
+    brightest = evened.max()
+    return np.minimum(evened, 255) if brightest < MOST_OVERSHOOT * 255 else evened * (255 / brightest)
 
 
 def _bands(grey: Floats) -> Floats | None:

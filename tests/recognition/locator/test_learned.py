@@ -6,6 +6,7 @@ import pytest
 
 from edge.core.errors import Refusal
 from edge.core.reasons import Advice
+from edge.diagnostics.bench.population import in_clutter
 from edge.recognition.capture import acquire
 from edge.recognition.locator.find import find_hand
 from edge.recognition.locator.tracing import Pose
@@ -59,6 +60,12 @@ def test_palm_enrolled_before_a_plain_backdrop_is_known_in_clutter_and_a_strange
         return probe.compare([template], needed).score
 
     assert score(seed + 2) < needed < score(seed)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_silhouette_that_has_taken_in_its_whole_backdrop_is_not_trusted(seed):
+    plain = photo(seed, 3)
+    assert pose(plain).distance(pose(in_clutter(Frame(plain)).pixels)) < 0.15
 
 
 def test_clutter_is_not_taken_for_skin():

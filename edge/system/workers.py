@@ -12,6 +12,7 @@ import logging
 import multiprocessing
 import os
 import pickle
+import select
 import signal
 import threading
 import traceback
@@ -21,7 +22,7 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import count
 from logging.handlers import QueueHandler
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
@@ -90,8 +91,10 @@ class Workers:
         self._workers: list[_Worker] = []
         self._keys = count()
         self._logged: set[str] = set()
+        self._poll = select.poll()
         for _ in range(processes):
             self._workers.append(_Worker(self._workers, niceness))
+            self._poll.register(self._workers[-1].connection, select.POLLIN)
 
     @classmethod
     def for_job(cls, files: int, folder: StateFolder) -> Self:
@@ -123,15 +126,15 @@ class Workers:
             yield from map(self._unpack, replies.popleft()())
 
     def hold(self, thing: T) -> "Held[T]":
-        """Leave it with the least busy worker, for as long as the result is kept. It is sent with each call."""
+        """Leave it with the least busy worker, for as long as the result is kept."""
         if not self._workers:
             return Held(lambda method: cache(partial(method, thing)), lambda: None)
         self._receive(timeout=0)
-        key = next(self._keys)
+        key, packed = next(self._keys), pickle.dumps(thing)
         turn = key % self.processes
         worker = min(self._workers[turn:] + self._workers[:turn], key=lambda each: len(each.unanswered))
         return Held(
-            lambda method: partial(self._result, worker.send((key, thing, method))),
+            lambda method: partial(self._result, worker.send((key, packed, method))),
             partial(worker.released.append, key),
         )
 
@@ -154,11 +157,11 @@ class Workers:
             self._receive()
         return self._unpack(place[0])
 
-    def _receive(self, timeout: float | None = None) -> None:
+    def _receive(self, timeout: int | None = None) -> None:
         """From whichever worker has something, since a large result stops it until it is read."""
-        ready = wait([worker.connection for worker in self._workers], timeout)
+        ready = dict(self._poll.poll(timeout))
         for worker in self._workers:
-            if worker.connection in ready:
+            if worker.connection.fileno() in ready:
                 worker.receive()
 
     def _unpack(self, outcome: _Outcome) -> Any:
@@ -211,8 +214,10 @@ def _serve(connection: Connection, parents: Sequence[Connection], niceness: int)
             os._exit(0)
 
     def run(call: bytes) -> object:
-        key, thing, method = pickle.loads(call)
-        return method(held.setdefault(key, thing))
+        key, packed, method = pickle.loads(call)
+        if key not in held:
+            held[key] = pickle.loads(packed)
+        return method(held[key])
 
     threading.Thread(target=listen, name="parent", daemon=True).start()
     with suppress(ConnectionError):

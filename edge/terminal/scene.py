@@ -26,7 +26,7 @@ from firmware_bridge.frame import Exposure, Frame, Region
 DENIED_SECONDS, ADMITTED_SECONDS = 1.5, 10.0  # in one place after its decision, before a palm counts as left in view
 ONE_PLACE = 0.4  # of the palm's width
 LEFT_PALMS = 4
-LEFT_GAP_SECONDS = 0.15  # between searches of a scene that has shown nothing else
+LEFT_GAP_SECONDS = 0.25  # between searches of a scene that moves, and has shown nothing else
 _SAME_PALM = 0.04  # of their grey: the mean change of the palm's cells while it only trembles
 
 
@@ -122,7 +122,7 @@ class Scene:
             self._with_left.learn(frame, now, Advice.NO_HAND if is_alone else None)
             unseen = [left for left in self._left if left.seen < now]
             self._forget([left for left in unseen if self._empty.shows(frame, left.places[-1])])
-        if is_alone and not self._with_left.frame:
+        if is_alone:
             self._next_search = now + LEFT_GAP_SECONDS
         return acquired
 
@@ -143,7 +143,8 @@ class Scene:
                 return found
         if news:
             return news
-        found = acquire_sample(without_skin(frame, [left.skin for left in self._left]))
+        rest = without_skin(frame, [left.skin for left in self._left])
+        found = acquire_sample(rest) if self._empty.largest_change(rest) else Advice.NO_HAND
         return found if self._is_news(found, frame, now) else Advice.NO_HAND
 
     def _is_news(self, found: Acquisition, frame: Frame, now: float) -> bool:

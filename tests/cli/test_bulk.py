@@ -12,6 +12,7 @@ import pytest
 from edge.store.store import Store
 from edge.system.cores import usable_cores
 from edge.system.state_folder import StateFolder
+from edge.system.workers import NICENESS
 from tests.mosquitto import eventually
 from tests.processes import PALMGATE, is_running
 from tests.recognition import rois
@@ -121,3 +122,13 @@ def test_a_closed_pipe_ends_the_workers_quietly(palms, state):
     )
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")  # stderr ends only once no worker holds it
+
+
+def test_beside_a_daemon_the_workers_leave_a_core_and_give_way(spawn, palms):
+    daemon = spawn("run").says("Ready")
+    job = spawn("enroll", "--roi", "--csv", palms / "long.csv", env=os.environ | {"PYTHONUNBUFFERED": "1"})
+    eventually(lambda: "Enrolled" in job.out, 120)
+    niceness = [os.getpriority(os.PRIO_PROCESS, pid) for pid in job.children()]
+    assert 1 <= len(niceness) < usable_cores()
+    assert set(niceness) == {min(os.nice(0) + NICENESS, 19)}
+    assert daemon.stop() == 0

@@ -22,7 +22,7 @@ from edge.system.workers import Held, Reply, Workers
 BATCH_PALMS, BATCH_BYTES = 16, 50_000_000  # palms to a commit, or fewer once their frames come to so much
 HELD_BYTES = 200_000_000  # of frames kept in memory until the fixed patterns are known
 
-_PALMS_A_WORKER = 3  # the fewest that are begun ahead of their turn
+_AHEAD_PALMS, _AHEAD_BYTES = 3, 25_000_000  # for each worker: begun ahead of their turn, and always at least one
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,7 +83,7 @@ class _Queue:
     def __init__(self, palms: Iterator[_Pending], workers: Workers) -> None:
         self.waiting: deque[_Pending] = deque()
         self.has_workers = workers.processes > 0
-        self._palms, self._ahead = palms, _PALMS_A_WORKER * workers.processes
+        self._palms, self._processes, self._largest = palms, workers.processes, 0
 
     def has(self, count: int) -> bool:
         self.waiting.extend(islice(self._palms, max(count - len(self.waiting), 0)))
@@ -98,9 +98,11 @@ class _Queue:
         """Palms that have a candidate, with that step begun. Past the `fewest`, they end once they hold `nbytes`."""
         count = held = 0
         while count < most and (held < nbytes or count < fewest) and self.has(1):
-            self.begin(step, 1 + self._ahead)
+            ahead = min(max(_AHEAD_BYTES // (self._largest or _AHEAD_BYTES), 1), _AHEAD_PALMS)
+            self.begin(step, 1 + ahead * self._processes)
             if (palm := self.waiting.popleft()).summary.people:
                 count, held = count + 1, held + palm.summary.nbytes
+                self._largest = max(self._largest, palm.summary.nbytes)
                 yield palm
 
 

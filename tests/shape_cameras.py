@@ -16,6 +16,7 @@ from firmware_bridge.frame import Modality
 from firmware_bridge.simulator import SimulatedHand, empty_scene
 
 PERIOD, LATENCY, READOUT, POSE = 1 / 15, 0.08, 0.02, 3
+COMING = 3 * PERIOD  # the depth shows a new scene first, since the two streams are not in step
 LEVELS = 0.3 + 0.7 * np.eye(4, 3)
 DEPTH_SIZE, DEPTH_CORNER = (200, 150), (26, 14)  # it sees more than the picture, whose 160x120 begin there
 NOISE = np.random.default_rng(0).standard_normal(2 * 640 * 480, np.float32)
@@ -72,7 +73,9 @@ def play(folder, kind):
     for number in count():
         due = began + number * PERIOD
         time.sleep(max(due - time.monotonic(), 0))
-        light = images((folder / "scene").read_text(), kind)
+        scene = (folder / "scene").read_text()
+        is_coming = kind == "picture" and time.time() - (folder / "scene").stat().st_mtime < COMING
+        light = images("nobody" if is_coming else scene, kind)
         if light.ndim == 3:
             *lit, dark = light
             rows = due - LATENCY + np.linspace(0, READOUT, len(dark))

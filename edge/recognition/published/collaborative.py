@@ -102,4 +102,4 @@ class _Dual:
 
 
 def _unit_scales(counts: Array) -> Array:
-    return np.asarray(1 / np.sqrt(np.vecdot(counts, counts).astype(np.float64)))
+    return np.asarray(1 / np.sqrt(np.vecdot(counts, counts).astype(np.float64) + _TINY))

@@ -5,7 +5,6 @@ slope, and the median slope is the light's. A hand's own edges are too short to 
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
 import cv2
 import numpy as np
@@ -28,10 +27,11 @@ EDGE_SLOPE = 0.05  # of log grey, from one sketch pixel to the next
 EDGE_LENGTH = 0.2  # of the frame's shorter side
 EDGE_REACH = 5  # sketch pixels to each side, within which the shadow sets in
 EDGE_SAMPLING = 2  # sketch pixels along it
-ROUGH_EDGES, EDGES_TRIED = 40, 4  # that are looked at as first found, and that are then fitted
+ROUGH_EDGES, EDGES_TRIED = 40, 8  # the longest lines that are looked at, and the distinct edges among them
 LEAST_STEP = 0.25  # of log grey
 STEP_TOLERANCE, LEAST_EVEN = 0.3, 0.6  # so much of a shadow's edge has a step this near to the median step
-ROUGHLY_EVEN = 0.55  # the same, before the edge is fitted
+LEAST_OF_LIT = 0.42  # the same, of all that is lit on either side. Along a hand's own rim, the rest falls to black
+ROUGHLY_EVEN = 0.55  # in place of LEAST_EVEN, before the edge is fitted
 
 
 def evenly_lit(grey: Floats) -> Floats | None:
@@ -72,7 +72,7 @@ def _shadow(grey: Floats) -> Floats | None:
     """Log light at each pixel, if one of the longest straight edges is as deep on the hand as beside it."""
     step = sketch_step(grey.shape)
     sketch = _log(shrink_roughly(grey, step))
-    for line in islice(_straight_edges(sketch), EDGES_TRIED):
+    for line in _straight_edges(sketch):
         if _is_even_step(sketch, line[None], LEAST_EVEN)[0]:
             normal, reach = line[:2], EDGE_REACH * step
             offset = line[2] * step - normal.sum() * (step - 1) / 2
@@ -94,13 +94,17 @@ def _straight_edges(light: Floats) -> Iterator[Array]:
         return
     distances, angles = found.reshape(-1, 2)[:ROUGH_EDGES].T
     rough = np.array([np.cos(angles), np.sin(angles), -distances]).T
-    points = cv2.findNonZero(edges).reshape(-1, 2).astype(np.float32)
-    for line in rough[_is_even_step(light, rough, ROUGHLY_EVEN)]:
+    is_even = _is_even_step(light, rough, ROUGHLY_EVEN)
+    points, tried = cv2.findNonZero(edges).reshape(-1, 2).astype(np.float32), 0
+    for index, line in enumerate(rough):
+        if tried == EDGES_TRIED or not is_even[index:].any():
+            return
         near = np.abs(points @ line[:2] + line[2]) < 1.5
         if np.count_nonzero(near) >= EDGE_LENGTH * min(light.shape):
-            along_x, along_y, x, y = cv2.fitLine(points[near], cv2.DIST_HUBER, 0.5, 0.01, 0.001).ravel()
-            yield np.array([-along_y, along_x, along_y * x - along_x * y])
-            points = points[~near]
+            if is_even[index]:
+                along_x, along_y, x, y = cv2.fitLine(points[near], cv2.DIST_HUBER, 0.5, 0.01, 0.001).ravel()
+                yield np.array([-along_y, along_x, along_y * x - along_x * y])
+            points, tried = points[~near], tried + 1
 
 
 def _is_even_step(light: Floats, lines: Array, share: float) -> Mask:
@@ -114,7 +118,9 @@ def _is_even_step(light: Floats, lines: Array, share: float) -> Mask:
     usual, known = _medians(steps)
     even = np.abs(steps - usual[:, None]) < STEP_TOLERANCE * np.abs(usual[:, None])
     is_long = known * EDGE_SAMPLING >= EDGE_LENGTH * min(light.shape)
-    return np.asarray(is_long & (np.abs(usual) > LEAST_STEP) & (even.sum(axis=1) > share * known))
+    lit = np.count_nonzero(np.isfinite(np.fmax(before, after)), axis=1)
+    is_even = even.sum(axis=1) > np.maximum(share * known, LEAST_OF_LIT * lit)
+    return np.asarray(is_long & is_even & (np.abs(usual) > LEAST_STEP))
 
 
 def _across(light: Floats, line: Array, reach: int) -> Floats:

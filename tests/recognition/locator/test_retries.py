@@ -113,3 +113,9 @@ def test_rough_shrinking_is_near_the_mean_of_each_block(step):
 def test_real_palm_that_a_band_cuts_off_from_its_outline_is_found_in_even_light(real_palms):
     plain = real(real_palms / "white-backdrop-hand" / "0087_2_02.jpg")
     assert [advice(grey(banded(plain, period))) for period in (15, 17)] == [None, None]
+
+
+def test_real_hands_own_rim_seldom_passes_for_a_shadows_edge(real_palms):
+    paths = sorted((real_palms / "free-pose-hand").glob("*_2_*"))
+    evened = [evenly_lit(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE).astype(np.float32)) for path in paths]
+    assert sum(each is not None for each in evened) < len(paths) / 4

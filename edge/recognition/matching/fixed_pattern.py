@@ -33,6 +33,9 @@ _STEPS = 8  # quantisation steps to one RMS of a stored pattern
 _GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
 _RIM = np.ones((5, 5), np.uint8)
 _SAME_SHADE = 0.01  # RMS difference, in log grey or millimetres. Two hands differ by 0.015 at the very least
+_BENDS = np.diff(np.eye(SHADE_SHAPE[0], dtype=np.float32), 2, axis=0)  # second differences
+_SAME_BENDS = 0.0035  # the mean of their lesser half. Two hands differ by 0.0054 at the very least
+_WHOLE = 0.9  # of the RoI: where there is no skin, any two hands bend alike
 _IN_PATCH = np.eye(PATCHES, dtype=np.float32).repeat(PATCH, axis=0)  # of each row or column of a code
 _HEAD = struct.Struct("<HHf")  # height, width, and one step
 
@@ -156,7 +159,15 @@ def shade(relief: Relief) -> Floats:
 
 
 def is_same_picture(stored_shade: Floats, in_place: Relief) -> bool:
-    return bool(cv2.meanStdDev(stored_shade - shade(in_place))[1] < _SAME_SHADE)
+    """Whether the sample's own hand lies where it lay, by its shading. No fixed pattern has a part in the answer.
+
+    Other light adds a slope or an edge, and a mark a blot. So on a whole palm it is enough that half its bends agree.
+    """
+    difference = stored_shade - shade(in_place)
+    if cv2.meanStdDev(difference)[1] < _SAME_SHADE:
+        return True
+    bends = np.sort(np.abs([_BENDS @ difference, _BENDS @ difference.T]), axis=None)
+    return bool(bends[: len(bends) // 2].mean() < _SAME_BENDS and in_place.usable.mean() > _WHOLE)
 
 
 def discounted(code: Array, in_place: LineField) -> Floats:

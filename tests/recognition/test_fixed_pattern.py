@@ -66,6 +66,20 @@ def test_no_pattern_lets_a_stranger_in_from_whole_frames(door, modality):
     assert {door.present(spoilt(hands.frame(hand, 0, modality), 0.12)).person for hand in STRANGERS} == {None}
 
 
+@pytest.mark.parametrize("period", [24, 32])
+@pytest.mark.parametrize("strength", [0.08, 0.14])
+def test_a_mesh_lets_no_stranger_in_who_holds_the_hand_a_period_away(door, period, strength):
+    def mesh(shape):
+        return np.tile(noise(1.5, (period, period)), (40, 40))[: shape[0], : shape[1]]
+
+    door.enrol(ann=[spoilt(hands.frame(0, pose, Modality.IMAGE), strength, mesh) for pose in hands.ENROL_POSES])
+    assert door.gallery.count(Modality.IMAGE) == 1
+    for frame in (hands.frame(hand, 0, Modality.IMAGE) for hand in STRANGERS):
+        for shift in (-period, period):
+            moved = replace(frame, pixels=np.roll(frame.pixels, shift, axis=1))
+            assert door.present(spoilt(moved, strength, mesh)).person is None
+
+
 @pytest.mark.parametrize("stray", range(3))
 @pytest.mark.parametrize("strength", [0.04, 0.1])
 def test_dirt_does_not_carry_a_strangers_sample_into_a_palm(door, stray, strength):

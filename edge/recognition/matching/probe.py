@@ -18,7 +18,7 @@ from edge.recognition.matching.fixed_pattern import FixedPattern
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.template import Template, Templates
 from edge.recognition.matching.threshold import PROMISING
-from edge.recognition.matching.verifier import NARROW, WIDE, Alignment, Verifier
+from edge.recognition.matching.verifier import NARROW, WIDE, Alignment, Verifier, encode
 from edge.recognition.published import methods
 from edge.recognition.relief import Relief
 from edge.recognition.roi import cut
@@ -27,7 +27,7 @@ from firmware_bridge.frame import Modality
 _MOST_LOOKS = 3
 _PROGRESS = 0.02
 _CLEAR = 0.05  # over the threshold: a score that needs no search for what is left of it after the discount
-_MOVED = 8  # pixels from its place at enrolment, where a patch no longer meets the same dirt
+_MOVED = 8  # pixels from its place at enrolment, where skin no longer looks like itself
 
 
 class Glance(NamedTuple):
@@ -113,25 +113,23 @@ class RoiView:
 
     def _examine(self, glance: Glance, needed: float) -> Comparison:
         """The score that counts. Work stops once it is the `needed` one, or has ceased to grow."""
-        skin = cache(lambda: self._skin(glance.template, glance.code))
+        place = fixed_pattern.from_sensor(self.hand, glance.template.placement)
+        in_place = cache(lambda: self.at(place))
+        skin = cache(lambda: self._skin(glance.template, glance.code, in_place()))
         score, apparent, best = 0.0, 0.0, None
         for verifier, look in islice(self._looks(glance), _MOST_LOOKS):
             counted = look.alignment.score
-            is_clear = counted >= needed + _CLEAR
-            if counted >= PROMISING and not (is_clear and self._has_moved(glance.template, look)):
-                left = verifier.rescore(skin(), look.alignment) if is_clear else 0
+            if counted >= PROMISING:
+                left = verifier.rescore(skin(), look.alignment) if counted >= needed + _CLEAR else 0
                 counted = min(counted, left if left >= needed + _CLEAR else verifier.align(skin()[None])[0].score)
+                if look.alignment.distance(cv2.invert(look.placement)[1] @ place) >= _MOVED:
+                    counted -= verifier.repetition(encode(in_place().field.fine), look.alignment)
             apparent = max(apparent, look.alignment.score)
             if counted > score:
                 score, best = counted, look
             if score >= needed:
                 break
         return Comparison(score, apparent, best)
-
-    def _has_moved(self, template: Template, look: Look) -> bool:
-        """Whether all the skin lies elsewhere on the sensor than at enrolment, so that no pattern explains it."""
-        in_place = cv2.invert(look.placement)[1] @ fixed_pattern.from_sensor(self.hand, template.placement)
-        return self.hand.unaligned is None and look.alignment.distance(in_place) >= _MOVED
 
     def _looks(self, glance: Glance) -> Iterator[tuple[Verifier, Look]]:
         """The glance, then the hand cut again as the sample was cut, for as long as that helps."""
@@ -150,14 +148,14 @@ class RoiView:
     def _verifier(self) -> Verifier:
         return Verifier(self.field.fine, WIDE)
 
-    def _skin(self, template: Template, code: Array) -> Array:
-        """What is left of a code once nothing in it could be a fixed pattern."""
-        place = fixed_pattern.from_sensor(self.hand, template.placement)
-        in_place = self.at(place)
+    def _skin(self, template: Template, code: Array, in_place: "RoiView") -> Array:
+        """What is left of a code once nothing in it could be a fixed pattern. `in_place` is cut where it was."""
         if fixed_pattern.is_same_picture(template.shade, in_place._as_seen):
             return code
         if self.hand.unaligned is not None:  # aligning the skin moved each frame's dirt out of its place
-            on_sensor = cut(replace(self.hand, surface=self.hand.unaligned), template.modality, place)
+            on_sensor = cut(
+                replace(self.hand, surface=self.hand.unaligned), template.modality, in_place.field.roi.placement
+            )
             code = fixed_pattern.discounted(code, LineField(Relief(on_sensor)))
         if self.without_marks:  # steep dirt is in the code, and leaves a trace of another shape in this field
             code = fixed_pattern.discounted(code, LineField(in_place._as_seen))

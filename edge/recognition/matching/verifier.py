@@ -155,12 +155,22 @@ class Verifier:
 
     def rescore(self, code: Floats, alignment: Alignment) -> float:
         """What a changed code scores under the same pose, and with the same rival. A search could only find more."""
+        return self._peak(code, alignment) - (alignment.peak - alignment.score)
+
+    def repetition(self, own: Array, alignment: Alignment) -> float:
+        """What to take off a score if `own`, the code of another part of the probe's frame, fits the same pose.
+
+        The picture then repeats, as through a mesh, at a period that may be too long for the search to find a rival.
+        """
+        return _excess(self._peak(own, alignment))
+
+    def _peak(self, code: Array, alignment: Alignment) -> float:
         rows, columns, is_searched = alignment.slips()
         points = self._points[*np.divmod(_EVERY_PATCH[:, None, None], PATCHES), rows, columns]
         patches = code.reshape(DIRECTIONS, PATCHES, PATCH, PATCHES, PATCH).transpose(1, 3, 0, 2, 4)
         products = points.reshape(PATCHES**2, -1, _PATCH_SIZE) @ patches.reshape(PATCHES**2, _PATCH_SIZE, 1)
         best = (products.reshape(is_searched.shape) * is_searched).max(axis=(1, 2)) / _PATCH_SIZE
-        return float(np.maximum(best, _CHANCE).mean()) - (alignment.peak - alignment.score)
+        return float(np.maximum(best, _CHANCE).mean())
 
     def _best_pose(self, correlations: Floats) -> Alignment:
         """In bytes, and with the rows end to end, a pose is the sum of 25 short runs of memory."""
@@ -178,8 +188,12 @@ class Verifier:
         best, top = totals[pose], int(totals[pose, row, column])
         best[max(row - _NEAR, 0) : row + _NEAR + 1, max(column - _NEAR, 0) : column + _NEAR + 1] = 0
         peak, rival = (_CHANCE + total / (_STEPS * PATCHES**2) for total in (top, int(best.max())))
-        score = peak - _RIVAL_WEIGHT * max(rival - _USUAL_RIVAL, 0)
+        score = peak - _excess(rival)
         return Alignment(score, peak, correlations, search.corners[:, pose] + [[row], [column]] - search.margin)
+
+
+def _excess(rival: float) -> float:
+    return _RIVAL_WEIGHT * max(rival - _USUAL_RIVAL, 0)
 
 
 def _most_of_three(values: Array, stride: int) -> Array:

@@ -34,7 +34,8 @@ def likeness(templates: Sequence[Template], gallery: Gallery) -> dict[str, float
     codes = Templates(templates).codes()
     verifiers = [Verifier(decode(code), WIDE) for code in codes]
     scores: dict[str, float] = {}
-    for palm in gallery.shortlist(templates[0].modality, scan.stored_queries(palm_vector(templates)), SHORTLIST):
+    queries = scan.stored_queries(palm_vector(templates))
+    for _, palm in gallery.nearest(templates[0].modality, queries, SHORTLIST, in_full=True):
         others, best = Templates(palm.templates).codes(), scores.get(palm.person, 0.0)
         for code, verifier in zip(codes, verifiers, strict=True):
             for other, glance in zip(others, verifier.align(others), strict=True):

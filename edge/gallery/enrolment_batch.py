@@ -18,7 +18,7 @@ Passed = Sequence[tuple[str, PackedPalm]]  # each with its owner
 
 
 class EnrolmentBatch:
-    def __init__(self, gallery: Gallery, passed: Passed) -> None:
+    def __init__(self, gallery: Gallery, passed: Passed = ()) -> None:
         self._gallery, self._passed = gallery, passed
         self._indexes: dict[str, ScanIndex] = defaultdict(ScanIndex)
         for modality in {palm.modality for _, palm in passed}:
@@ -30,8 +30,10 @@ class EnrolmentBatch:
         return self._gallery.count(modality) + len(self._indexes[modality])
 
     def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
-        nearest = self._gallery.nearest(modality, queries, size)
-        nearest += [(score, self._palm(place)) for score, place in self._indexes[modality].best(queries, size)]
+        """In full, or the person's own earlier samples would leave another owner far behind."""
+        nearest = self._gallery.nearest(modality, queries, size, in_full=True)
+        passed = self._indexes[modality].best(queries, size, in_full=True)
+        nearest += [(score, self._palm(place)) for score, place in passed]
         nearest.sort(key=lambda pair: pair[0], reverse=True)
         return [palm for _, palm in nearest[:size]]
 

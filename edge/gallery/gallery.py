@@ -34,16 +34,18 @@ class Gallery:
     def shortlist(self, modality: Modality, queries: Array, size: int) -> Sequence[Palm]:
         return [palm for _, palm in self.nearest(modality, queries, size)]
 
-    def nearest(self, modality: Modality, queries: Array, size: int) -> list[tuple[float, Palm]]:
-        """The shortlist, with each palm's scan similarity."""
-        best = self.scan(modality, queries, size)
+    def nearest(
+        self, modality: Modality, queries: Array, size: int, *, in_full: bool = False
+    ) -> list[tuple[float, Palm]]:
+        """The shortlist, with each palm's scan similarity. `in_full` is as for `ScanIndex.best`."""
+        best = self.scan(modality, queries, size, in_full=in_full)
         palms = self.read_palms([palm for _, palm in best])
         return [(similarity, palms[palm]) for similarity, palm in best if palm in palms]
 
-    def scan(self, modality: Modality, queries: Array, size: int) -> list[tuple[float, int]]:
+    def scan(self, modality: Modality, queries: Array, size: int, *, in_full: bool = False) -> list[tuple[float, int]]:
         """The same with only each palm's id, which needs nothing to be read or decrypted."""
         self.refresh()
-        return self._indexes[modality].best(queries, size)
+        return self._indexes[modality].best(queries, size, in_full=in_full)
 
     def pattern(self, camera: str) -> FixedPattern | None:
         self.refresh()

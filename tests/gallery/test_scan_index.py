@@ -44,4 +44,14 @@ def test_a_plain_favourite_shortens_the_shortlist_but_keeps_its_rivals():
     assert len(index.best(queries, 16)) == 16
     own = np.array([palm_vector([Probe(hands.capture(0, pose), None).template()]) for pose in hands.ENROL_POSES] * 2)
     index.add(range(-len(own), 0), own)
-    assert {palm for _, palm in index.best(queries, 16)} == set(range(-len(own), 0))
+    shortlist = [palm for _, palm in index.best(queries, 16)]
+    assert set(shortlist[: len(own)]) == set(range(-len(own), 0))
+    assert len(own) < len(shortlist) < len(index.best(queries, 16, in_full=True)) == 16
+
+
+def test_ties_and_blank_vectors_give_a_shortlist_of_the_size_asked_for():
+    index = scan_index.ScanIndex()
+    index.add(range(3000), np.zeros((3000, scan.SCAN_SIZE), np.int8))
+    queries = scan.queries(Probe(hands.capture(0), None).field)
+    for each in (queries, np.zeros_like(queries)):
+        assert [score for score, _ in index.best(each, 16)] == [0] * 16

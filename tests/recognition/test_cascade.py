@@ -4,6 +4,7 @@ import pytest
 
 from edge.core.person import Person
 from edge.core.reasons import Fault, Matching
+from edge.gallery.duplicates import owners_of
 from edge.gallery.packing import pack
 from edge.recognition.capture import acquire
 from edge.recognition.matching import scan
@@ -55,9 +56,23 @@ def test_a_second_owner_whom_the_scan_puts_far_behind_still_makes_a_denial(door)
     assert door.present(roi(palm(0, 0))).reason is Matching.AMBIGUOUS
 
 
+def test_a_palm_that_one_person_enrolled_many_times_does_not_hide_its_other_owner(door):
+    door.enrol(**{f"p{hand}": samples(hand) for hand in range(1, 20)})
+    store = door.gallery.store
+    turn = cv2.getRotationMatrix2D((64, 64), 10, 1.07)
+    turned = cv2.warpAffine(palm(0, 1), turn, (128, 128), None, 1, cv2.BORDER_REFLECT)
+    for person, values in [("bob", turned), *[("ann", palm(0, 0))] * 6]:
+        store.people.put(Person(person))
+        store.palms.add(person, pack([Probe(acquire(roi(values)), None).template()]))
+    assert door.present(roi(palm(0, 0))).reason is Matching.AMBIGUOUS
+    (again,) = door.enrol(ann=[roi(palm(0, 0))])
+    assert again.refusal.reason is Matching.ALREADY_ENROLLED
+    assert owners_of([Probe(acquire(roi(palm(0, 0))), None).template()], door.gallery) == ["ann", "bob"]
+
+
 def test_a_plain_member_is_compared_with_few_and_a_stranger_with_every_finalist(door):
     door.enrol(**{f"p{hand}": samples(hand) for hand in range(20)})
-    assert len(door.present(roi(palm(0))).compared) in (2, 3)
+    assert len(door.present(roi(palm(0))).compared) < FINALISTS_BY_SCAN
     assert len(door.present(roi(palm(30))).compared) >= FINALISTS_BY_SCAN
 
 

@@ -127,12 +127,10 @@ def compare(probe: Probe, palms: Palms, needed: float) -> list[tuple[Palm, Compa
 def verify(view: RoiView, finalists: Finalists, needed: float) -> list[tuple[Palm, Comparison]]:
     """A glance at each palm's likeliest sample. Any palm that comes near gets the full work."""
     compared: list[tuple[Palm, Comparison]] = []
-    for palms in (finalists.rivals, finalists.outsiders):
-        if not palms or any(comparison.score >= needed for _, comparison in compared):
-            break
-        for palm, first in zip(palms, view.glance([palm.templates[0] for palm in palms]), strict=True):
-            found = Comparison(first.alignment.score, first.alignment.score)
-            if first.alignment.peak + (0 if compared else _LEAD_WEIGHT * finalists.lead) >= PROMISING:
-                found = view.compare(palm.templates, needed, first)
-            compared.append((palm, found))
+    glances = view.glance([palm.templates[0] for palm in finalists.palms]) if finalists.palms else []
+    for palm, first in zip(finalists.palms, glances, strict=True):
+        found = Comparison(first.alignment.score, first.alignment.score)
+        if first.alignment.peak + (0 if compared else _LEAD_WEIGHT * finalists.lead) >= PROMISING:
+            found = view.compare(palm.templates, needed, first)
+        compared.append((palm, found))
     return compared

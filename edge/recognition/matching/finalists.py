@@ -40,8 +40,7 @@ class Palms(Protocol):
 class Finalists(NamedTuple):
     """Each palm has its likeliest sample first."""
 
-    rivals: Sequence[Palm]  # the scan's favourite, then every palm that might match beside it
-    outsiders: Sequence[Palm] = ()  # worth a look only if none of those matches
+    palms: Sequence[Palm]  # the scan's favourite first
     lead: float = 1  # the favourite's, in similarity, over the last of a full shortlist
 
 
@@ -66,22 +65,17 @@ class Ranking:
 
 
 def finalists(view: RoiView, palms: Palms, by_scan: int = FINALISTS_BY_SCAN) -> Finalists:
-    """The rivals always include the best palm of a second person, and the published method's winner."""
+    """They always include the best palm of a second person, and the published method's winner."""
     modality, queries = view.field.roi.modality, view.queries
     extra = palms.count(modality) / PALMS_A_SHORTLIST
     shortlist = palms.shortlist(modality, queries, round(SHORTLIST * (1 + extra)))
     if not shortlist:
         return Finalists(())
     best, scores = Ranking(shortlist).best(queries, SHORTLIST)
-    by_scan = min(by_scan + int(extra), len(best))
     second_person = next((index for index, palm in enumerate(best) if palm.person != best[0].person), 0)
-    rivals = {0, second_person, _published_winner(view, best)}
-    rivals.update(index for index in range(by_scan) if scores[index] >= scores[0] - scan.FAR_BEHIND)
-    return Finalists(
-        [best[index] for index in sorted(rivals)],
-        [best[index] for index in range(by_scan) if index not in rivals],
-        scores[0] - scores[-1] if len(best) == SHORTLIST else 1,
-    )
+    chosen = {*range(by_scan + int(extra)), second_person, _published_winner(view, best)}
+    lead = scores[0] - scores[-1] if len(best) == SHORTLIST else 1
+    return Finalists([palm for index, palm in enumerate(best) if index in chosen], lead)
 
 
 def _published_winner(view: RoiView, palms: Sequence[Palm]) -> int:

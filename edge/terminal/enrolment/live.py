@@ -14,6 +14,7 @@ from edge.core.reasons import Advice, Fault, Matching, Reason
 from edge.door.presence import Change, Presence
 from edge.door.presentation import CapturedSample, Presentation
 from edge.gallery.enrolment import Candidate, Enroller
+from edge.gallery.enrolment_batch import EnrolmentBatch
 from edge.gallery.gallery import Gallery
 from edge.gallery.people_service import NoSuchPerson, PeopleService
 from edge.gallery.person_change import PersonChange
@@ -144,7 +145,8 @@ class LiveEnrolment:
             return
         self._samples.append(max(self._candidates, key=lambda sample: sample.quality).capture)
         self._candidates.clear()
-        vetted = vet_palm(self._request.person, self._samples, self._gallery, self._config.false_accept_rate)
+        others = EnrolmentBatch(self._gallery)
+        vetted = vet_palm(self._request.person, self._samples, others, self._config.false_accept_rate)
         if vetted.refused:
             raise next(iter(vetted.refused.values()))
         self._vetted = vetted

@@ -21,7 +21,7 @@ from edge.core import limits
 from edge.core.config import Config
 from edge.core.dates import DateOrder
 from edge.core.errors import PalmgateError, Refusal
-from edge.core.people_table import Entry, unread_columns
+from edge.core.people_table import Entry, table_warnings
 from edge.core.person_text import parse_update
 from edge.core.person_update import PersonUpdate
 from edge.core.reasons import Advice
@@ -269,6 +269,6 @@ def read_people(
     with Store.find(folder) or nullcontext() as store:
         known = {**(store.site.policy().columns if store else {}), **(columns or {})}
     entries = read_people_file(table, limits.TABLE_BYTES, order, known, required=required, optional=optional)
-    if warning := unread_columns(entries):
+    for warning in table_warnings(entries):
         note(warning)
     return entries

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import islice, tee, zip_longest
 from pathlib import Path
 
 from msgspec import UNSET
@@ -42,6 +43,7 @@ class Entry:
     rows: list[Row] = field(default_factory=list)
     update: PersonUpdate = field(default_factory=PersonUpdate)
     problems: list[Problem] = field(default_factory=list)
+    total_below: Row | None = None  # of the last entry: the table's closing row, which was passed over
 
 
 def parse_people(
@@ -60,8 +62,15 @@ def parse_people(
     problems = 0
     rename = partial(renamed, columns or {})
     rows = parse_table(path, text, ("person", *required), (*FIELDS, *optional), rename=rename, keep_broken=not required)
-    for row in _without_total(rows):
+    rows, ahead = tee(rows)
+    for row, following in zip_longest(rows, islice(ahead, 1, None)):
+        is_total = following is None and bool(entries) and row["person"] not in entries and _is_total(row)
+        if is_total and not row["person"][:1].isdigit():
+            next(reversed(entries.values())).total_below = row
+            break
         try:
+            if is_total:
+                raise PalmgateError("this may be a total or a person: delete the row, or move it up")
             person = _whose(row, entries)
         except PalmgateError as error:
             entries[f"\n{row.line}"] = Entry(row["person"], [row], problems=[Problem(row, str(error))])
@@ -77,19 +86,24 @@ def parse_people(
     return list(entries.values())
 
 
-def unread_columns(entries: Sequence[Entry]) -> str | None:
-    """A warning, since a misspelt heading would otherwise drop a restriction unnoticed."""
-    columns = entries[0].rows[0].unread
-    return f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}." if columns else None
+def table_warnings(entries: Sequence[Entry]) -> Iterator[str]:
+    """What was not read, since a misspelt heading would otherwise drop a restriction unnoticed."""
+    if columns := entries[0].rows[0].unread:
+        yield f"Ignored columns: {', '.join(columns)}. Those for people are {', '.join(FIELDS)}."
+    if total := entries[-1].total_below:
+        yield f"Passed over {total.place} as a total. If it is a person, move it up."
 
 
-def _without_total(rows: Iterable[Row]) -> Iterator[Row]:
-    """A last row with `Total` for an id or a name sums up the others."""
-    held: list[Row] = []
-    for row in rows:
-        yield from held
-        held = [row]
-    yield from (row for row in held if not (_TOTAL.fullmatch(row["person"]) or _TOTAL.fullmatch(row["name"])))
+def listed_ids(entries: Sequence[Entry]) -> Iterator[str]:
+    """With that of a total, since whoever has such an id may have been meant."""
+    yield from (entry.person for entry in entries)
+    yield from (entry.total_below["person"] for entry in entries[-1:] if entry.total_below)
+
+
+def _is_total(row: Row) -> bool:
+    """Whether it has the word for its id or name, and beside that only figures."""
+    words = [cell for cell in row.cells if cell and not cell[0].isdigit()]
+    return len(words) == 1 and words[0] in (row["person"], row["name"]) and bool(_TOTAL.fullmatch(words[0]))
 
 
 def _whose(row: Row, entries: dict[str, Entry]) -> str:

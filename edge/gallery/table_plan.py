@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge.core import limits
 from edge.core.mangled_ids import is_mangled_number, spellings
-from edge.core.people_table import Entry
+from edge.core.people_table import Entry, listed_ids
 from edge.core.person import Person
 from edge.core.person_text import all_texts, details
 from edge.core.person_update import PersonUpdate
@@ -46,7 +46,7 @@ def plan_table(
 
 def missing_people(store: Store | None, entries: Sequence[Entry]) -> list[Person]:
     """Those whom a full list leaves out, but for visitors and whoever is suspended already."""
-    unlisted = set(store.people.ids() if store else ()).difference(entry.person for entry in entries)
+    unlisted = set(store.people.ids() if store else ()).difference(listed_ids(entries))
     others = (member.person for member in store.people.members_among(unlisted)) if store else ()
     return [person for person in others if not (person.visitor or person.rules.suspended)]
 

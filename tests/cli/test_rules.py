@@ -108,3 +108,27 @@ def test_rules_are_set_at_the_hub_and_not_at_a_paired_terminal(palmgate, tmp_pat
     for command in (["resume", "a"], ["rules", "--csv", people], ["site", "--time-zone", "UTC"]):
         assert "set at its hub" in palmgate(*command).err
     assert palmgate("rules", "a").status == 0
+
+
+@pytest.mark.parametrize(
+    ("person", "last", "status", "said"),
+    [
+        ("total", "total,,", 0, "line 3 as a total"),
+        ("12", "12,Total,", 1, "a total or a person"),
+        ("acme", "acme,Total,", 0, "2 unchanged"),
+        ("total", "total,Ann Total,", 0, "1 changed"),
+    ],
+)
+def test_a_person_who_looks_like_a_total_is_neither_dropped_in_silence_nor_suspended(
+    palmgate, table, person, last, status, said
+):
+    assert palmgate("rules", "--csv", table("person,name,card", f"{person},Total,", "b,,")).status == 0
+    result = palmgate("rules", "--csv", table("person,name,card", "b,,", last), "--suspend-missing")
+    assert (result.status, said in result.out + result.err) == (status, True)
+    assert palmgate("rules", person, "--json").lines[0]["suspended"] is False
+
+
+def test_a_last_row_suspends_a_person_whose_id_is_total(palmgate, table):
+    palmgate("rules", "--csv", table("person", "total", "b"))
+    palmgate("rules", "--csv", table("person,suspended", "b,", "total,yes"))
+    assert palmgate("rules", "total", "--json").lines[0]["suspended"] is True

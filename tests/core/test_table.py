@@ -4,7 +4,7 @@ import pytest
 
 from edge.core import limits
 from edge.core.errors import PalmgateError
-from edge.core.people_table import parse_people
+from edge.core.people_table import parse_people, table_warnings
 from edge.core.table import guarded, parse_table
 from edge.system.files import read_text
 
@@ -69,7 +69,8 @@ def test_a_cell_guarded_for_a_spreadsheet_reads_back_as_it_was(tmp_path, text):
     assert [row["person"] for row in read_table(tmp_path / "table.csv", ["person"])] == [text]
 
 
-@pytest.mark.parametrize("total", ["Total,,2", "GRAND TOTAL:,,", ",Totals,2", "2,Total,"])
+@pytest.mark.parametrize("total", ["Total,,2", "GRAND TOTAL:,,", ",Totals,2", "Total,2 people,"])
 def test_a_closing_total_is_nobody_but_anyone_above_it_may_have_that_id(total):
     entries = parse_people(Path("people.csv"), f"person,name,card\ntotal,,7\nb,Total,\n{total}\n,,\n")
     assert [(entry.person, entry.problems) for entry in entries] == [("total", []), ("b", [])]
+    assert [*table_warnings(entries)] == ["Passed over people.csv, line 4 as a total. If it is a person, move it up."]

@@ -11,7 +11,7 @@ from fastapi import UploadFile
 from edge.core import limits
 from edge.core.columns import parse_columns
 from edge.core.dates import DateOrder
-from edge.core.people_table import unread_columns
+from edge.core.people_table import table_warnings
 from edge.gallery.people_file import read_people_file
 from edge.gallery.people_service import PeopleService, Receipt
 from edge.gallery.person_change import PersonChange
@@ -57,7 +57,7 @@ class Preview:
             *plan_table(store, entries, may_restore),
         ]
         changes.sort(key=lambda each: _OUTCOMES.index(each.outcome))
-        warnings = [*filter(None, [unread_columns(entries)]), *people.receipt(changes, is_preview=True).warnings]
+        warnings = [*table_warnings(entries), *people.receipt(changes, is_preview=True).warnings]
         missing = 0 if suspend_missing else len(missing_people(store, entries))
         return cls(changes, Counter(each.outcome for each in changes), warnings, erasures, asked, missing)
 

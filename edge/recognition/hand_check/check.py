@@ -6,7 +6,7 @@ from edge.core.errors import Refusal
 from edge.core.reasons import Advice, Matching
 from edge.recognition.arrays import Array
 from edge.recognition.capture import Capture, acquire
-from edge.recognition.hand_check.depth import heights_from_depth, pitch_under
+from edge.recognition.hand_check.depth import heights_from_depth, pitch_under, without_others
 from edge.recognition.hand_check.height_map import Flaw, HeightMap, NoShape
 from edge.recognition.hand_check.lamps import heights_from_lamps
 from edge.recognition.hand_check.palm_shape import Shape, measure
@@ -44,7 +44,7 @@ def depth_palm(capture: Capture) -> Capture | None:
     if not capture.depth or pitch_under(capture.depth, capture.hand, capture.hand.placements[0]) > COARSEST_PITCH:
         return None
     try:
-        return acquire(capture.depth)
+        return acquire(without_others(capture.depth, capture.hand))
     except Refusal as refusal:
         if refusal.reason in (Advice.TOO_COARSE, Advice.TOO_NOISY):
             return None

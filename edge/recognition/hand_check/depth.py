@@ -1,5 +1,8 @@
 """A height map from a paired depth frame."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
 from edge.recognition.arrays import ROI_SIZE, Array
@@ -52,6 +55,17 @@ def pitch_under(depth: Frame, hand: Hand, placement: Array) -> float:
     """Millimetres between the depth frame's readings of the palm. Raises `NoShape`."""
     assert depth.geometry is not None
     return _pitch(depth.geometry, _distance(_millimetres(depth, onto(depth.pixels.shape, hand, placement), SIDE)))
+
+
+def without_others(depth: Frame, hand: Hand) -> Frame:
+    """With no readings of a thing that is about as near as this hand, or nearer, and lies apart from it."""
+    assert depth.geometry is not None
+    distance = _distance(_millimetres(depth, onto(depth.pixels.shape, hand, hand.placements[0]), SIDE))
+    is_near = (depth.pixels > 0) & (depth.pixels < (distance + _REACH_MM) / depth.geometry.depth_unit)
+    count, things = cv2.connectedComponents(is_near.view(np.uint8))
+    skin = cv2.resize(hand.skin.view(np.uint8), things.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+    is_other = np.bincount(things[skin], minlength=count) == 0
+    return replace(depth, pixels=np.where(is_near & is_other[things], 0, depth.pixels))
 
 
 def _millimetres(depth: Frame, placement: Array, side: int) -> Array:

@@ -149,6 +149,11 @@ class Frame:
             raise BadFrame("paired depth needs a geometry")
 
     @property
+    def is_at_rest(self) -> bool:
+        """Whether it was exposed as the empty scene is."""
+        return self.exposure in (Exposure.FIXED, Exposure.AT_REST)
+
+    @property
     def has_shape(self) -> bool:
         """Whether a photograph can be told from a hand. Depth alone counts: it matches only if it resolves creases."""
         return bool(self.geometry or self.depth or self.lamps)

@@ -5,11 +5,13 @@ from collections import deque
 import numpy as np
 
 from edge.core.reasons import Denial, Matching, Reason
+from edge.door.presence import LEAVING_SECONDS
 from edge.recognition.arrays import Mask
+from edge.recognition.background import Background
 from edge.recognition.capture import Capture
 from edge.terminal.palm_place import palm_region
 from edge.terminal.recognition import is_next_hand
-from firmware_bridge.frame import Frame, Region
+from firmware_bridge.frame import Exposure, Frame, Region
 
 IN_SIGHT_SECONDS = 0.5  # between two sightings of a palm that never left
 MARGIN = 0.06  # of the palm's width, around the places where it has lately been
@@ -30,12 +32,31 @@ class LeftPalm:
         self.places: deque[Region] = deque([palm_region(capture, frame)], _PLACES)
         self._capture = capture
         self._distance = _distance(frame, self.places[0])
+        self._exposures = {frame.exposure}  # at which it has been found
+        self._missed_since: float | None = None
 
     def note(self, capture: Capture, frame: Frame, now: float) -> None:
         self.seen = now
+        self._exposures.add(frame.exposure)
         if np.count_nonzero(capture.hand.skin) <= _MOST_GROWTH * np.count_nonzero(self._capture.hand.skin):
             self.skin = capture.hand.skin
         self.places.append(palm_region(capture, frame))
+
+    def has_gone(self, frame: Frame, now: float, empty: Background, *, is_handless: bool) -> bool:
+        """Take in a searched frame. The scene need not be empty again, since the hand's owner may still stand in it.
+
+        But an exposure may hide a palm: that of another hand, or the one at rest if this palm needed its own.
+        """
+        if self.seen >= now or (Exposure.AT_REST in self._exposures and not frame.is_at_rest):
+            self._missed_since = None
+            return False
+        if (frame.is_at_rest or is_handless) and empty.shows(frame, self.places[-1]):
+            return True
+        if not is_handless or frame.exposure not in self._exposures:
+            self._missed_since = None
+        elif self._missed_since is None or self._missed_since < self.seen:
+            self._missed_since = now
+        return self._missed_since is not None and now - self._missed_since >= LEAVING_SECONDS
 
     def is_this(self, capture: Capture, frame: Frame, now: float) -> bool:
         is_followed = self.decision in _FOLLOWED and now - self.seen <= IN_SIGHT_SECONDS

@@ -21,7 +21,7 @@ from edge.terminal.left_palm import IN_SIGHT_SECONDS, LeftPalm
 from edge.terminal.metering import Metering
 from edge.terminal.palm_place import palm_region, shift
 from edge.terminal.recognition import Acquisition, acquire_sample, advice, reason_of
-from firmware_bridge.frame import Exposure, Frame, Region
+from firmware_bridge.frame import Frame, Region
 
 DENIED_SECONDS, ADMITTED_SECONDS = 1.5, 10.0  # in one place after its decision, before a palm counts as left in view
 ONE_PLACE = 0.4  # of the palm's width
@@ -74,14 +74,15 @@ class Scene:
         if last and now - last.time < progress.gap and _has_not_moved(last, frame):
             self._last = last
             return last.sample
-        is_at_rest = frame.exposure in (Exposure.FIXED, Exposure.AT_REST)
-        if is_at_rest and self._needs_no_search(frame, now):
+        if frame.is_at_rest and self._is_known(frame, now):
             self.metering.see_nothing()
             return Advice.NO_HAND
+        if frame.is_at_rest and now < self._next_search:
+            return Advice.NO_HAND
         found = acquire_sample(frame)
-        if is_at_rest or isinstance(found, CapturedSample):
+        if frame.is_at_rest or isinstance(found, CapturedSample):
             self._empty.learn(frame, now, advice(found))
-        acquired = self._pass_over_left(found, frame, now, is_at_rest=is_at_rest) if self._left else found
+        acquired = self._pass_over_left(found, frame, now) if self._left else found
         if isinstance(acquired, CapturedSample):
             self._last = _Sighting(acquired, palm_region(acquired.capture, frame), frame, now)
             self.metering.see_palm(self._last.palm)
@@ -90,16 +91,18 @@ class Scene:
         self.metering.see_thing(frame, now, acquired, self._with_left if self._with_left.frame else self._empty)
         return Advice.NO_HAND if self._empty.explains(acquired) else acquired
 
-    def _needs_no_search(self, frame: Frame, now: float) -> bool:
+    def _is_known(self, frame: Frame, now: float) -> bool:
+        """Whether it is the empty scene, with or without what was left in it."""
         if self._empty.is_all_of(frame, now):
             self._staying = None
-            self._forget([*self._left])
+            while self._left:
+                self._forget(self._left[0])
             return True
         if self._left and self._with_left.is_all_of(frame, now):
             for left in self._left:
                 left.seen = now
             return True
-        return now < self._next_search
+        return False
 
     def _time_stay(self, sighting: _Sighting, decision: Reason | None) -> None:
         """It is known by its first sighting, since its last may already be that of the next hand."""
@@ -115,21 +118,23 @@ class Scene:
                 self._left.append(staying)
                 self._staying, self._last, self._with_left = None, None, Background()
 
-    def _pass_over_left(self, found: Acquisition, frame: Frame, now: float, *, is_at_rest: bool) -> Acquisition:
+    def _pass_over_left(self, found: Acquisition, frame: Frame, now: float) -> Acquisition:
         acquired = self._other_than_left(found, frame, now)
         is_alone = acquired is Advice.NO_HAND and isinstance(found, CapturedSample)
-        if is_at_rest:
+        if frame.is_at_rest:
             self._with_left.learn(frame, now, Advice.NO_HAND if is_alone else None)
-            unseen = [left for left in self._left if left.seen < now]
-            self._forget([left for left in unseen if self._empty.shows(frame, left.places[-1])])
+        is_handless = found is Advice.NO_HAND and acquired is Advice.NO_HAND
+        for left in [*self._left]:
+            if left.has_gone(frame, now, self._empty, is_handless=is_handless):
+                self._forget(left)
         if is_alone:
             self._next_search = now + LEFT_GAP_SECONDS
         return acquired
 
-    def _forget(self, gone: list[LeftPalm]) -> None:
-        for left in gone:
-            self._left.remove(left)
-            self._with_left, self._next_search = Background(), -math.inf
+    def _forget(self, left: LeftPalm) -> None:
+        self._left.remove(left)
+        self._with_left, self._next_search = Background(), -math.inf
+        self.metering.see_nothing()
 
     def _other_than_left(self, found: Acquisition, frame: Frame, now: float) -> Acquisition:
         """No advice is passed on, since a picture draws it whenever somebody walks past."""

@@ -1,6 +1,6 @@
 """Sets a camera's exposure time and gain for the palm, and gives them back when the palm has gone.
 
-Invariants: a palm that is well exposed changes nothing. No frame is metered until the last change shows in the picture.
+Invariants: a palm that the camera exposes well changes nothing. No frame is metered until the last change shows.
 Nothing changes during a burst of the lamps. A camera that refuses a setting is left to itself until its next start.
 """
 
@@ -24,6 +24,7 @@ SETTLING_FRAMES = 8  # a change that has not shown after so many never will
 BURNT_GREY = 230  # video clips at 235
 _BLACK_GREY, _DIM_GREY, _BRIGHT_GREY, _CLIPPED_GREY = 3, 40, 128, 250
 _HIGHLIGHT = 0.82  # a palm's ninth decile counts as a median of this share of it
+_HEADROOM = 0.95  # of the brightest that a palm may be
 _RESPONSE = 1.3  # light is grey to a power from 1 to 2.2. The steps converge at either end
 _LARGEST_STEP = 6.0
 _SHOWN = 0.1  # of the logarithm of the picture's mean
@@ -126,6 +127,9 @@ class ExposureControl:
                 self._scale(2 / _LARGEST_STEP)
             elif not self._aim.darkest <= level <= self._aim.brightest:
                 self._scale(min((self._aim.best / level) ** _RESPONSE, _LARGEST_STEP))
+            elif self._at_rest and self._setting == self._at_rest:  # what a white backdrop took, the palm gets back
+                spare = min(self._own.light / self._at_rest.light, _HEADROOM * self._aim.brightest / level)
+                self._scale(max(spare, 1))
 
     @contextmanager
     def fixed(self, frame: Frame, palm: Region) -> Iterator[bool]:

@@ -78,6 +78,13 @@ def test_an_empty_scene_that_is_all_white_is_darkened_until_the_light_returns():
     assert (rig.show(WALL, 30), rig.sensor.setting) == (60, USUAL)
 
 
+def test_a_palm_gets_back_the_light_that_was_taken_for_a_white_backdrop():
+    rig = Rig(SimulatedSensor())
+    assert rig.show(0 * WALL + 255, 20) < 130
+    assert 170 <= rig.show(1.4 * HAND, 30, PALM) <= FOR_MATCHING.brightest
+    assert len(set(rig.settings[-20:])) == 1
+
+
 def test_a_burst_waits_for_the_exposure_and_then_nothing_changes():
     rig, waits = Rig(SimulatedSensor(1.5), FOR_LAMPS), 0
     while waits < 30:

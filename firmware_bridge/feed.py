@@ -74,7 +74,7 @@ class Feed:
         try:
             if palm and kind is Kind.LIGHT and isinstance(source, LampSource):
                 return source.light(palm)
-            if palm and isinstance(source, MeteredSource):
+            if isinstance(source, MeteredSource):
                 source.meter(palm)
             return source.read()
         except Exception as error:

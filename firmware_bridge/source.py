@@ -60,8 +60,8 @@ class LampSource(FrameSource, Protocol):
 class MeteredSource(FrameSource, Protocol):
     """A source whose frames may have another `exposure` than `FIXED`."""
 
-    def meter(self, palm: Region) -> None:
-        """Before a `read`: expose for this part of the last frame that was read."""
+    def meter(self, palm: Region | None) -> None:
+        """Before each `read`: the part of the last frame to expose for, if any."""
 
 
 class Stream(Protocol):

@@ -70,7 +70,7 @@ class CommandCamera:
         self._served = frame
         return frame
 
-    def meter(self, palm: Region) -> None:
+    def meter(self, palm: Region | None) -> None:
         if self._exposure and self._served:
             self._exposure.meter(self._served, palm)
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from firmware_bridge.frame import Exposure, Frame, Region
 
 HOLD_S = 0.5  # a palm's exposure outlasts the last request for it by this long
+SILENCE_S = 1.5  # the same while no frame is asked for: the daemon may be matching that palm
 SCENE_S = 0.25  # between two looks at a scene with no palm
 BLACK_SCENE_S = 0.004  # the most for a black scene: it may be a good backdrop, before which a lit hand will come
 SETTLING_FRAMES = 8  # a change that has not shown after so many never will
@@ -78,12 +79,12 @@ class ExposureControl:
     ) -> None:
         self._controls, self._aim, self._now = controls, aim, monotonic
         self._lock = threading.RLock()
-        self._is_starting = True
+        self._is_starting, self._is_fixed = True, False
         self._limits: tuple[Setting, Setting] | None = None  # None while the camera is left to itself
         self._own = Setting(0, 1)  # the camera's, when it was last taken over
         self._setting: Setting | None = None  # None is the camera's own
         self._at_rest: Setting | None = None  # for the scene with no palm
-        self._held_until = self._next_look = -math.inf
+        self._metered = self._held_until = self._next_look = -math.inf
         self._frames_to_settle = 0
         self._brightness: float | None = None  # of the last picture before a change, until that has shown
         self._pixels: NDArray[Any] | None = None
@@ -101,7 +102,7 @@ class ExposureControl:
             if self._frames_to_settle:
                 self._settle(pixels)
                 return Exposure.CHANGING
-            if self._now() < self._held_until:
+            if self._is_fixed or self._now() < self._held_until:
                 return Exposure.AT_REST if self._setting == self._at_rest else Exposure.FOR_PALM
             if self._setting != self._at_rest:
                 self._return_to_rest()
@@ -111,12 +112,13 @@ class ExposureControl:
             return Exposure.CHANGING if self._frames_to_settle else Exposure.AT_REST
         return Exposure.FIXED
 
-    def meter(self, frame: Frame, palm: Region) -> None:
-        """Expose for this part of a recent frame."""
+    def meter(self, frame: Frame, palm: Region | None) -> None:
+        """Expose for this part of a recent frame. None says that a frame was asked for with no such wish."""
         with self._lock, self._unless_refused():
-            if self._limits is None or not palm.lies_within(frame.pixels.shape):
+            if self._limits is None or palm is None or not palm.lies_within(frame.pixels.shape):
+                self._held_until = min(self._held_until, self._metered + HOLD_S)
                 return
-            self._held_until = max(self._held_until, self._now() + HOLD_S)
+            self._hold()
             if self._frames_to_settle or frame.exposure is Exposure.CHANGING:
                 return
             low, median, high = palm_greys(frame.pixels, palm)
@@ -140,18 +142,23 @@ class ExposureControl:
                 with self._unless_refused():
                     self._scale(1, must_take_over=True)  # or the camera would answer the lamps by itself
             is_settled = not self._frames_to_settle and frame.exposure is not Exposure.CHANGING
-            self._held_until = math.inf
+            self._is_fixed = True
         try:
             yield is_settled
         finally:
             with self._lock:
-                self._held_until = self._now() + HOLD_S
+                self._is_fixed = False
+                self._hold()
 
     def release(self) -> None:
         """The camera has stopped. The next picture is that of a new start, and perhaps of another camera."""
         with self._lock:
             self._give_up()
             self._is_starting = True
+
+    def _hold(self) -> None:
+        self._metered = self._now()
+        self._held_until = self._metered + SILENCE_S
 
     def _settle(self, pixels: NDArray[Any]) -> None:
         """Time and gain may take effect a frame apart, so the frame in which a change first shows is not used."""

@@ -54,7 +54,7 @@ class LampCamera:
     def read(self) -> Frame:
         return replace(self._camera.read(), has_lamps=True)
 
-    def meter(self, palm: Region) -> None:
+    def meter(self, palm: Region | None) -> None:
         if isinstance(self._camera, MeteredSource):
             self._camera.meter(palm)
 

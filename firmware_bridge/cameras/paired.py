@@ -32,7 +32,7 @@ class PairedCamera:
                 return replace(picture, depth=depth)
         raise BridgeError(f"the depth stream has no frame within {PAIRING_S:g} s of the picture: raise its frame rate")
 
-    def meter(self, palm: Region) -> None:
+    def meter(self, palm: Region | None) -> None:
         if isinstance(self._pictures, MeteredSource):
             self._pictures.meter(palm)
 

@@ -80,7 +80,7 @@ class SimulatedCamera:
             frame = self._served = replace(frame, pixels=pixels, exposure=self._exposure.see(pixels))
         return frame
 
-    def meter(self, palm: Region) -> None:
+    def meter(self, palm: Region | None) -> None:
         if self._exposure and self._served:
             self._exposure.meter(self._served, palm)
 

@@ -20,13 +20,13 @@ class Rig:
         self.now, self.sensor, self.settings = 0.0, sensor, []
         self.control = ExposureControl(sensor, aim, lambda: self.now)
 
-    def show(self, scene, frames, palm=None):
+    def show(self, scene, frames, palm=None, is_read=True):
         for _ in range(frames):
             self.now += 1 / 15
             pixels = self.sensor.expose(scene)
             self.frame = Frame(pixels, exposure=self.control.see(pixels))
             self.settings.append(self.sensor.setting)
-            if palm:
+            if is_read:
                 self.control.meter(self.frame, palm)
         return np.median(pixels[8:40, 16:48])
 
@@ -113,3 +113,13 @@ def test_a_camera_that_refuses_is_left_alone_until_its_next_start():
         rig.show(HAND, 20, PALM)
         assert (rig.sensor.refusals, rig.frame.exposure) == (starts, Exposure.FIXED)
         rig.control.release()
+
+
+def test_a_palm_keeps_its_exposure_while_the_daemon_is_busy_but_not_when_it_has_gone():
+    rig = Rig(SimulatedSensor(3))
+    rig.show(HAND, 20, PALM)
+    rig.show(HAND, 15, is_read=False)
+    rig.show(HAND, 5, PALM)
+    assert len(set(rig.settings[-21:])) == 1
+    rig.show(HAND, 30, is_read=False)
+    assert rig.sensor.setting == USUAL

@@ -69,7 +69,7 @@ class Door:
             self.decider.see(self.last)
             if isinstance(self.last, CapturedSample) and self.last not in self.samples[-1:]:
                 self.samples.append(self.last)
-            if self.sensor and self.scene.metering.region:
+            if self.sensor:
                 self._exposure.meter(taken, self.scene.metering.region)
         self.frame = taken
 

@@ -27,6 +27,7 @@ from edge.recognition.matching.finalists import Palm
 from edge.recognition.matching.probe import Probe
 from edge.store.store import Store
 from edge.system.clock import Clock
+from edge.system.process import keep_scratch_memory
 from edge.system.state_folder import StateFolder
 from edge.terminal.identification import Identification, identify
 from edge.terminal.settings import read_settings
@@ -60,6 +61,7 @@ class Gallery:
         self._palms = search.Gallery(self._store)
         self._clock = Clock(self._config, self._store.folder, read_only=True)
         self._lock = threading.Lock()
+        keep_scratch_memory()
 
     def enroll(
         self, person: str, pictures: Iterable[AnyPicture] | AnyPicture, *, name: str = "", replace: bool = False

@@ -36,7 +36,7 @@ def test_the_rough_pass_keeps_the_right_palm_in_a_crowd():
     assert index.best(scan.queries(field), 1)[0][1] == 7777
 
 
-def test_a_plain_favourite_shortens_the_shortlist_but_keeps_its_rivals():
+def test_a_plain_favourite_shortens_the_shortlist_but_keeps_all_that_come_near():
     queries = scan.queries(Probe(hands.capture(0), None).field)
     vectors = np.random.default_rng(0).normal(0, 30, (10_000, scan.SCAN_SIZE)).clip(-127, 127).astype(np.int8)
     index = scan_index.ScanIndex()

@@ -26,9 +26,10 @@ CODE_CELLS = np.s_[..., 2 : 2 + 2 * CODE_SIDE : 2, 2 : 2 + 2 * CODE_SIDE : 2]
 
 _CHANCE = 0.2  # what a patch finds on any palm. One that finds less, or no skin, is no evidence either way
 _STEPS = 250  # of a byte, to a correlation of 1
-_NEAR = 3  # cells from the best shift. The same pose's best score further away is its rival
-_USUAL_RIVAL = 0.235
-_RIVAL_WEIGHT = 1.5  # a repeating pattern lifts the best score somewhat more than its rival
+_NEAR = 3  # cells from the best shift. The same pose's best score further away is its sidelobe
+_USUAL_SIDELOBE = 0.235
+_USUAL_REPEAT = 0.22  # less, since only one pose is tried
+_SIDELOBE_WEIGHT = 1.5  # a repeating pattern lifts the best score somewhat more than its sidelobe
 _PATCH_SIZE = PATCH * PATCH * DIRECTIONS
 _CENTRES = 2 + (PATCH - 1) + 2 * PATCH * np.arange(PATCHES)  # cells
 _PLACES = (_CENTRES + 1j * _CENTRES[:, None]).ravel()  # x + iy of each patch
@@ -60,7 +61,7 @@ NARROW = PoseGrid(8, [(0, 1), (-2.5, 1), (2.5, 1), (0, 0.97), (0, 1.03)])
 @dataclass(frozen=True, slots=True, eq=False)
 class Alignment:
     score: float
-    peak: float  # before its rival is taken off
+    peak: float  # before its sidelobe is taken off
     _correlations: Floats  # (patches, rows, columns), with no shift in the middle
     _chosen: Array  # (2, patches): the row and column at which the best pose puts each patch, perhaps outside
 
@@ -154,15 +155,15 @@ class Verifier:
         return [self._best_pose(own) for own in self.correlations(codes)]
 
     def rescore(self, code: Floats, alignment: Alignment) -> float:
-        """What a changed code scores under the same pose, and with the same rival. A search could only find more."""
+        """What a changed code scores under the same pose, and with the same sidelobe. A search could only find more."""
         return self._peak(code, alignment) - (alignment.peak - alignment.score)
 
     def repetition(self, own: Array, alignment: Alignment) -> float:
         """What to take off a score if `own`, the code of another part of the probe's frame, fits the same pose.
 
-        The picture then repeats, as through a mesh, at a period that may be too long for the search to find a rival.
+        The picture then repeats, as through a mesh, at a period that may be too long for the search to find a sidelobe.
         """
-        return _excess(self._peak(own, alignment))
+        return _SIDELOBE_WEIGHT * max(self._peak(own, alignment) - _USUAL_REPEAT, 0)
 
     def _peak(self, code: Array, alignment: Alignment) -> float:
         rows, columns, is_searched = alignment.slips()
@@ -187,13 +188,9 @@ class Verifier:
         row, column = divmod(shift, shifts)
         best, top = totals[pose], int(totals[pose, row, column])
         best[max(row - _NEAR, 0) : row + _NEAR + 1, max(column - _NEAR, 0) : column + _NEAR + 1] = 0
-        peak, rival = (_CHANCE + total / (_STEPS * PATCHES**2) for total in (top, int(best.max())))
-        score = peak - _excess(rival)
+        peak, sidelobe = (_CHANCE + total / (_STEPS * PATCHES**2) for total in (top, int(best.max())))
+        score = peak - _SIDELOBE_WEIGHT * max(sidelobe - _USUAL_SIDELOBE, 0)
         return Alignment(score, peak, correlations, search.corners[:, pose] + [[row], [column]] - search.margin)
-
-
-def _excess(rival: float) -> float:
-    return _RIVAL_WEIGHT * max(rival - _USUAL_RIVAL, 0)
 
 
 def _most_of_three(values: Array, stride: int) -> Array:

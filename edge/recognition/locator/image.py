@@ -16,8 +16,9 @@ from edge.core.errors import Refusal
 from edge.core.reasons import Advice
 from edge.recognition.arrays import Array, Floats
 from edge.recognition.hand import Hand
-from edge.recognition.locator.advice import DARK, advise, is_burnt_out
+from edge.recognition.locator.advice import DARK, advise
 from edge.recognition.locator.backdrop import MIN_CONTRAST, candidates
+from edge.recognition.locator.burnt import is_burnt_out
 from edge.recognition.locator.learned import find_tracing
 from edge.recognition.locator.light import evenly_lit
 from edge.recognition.locator.near import find_near_hand
@@ -32,6 +33,7 @@ MAX_CANDIDATES = 4  # silhouettes and discs: the networks are quicker than the r
 TRUSTED = {Backdrop.CLEAR: SURE, Backdrop.BRIGHT: 4.0, Backdrop.CLUTTERED: -math.inf}
 # The misfit, less the tracer's logit, under which it stands although the networks find no hand, as in some guides.
 PLAUSIBLE = 11.0
+PLAUSIBLE_IN_THE_DARK = 7.0  # where smoothing the noise gives clutter a clean outline
 
 FOUND = 7.0  # the logit of both networks together, for a hand that they find alone
 MOST_SPILL = 0.15  # of a silhouette: any more that is not hand is clutter joined to it
@@ -104,7 +106,7 @@ def _hand(surface: Floats, located: _Located) -> Hand:
     )
 
 
-def _locate(picture: Array) -> _Located:
+def _locate(picture: Array, plausible: float = PLAUSIBLE) -> _Located:
     try:
         detections = search(islice(candidates(picture), MAX_CANDIDATES))
     except Refusal:
@@ -125,7 +127,7 @@ def _locate(picture: Array) -> _Located:
         return _by_tracing(trace(picture, opinion.pose, both_ways=True), poses)
     if traced := _by_networks(picture, poses):
         return traced
-    if best.misfit - opinion.odds < PLAUSIBLE:
+    if best.misfit - opinion.odds < plausible:
         return _by_silhouette(best, both)
     raise Refusal(Advice.GLARE if advise(best.closeup) is Advice.GLARE else Advice.NO_HAND)
 
@@ -156,7 +158,7 @@ def _in_the_dark(picture: Array, sketch: Array) -> _Located | None:
     gain = 255 / (brightest - darkest)
     stretched = cv2.addWeighted(picture, gain, picture, 0, -gain * darkest)
     try:
-        return _locate(cv2.blur(stretched, (sketch_step(picture.shape) | 1,) * 2))
+        return _locate(cv2.blur(stretched, (sketch_step(picture.shape) | 1,) * 2), PLAUSIBLE_IN_THE_DARK)
     except Refusal:
         return None
 

@@ -13,6 +13,7 @@ from edge.recognition.arrays import Array, Floats, Mask
 from edge.recognition.locator.silhouette import shrink_roughly, sketch_step
 
 LIT = 0.12  # of the brightest grey: anything darker says little about the light
+DEEPEST = 5.0  # of log grey: light that falls by more leaves black, and is a wild fit to a few lit rows
 MOST_OVERSHOOT = 1.06  # times white: so much is the error of the estimate, and is cut off
 
 BAND_COLUMNS = 100  # that are read
@@ -38,7 +39,7 @@ def evenly_lit(grey: Floats) -> Floats | None:
     """The picture, from 0 to 255, with its bands and its shadow brightened away. None if it has neither."""
     evened = grey
     for find in (_bands, _shadow):
-        if (light := find(evened)) is not None:
+        if (light := find(evened)) is not None and np.ptp(light) < DEEPEST:
             evened = evened * np.exp(light.max() - light)
     if evened is grey:
         return None

@@ -15,13 +15,12 @@ from palmgate_models.locator import NEAR_CENTRE, NEAR_SCOUT, NEAR_SHAPE, PALM_BE
 POOLED_CELLS = 12  # a quarter of the view
 
 # Logits.
-HOPELESS = -1.5  # at first sight
+HOPELESS = -0.5  # at first sight
 POSSIBLE, LIKELY = 0.0, 2.7  # enough if the whole frame has the grain of skin, and if what is taken for skin has
-TRACED = 2.0  # with the tracer's added: enough whatever the grain
 
 AGREED = 0.5  # spans, between the flips' poses and their mean
 PLACEABLE = (0.15, 0.98)  # shares of the view that are skin: with more there is no outline by which to place it
-EVEN_GRAIN = 3.8  # the 90th percentile of fine detail over its median. Skin has about 2.7, and things have edges
+EVEN_GRAIN = 5.5  # the 97th percentile of fine detail over its median. Skin has about 4, and a crack or an edge more
 RIM = np.ones((11, 11), np.uint8)  # sketch pixels around the outline
 LOOKS = 2  # upright, after the first
 FLIPS = ((1, 1), (-1, 1), (1, -1), (-1, -1))  # the signs of x and y. A network errs differently in each
@@ -53,6 +52,8 @@ def find_near_hand(picture: Array) -> NearHand | None:
     if _odds(NEAR_SCOUT.read(view[None]).odds) < HOPELESS:
         return None
     reading = NEAR_SCOUT.read(np.stack([view[::y, ::x] for x, y in FLIPS]))
+    if (odds := _odds(reading.odds)) < POSSIBLE:
+        return None
     skin = np.mean([mask[::y, ::x] for mask, (x, y) in zip(reading.skin, FLIPS, strict=True)], axis=0)
     outline = (centre + scale * (skin_outline(skin) - NEAR_CENTRE)).view(float).reshape(-1, 2)
     palms = [palm.flipped(flip) for palm, flip in zip(_votes(reading), FLIPS, strict=True)]
@@ -62,9 +63,9 @@ def find_near_hand(picture: Array) -> NearHand | None:
         Pose(centre + scale * (palm.centre - PALM_BELOW * palm.down), -1j * scale * palm.down)
         for palm in (_mean(palms), *palms)
     )
-    tracing, odds = trace(picture, usual, both_ways=True, border=cv2.BORDER_REPLICATE), _odds(reading.odds)
-    is_traced = odds + tracing.odds > TRACED
-    if not (is_traced or (odds > POSSIBLE and _has_even_grain(picture, outline if odds > LIKELY else None))):
+    tracing = trace(picture, usual, both_ways=True, border=cv2.BORDER_REPLICATE)
+    is_traced = odds + tracing.odds > LIKELY  # whatever the grain
+    if not (is_traced or _has_even_grain(picture, outline if odds > LIKELY else None)):
         return None
     dissenting = max(each, key=usual.distance)
     is_sure = is_traced or (odds > LIKELY and usual.distance(dissenting) < AGREED)
@@ -79,7 +80,7 @@ def _has_even_grain(picture: Array, outline: Array | None) -> bool:
     detail = cv2.absdiff(cv2.GaussianBlur(light, (0, 0), 0.8), cv2.GaussianBlur(light, (0, 0), 2))
     if outline is not None:
         detail = detail[cv2.erode(enclosed(outline / step, light.shape).view(np.uint8), RIM) > 0]
-    return detail.size > 0 and bool(np.quantile(detail, 0.9) < EVEN_GRAIN * np.median(detail))
+    return detail.size > 0 and bool(np.quantile(detail, 0.97) < EVEN_GRAIN * np.median(detail))
 
 
 def _mean(palms: list[_Palm]) -> _Palm:

@@ -63,6 +63,44 @@ def test_wall_that_fills_the_frame_is_no_hand(seed):
     assert advice(grey(light + plaster)) is Advice.NO_HAND
 
 
+def cracked_wall(seed, depth, softness):
+    """A wall in uneven light, with five wandering dark lines."""
+    rng = np.random.default_rng(seed)
+    light = cv2.resize(rng.normal(140, 20, (3, 4)), (640, 480), interpolation=cv2.INTER_CUBIC)
+    paths = rng.uniform(0, 500, (5, 1, 2)) + rng.normal(rng.normal(0, 12, (5, 1, 2)), 8, (5, 25, 2)).cumsum(1)
+    lines = cv2.polylines(np.zeros((480, 640), np.float32), paths.astype(np.int32), False, depth, 2)
+    return light * (1 - cv2.GaussianBlur(lines, (0, 0), softness)) + rng.normal(0, 1, light.shape)
+
+
+@pytest.mark.parametrize(("depth", "softness"), [(0.4, 1.5), (0.9, 5)], ids=["cracks", "veins"])
+def test_wall_with_a_few_dark_lines_is_seldom_a_near_palm(depth, softness):
+    answers = [advice(grey(cracked_wall(seed, depth, softness))) for seed in range(40)]
+    assert answers.count(Advice.TOO_NEAR) <= 1
+
+
+def test_twig_or_specks_before_a_white_sky_get_no_glare():
+    twig, specks = np.full((2, 480, 640), 255, np.uint8)
+    cv2.line(twig, (200, 300), (330, 120), 90, 4)
+    for place in ((200, 300), (260, 150), (380, 220)):
+        cv2.circle(specks, place, 3, 120, cv2.FILLED)
+    assert [advice(Frame(twig)), advice(Frame(specks))] == [Advice.NO_HAND] * 2
+
+
+def test_chequered_floor_is_no_hand():
+    y, x = np.indices((480, 640))
+    floors = [((x + shift) // side + y // side) % 2 * 255 for side in (200, 215, 230) for shift in (0, 40, 80)]
+    assert {advice(grey(cv2.blur(floor.astype(np.uint8), (9, 9)))) for floor in floors} == {Advice.NO_HAND}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [4, 12, 20])
+def test_a_few_lit_rows_are_not_taken_for_bands(rows):
+    night = np.zeros((480, 640), np.float32)
+    night[-rows:] = np.linspace(30, 200, rows)[:, None]
+    evened = evenly_lit(night)
+    assert evened is None or np.isfinite(evened).all()
+
+
 @pytest.mark.parametrize("gain", [1.3, 1.8])
 def test_hand_burnt_out_on_white_gets_glare(gain):
     hand = drawn_hand(splay=0)

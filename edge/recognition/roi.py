@@ -54,7 +54,7 @@ def cut(hand: Hand, modality: Modality, placement: Array) -> Roi:
 
 def smooth_shape(values: Floats, known: Mask) -> Floats:
     """The quadric surface nearest to a square map's known pixels."""
-    step = len(values) // _FIT_POINTS
+    step = max(len(values) // _FIT_POINTS, 1)
     sparse = np.s_[step // 2 :: step, step // 2 :: step]
     quadrics = _quadrics(len(values))
     basis = (quadrics[:, *sparse] * known[sparse]).reshape(len(quadrics), -1).astype(np.float64)

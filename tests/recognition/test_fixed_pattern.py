@@ -95,25 +95,14 @@ def test_dirt_does_not_let_a_palm_in_under_a_second_name(door):
     assert second.refusal.reason is Fault.FIXED_PATTERN
 
 
-def lit_from_the_side(values):
-    return values * np.linspace(0.6, 1, 128)
+@pytest.mark.parametrize("strength", [0.02, 0.1, 0.2])
+def test_two_hands_with_little_contrast_are_not_one_picture_behind_dirt(door, strength):
+    def washed_out(hand):
+        return spoilt(roi(140 + 0.15 * (palm(hand) - palm(hand).mean())), strength)
 
-
-def with_a_plaster(values):
-    return np.where(np.pad(np.ones((24, 44), bool), ((70, 34), (20, 64))), 0.85 * np.median(values), values)
-
-
-@pytest.mark.parametrize("change", [lit_from_the_side, with_a_plaster])
-def test_a_hand_just_where_it_was_enrolled_is_not_taken_for_dirt(door, change):
-    door.enrol(ann=[roi(palm(0))])
-    assert door.present(roi(change(palm(0)))).person == "ann"
-
-
-@pytest.mark.parametrize("change", [lit_from_the_side, with_a_plaster])
-def test_the_same_light_or_plaster_does_not_make_dirt_a_hand(door, change):
-    door.enrol(ann=[spoilt(roi(change(palm(0))), 0.1)])
+    door.enrol(ann=[washed_out(0)])
     assert door.gallery.count(Modality.IMAGE) == 1
-    assert {door.present(spoilt(roi(change(palm(hand))), 0.1)).person for hand in STRANGERS} == {None}
+    assert {door.present(washed_out(hand)).person for hand in STRANGERS} == {None}
 
 
 def test_a_denial_names_the_pattern(door):

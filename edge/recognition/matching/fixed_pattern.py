@@ -19,7 +19,7 @@ from edge.recognition.hand import Hand
 from edge.recognition.matching.line_field import LineField
 from edge.recognition.matching.verifier import CODE_CELLS, PATCH, PATCHES
 from edge.recognition.relief import DARK_FLOOR, Relief, heights, local_mean
-from edge.recognition.roi import scaling
+from edge.recognition.roi import scaling, smooth_shape
 from firmware_bridge.frame import Modality
 
 FEWEST_PALMS = 20  # a mean of fewer is still a picture of somebody's palm
@@ -33,9 +33,8 @@ _STEPS = 8  # quantisation steps to one RMS of a stored pattern
 _GAIN_WINDOW = (65, 65)  # pixels over which the pattern's strength in a frame is measured
 _RIM = np.ones((5, 5), np.uint8)
 _SAME_SHADE = 0.01  # RMS difference, in log grey or millimetres. Two hands differ by 0.015 at the very least
-_BENDS = np.diff(np.eye(SHADE_SHAPE[0], dtype=np.float32), 2, axis=0)  # second differences
-_SAME_BENDS = 0.0035  # the mean of their lesser half. Two hands differ by 0.0054 at the very least
-_WHOLE = 0.9  # of the RoI: where there is no skin, any two hands bend alike
+_SHADE_OF_DETAIL = 0.15  # fine dirt alone makes at least this much shade, for its RMS
+_MOST_CHANGE = 0.25  # of the hand's own shade. Two flattened hands differ by 0.35 at the very least
 _IN_PATCH = np.eye(PATCHES, dtype=np.float32).repeat(PATCH, axis=0)  # of each row or column of a code
 _HEAD = struct.Struct("<HHf")  # height, width, and one step
 
@@ -159,15 +158,17 @@ def shade(relief: Relief) -> Floats:
 
 
 def is_same_picture(stored_shade: Floats, in_place: Relief) -> bool:
-    """Whether the sample's own hand lies where it lay, by its shading. No fixed pattern has a part in the answer.
-
-    Other light adds a slope or an edge, and a mark a blot. So on a whole palm it is enough that half its bends agree.
-    """
+    """The shades must agree, and on something. Two flat hands agree too, as do their lighting and their dirt."""
     difference = stored_shade - shade(in_place)
-    if cv2.meanStdDev(difference)[1] < _SAME_SHADE:
-        return True
-    bends = np.sort(np.abs([_BENDS @ difference, _BENDS @ difference.T]), axis=None)
-    return bool(bends[: len(bends) // 2].mean() < _SAME_BENDS and in_place.usable.mean() > _WHOLE)
+    if np.std(difference) >= _SAME_SHADE:
+        return False
+    own = _unevenness(stored_shade) - _SHADE_OF_DETAIL * float(np.std(in_place.detail))
+    return _unevenness(difference) < _MOST_CHANGE * own
+
+
+def _unevenness(means: Array) -> float:
+    """The RMS of a shade, less the smooth part that lighting gives every hand."""
+    return float(np.std(means - smooth_shape(means, np.ones(SHADE_SHAPE, bool))))
 
 
 def discounted(code: Array, in_place: LineField) -> Floats:

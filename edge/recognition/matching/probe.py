@@ -122,8 +122,8 @@ class RoiView:
             if counted >= PROMISING:
                 left = verifier.rescore(skin(), look.alignment) if counted >= needed + _CLEAR else 0
                 counted = min(counted, left if left >= needed + _CLEAR else verifier.align(skin()[None])[0].score)
-                if look.alignment.distance(cv2.invert(look.placement)[1] @ place) >= _MOVED:
-                    counted -= verifier.repetition(encode(in_place().field.fine), look.alignment)
+            if counted >= PROMISING and look.alignment.distance(cv2.invert(look.placement)[1] @ place) >= _MOVED:
+                counted -= verifier.repetition(encode(in_place().field.fine), look.alignment)
             apparent = max(apparent, look.alignment.score)
             if counted > score:
                 score, best = counted, look

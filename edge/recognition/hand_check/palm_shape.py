@@ -29,7 +29,7 @@ class _Floors(NamedTuple):
     hollow: float
 
 
-_BY_DEPTH, _BY_LAMPS = _Floors(0.08, 0.136, 0.3), _Floors(0.02, 0.12, 0.45)
+_BY_DEPTH, _BY_LAMPS = _Floors(0.08, 0.14, 0.3), _Floors(0.02, 0.127, 0.45)
 _BENT_A_RELIEF, _BENT_A_ROUGHNESS = 0.1, 0.45
 _USUAL_ROUGHNESS, _ROUGHNESS_POWER = 0.1, 0.8
 _HOLLOW_CREDIT, _FULL_HOLLOW = 0.15, 2.0

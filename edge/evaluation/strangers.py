@@ -27,7 +27,6 @@ from edge.gallery.gallery import Gallery
 from edge.gallery.packing import pack
 from edge.recognition.arrays import ROI_SIZE, Array
 from edge.recognition.capture import Capture, acquire, in_even_light
-from edge.recognition.matching import scan
 from edge.recognition.matching.cascade import identify, verify
 from edge.recognition.matching.finalists import Finalists, Palm, Ranking
 from edge.recognition.matching.probe import Probe, RoiView
@@ -60,7 +59,7 @@ def tail(path: Path, pairs: int = 100_000, second_search: bool = False, all_samp
     ranking, scores = Ranking([Palm(0, palm, _templates(captures)) for palm, captures in enrolments]), list[float]()
     for owner, capture in probes:
         probe = Probe((second_search and in_even_light(capture)) or capture, None, without_marks=second_search)
-        others = [palm for palm in ranking.best(scan.queries(probe.field))[0] if palm.person != owner]
+        others = [palm for palm in ranking.best(probe.queries)[0] if palm.person != owner]
         scores += [found.score for _, found in verify(probe, Finalists(others[: -(-pairs // len(probes))]), needed=1)]
     scores.sort(reverse=True)
     exceeded = {f"1 in {10**k}": round(scores[len(scores) // 10**k], 3) for k in range(1, len(str(len(scores))))}
